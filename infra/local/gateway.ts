@@ -1,0 +1,63 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { JWTPayload } from 'jose';
+import type { ApiFunction } from '../../shared/api/route.ts';
+import { Problem } from '../../shared/core/problem.ts';
+import type { ApiHandler, ApiResult } from '../../shared/http/events.ts';
+import { problemResult } from '../../shared/http/problem-result.ts';
+import { apiEvent, lambdaContext } from './api-event.ts';
+import { matchRoute } from './match-route.ts';
+import type { TokenVerifier } from './tokens.ts';
+
+export type ApiHandlers = Partial<Record<ApiFunction, ApiHandler>>;
+
+/** Lambda's limit on an event and on a result. Binary bodies count in base64. */
+const maxPayloadBytes = 6 * 1024 * 1024;
+const functionTimeoutMs = 29_000;
+
+/** Does for the handlers what API Gateway does: routes, checks the token, and builds the event. */
+export function gateway(handlers: ApiHandlers, verify: TokenVerifier) {
+  async function invoke(request: IncomingMessage): Promise<ApiResult> {
+    const match = matchRoute(request.method, request.url);
+    const handler = match && handlers[match.route.lambda];
+    if (!handler) throw new Problem('not-found', 'No route has this method and path.');
+    const claims = match.route.role === 'anyone' ? undefined : await authenticate(request, verify);
+    const event = apiEvent(request, match, await readBody(request), claims);
+    if (Buffer.byteLength(event.body ?? '') > maxPayloadBytes) throw tooLarge();
+    const result = await handler(event, lambdaContext(match.route.lambda, functionTimeoutMs));
+    if (Buffer.byteLength(result.body) > maxPayloadBytes) {
+      throw new Problem('internal', "The reply is past Lambda's limit of 6 MB.");
+    }
+    return result;
+  }
+
+  return async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const { statusCode, headers, body } = await invoke(request).catch(problemResult);
+    response.writeHead(statusCode, { ...headers, 'content-length': Buffer.byteLength(body) });
+    response.end(body);
+  };
+}
+
+async function authenticate(request: IncomingMessage, verify: TokenVerifier): Promise<JWTPayload> {
+  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+  const claims = token && (await verify(token));
+  if (claims) return claims;
+  const cause = token ? 'This server did not sign the token, or it has expired' : 'No token came';
+  throw new Problem('unauthenticated', `${cause}. Send "Authorization: Bearer TOKEN".`);
+}
+
+/** Reads to the end even past the limit: a client that is cut off mid-send never sees the reply. */
+async function readBody(request: IncomingMessage): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const part of request as AsyncIterable<Buffer>) {
+    size += part.length;
+    if (size <= maxPayloadBytes) parts.push(part);
+  }
+  if (size > maxPayloadBytes) throw tooLarge();
+  return Buffer.concat(parts);
+}
+
+function tooLarge(): Problem {
+  const detail = 'A request holds at most 6 MB of text, or 4.5 MB of binary data.';
+  return new Problem('too-large', `${detail} Send a larger profile by presigned upload.`);
+}

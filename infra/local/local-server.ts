@@ -1,0 +1,124 @@
+import { mkdir } from 'node:fs/promises';
+import { createServer, type RequestListener } from 'node:http';
+import { Logger } from '@aws-lambda-powertools/logger';
+import { S3Client } from '@aws-sdk/client-s3';
+import { cleanupHandler } from '../../functions/lease-cleanup/handler.ts';
+import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
+import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
+import type { Platform } from '../../shared/aws/platform.ts';
+import { type Settings, settingsSchema } from '../../shared/aws/settings.ts';
+import type { ConfigDocument } from '../../shared/config/config.ts';
+import { ConfigSource } from '../../shared/config/config-source.ts';
+import { type Clock, systemClock } from '../../shared/core/clock.ts';
+import { systemRandom } from '../../shared/core/random.ts';
+import type { Log } from '../../shared/core/telemetry.ts';
+import { admissionFunctions } from './admission-functions.ts';
+import { lambdaContext } from './api-event.ts';
+import { gateway } from './gateway.ts';
+import { jobFunctions } from './job-functions.ts';
+import { listenOnLoopback, type Stop, stopListening } from './listen.ts';
+import { ensureBucket, startEmbeddedBucket } from './local-bucket.ts';
+import { ensureTable, startEmbeddedTable } from './local-table.ts';
+import { poolFunctions } from './pool-functions.ts';
+import { localSecret, tokenVerifier } from './tokens.ts';
+
+export interface LocalOptions {
+  port: number;
+  dataDir: string;
+  config?: ConfigDocument;
+  dynamodbEndpoint?: string;
+  s3Endpoint?: string;
+  /** Signs tokens. The default is the data folder's own. */
+  secret?: string;
+  settings?: Partial<Settings>;
+  clock?: Clock;
+  log?: Log;
+}
+
+export interface LocalServer {
+  url: string;
+  secret: string;
+  platform: Platform;
+  /** Runs the `lease-cleanup` function once. */
+  cleanUp(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** No client may look for real credentials. These are the ones that a stock s3rver accepts. */
+const offline = {
+  region: 'us-east-1',
+  credentials: { accessKeyId: 'S3RVER', secretAccessKey: 'S3RVER' },
+} satisfies Connection;
+
+/** Runs Sluice's handlers in this process, behind the local gateway. */
+export async function startLocalServer(options: LocalOptions): Promise<LocalServer> {
+  const started: Stop[] = [];
+  const stop = async () => {
+    for (const stopOne of started.splice(0).reverse()) await stopOne();
+  };
+  try {
+    return { ...(await start(options, started)), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function start(options: LocalOptions, started: Stop[]): Promise<Omit<LocalServer, 'stop'>> {
+  const { dataDir } = options;
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  const secret = options.secret ?? (await localSecret(dataDir));
+  const platform = await openPlatform(options, started);
+
+  // Presigned URLs need the gateway's URL, so it listens first, and holds requests until it is ready.
+  let beginServing: (listener: RequestListener) => void = () => {};
+  const serving = new Promise<RequestListener>((resolve) => {
+    beginServing = resolve;
+  });
+  const server = createServer(async (request, response) => (await serving)(request, response));
+  const url = await listenOnLoopback(server, options.port);
+  started.push(() => stopListening(server));
+
+  const bucket = options.s3Endpoint
+    ? undefined
+    : await startEmbeddedBucket({ dataDir, gatewayUrl: url, secret });
+  if (bucket) started.push(bucket.stop);
+  const s3 = { ...offline, ...(bucket?.connection ?? { endpoint: options.s3Endpoint }) };
+  const s3Client = new S3Client({ ...clientOptions(s3, 3000), forcePathStyle: true });
+  await ensureBucket(s3Client, platform.settings.bucketName).finally(() => s3Client.destroy());
+
+  const environment = { platform, config: new ConfigSource(platform), s3, dataDir };
+  const areas = [admissionFunctions, poolFunctions, jobFunctions].map((area) => area(environment));
+  const handlers = Object.assign({}, ...areas.map((area) => area.handlers));
+  const cleanup = cleanupHandler(platform, Object.assign({}, ...areas.map((area) => area.sweeps)));
+
+  const serveApi = gateway(handlers, await tokenVerifier(secret));
+  beginServing((request, response) => {
+    if (!bucket?.servePresigned(request, response)) void serveApi(request, response);
+  });
+  const cleanUp = () => cleanup({}, lambdaContext('lease-cleanup', 300_000));
+  return { url, secret, platform, cleanUp };
+}
+
+async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Platform> {
+  const embedded = options.dynamodbEndpoint ? undefined : await startEmbeddedTable(options.dataDir);
+  if (embedded) started.push(embedded.stop);
+  const connection = embedded?.connection ?? { endpoint: options.dynamodbEndpoint };
+  const client = dynamoClient({ ...offline, ...connection });
+  started.push(async () => client.destroy());
+
+  const settings = settingsSchema.parse({
+    tableName: 'sluice',
+    bucketName: 'sluice',
+    ...options.settings,
+  });
+  await ensureTable(client, settings.tableName);
+  return {
+    table: new DynamoTable(client, settings.tableName),
+    clock: options.clock ?? systemClock,
+    random: systemRandom,
+    log: options.log ?? new Logger({ serviceName: 'sluice', logLevel: 'WARN' }),
+    metrics: { record() {} },
+    settings,
+  };
+}

@@ -1,0 +1,41 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { link, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type JWTPayload, jwtVerify, SignJWT } from 'jose';
+import type { Principal } from '../../shared/core/caller.ts';
+
+/** `SLUICE_LOCAL_SECRET`, or else the data folder's own secret, which is made on first use. */
+export async function localSecret(dataDir: string): Promise<string> {
+  if (process.env.SLUICE_LOCAL_SECRET) return process.env.SLUICE_LOCAL_SECRET;
+  const path = join(dataDir, 'secret');
+  const draft = `${path}.${randomUUID()}`;
+  // A link appears whole or not at all, so servers that start together agree on one secret.
+  await writeFile(draft, randomBytes(32).toString('base64url'), { mode: 0o600 });
+  await link(draft, path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EEXIST') throw error;
+  });
+  await rm(draft);
+  return readFile(path, 'utf8');
+}
+
+export function signToken(secret: string, { user, groups }: Principal): Promise<string> {
+  return new SignJWT({ groups })
+    .setProtectedHeader({ alg: 'HS256' })
+    .setSubject(user)
+    .sign(Buffer.from(secret));
+}
+
+/** Returns a token's claims, or `undefined` if it is forged, malformed or expired. */
+export type TokenVerifier = (token: string) => Promise<JWTPayload | undefined>;
+
+export async function tokenVerifier(secret: string): Promise<TokenVerifier> {
+  const algorithm = { name: 'HMAC', hash: 'SHA-256' };
+  const key = await crypto.subtle.importKey('raw', Buffer.from(secret), algorithm, false, [
+    'verify',
+  ]);
+  return (token) =>
+    jwtVerify(token, key, { algorithms: ['HS256'] }).then(
+      ({ payload }) => payload,
+      () => undefined,
+    );
+}

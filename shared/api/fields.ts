@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { groupsSchema, userSchema } from '../core/schemas.ts';
+
+/** Fields that several routes share. */
+
+export const onBehalfOf = {
+  user: userSchema.optional().describe('Services only: the user that this is for.'),
+  groups: groupsSchema.optional().describe("Services only: that user's groups."),
+};
+
+export const waitSeconds = z
+  .number()
+  .min(0)
+  .max(25)
+  .default(20)
+  .describe('How long this call may be held open.');
+
+export const paging = {
+  limit: z.coerce.number<number>().int().min(1).max(500).default(100),
+  cursor: z.string().max(4000).optional().describe('The `nextCursor` of the page before.'),
+};
+
+export const nextCursor = z.string().optional().describe('Absent on the last page.');
+
+export const flag = z.stringbool().default(false);
+
+export const timestamp = z.iso.datetime();
+
+export const problemSchema = z.object({
+  title: z.string(),
+  status: z.int(),
+  code: z.string().describe('Stable: branch on this.'),
+  detail: z.string().describe('The cause, and what to do.'),
+});

@@ -1,0 +1,52 @@
+import type { AgentOptions } from 'node:http';
+import { ConfiguredRetryStrategy } from '@smithy/util-retry';
+import { Problem } from '../core/problem.ts';
+
+/** Where a store is. Empty on Lambda, where the environment says. */
+export interface Connection {
+  endpoint?: string;
+  region?: string;
+  credentials?: { accessKeyId: string; secretAccessKey: string };
+  /** The Unix socket of an embedded store. */
+  socketPath?: string;
+}
+
+const maxAttempts = 3;
+
+/**
+ * Options for an AWS client whose calls end well inside API Gateway's 30 s. Left alone, the SDK
+ * waits 300 s for a reply, and backs off for up to 20 s when it is throttled.
+ */
+export function clientOptions({ socketPath, ...connection }: Connection, requestTimeoutMs: number) {
+  const agent: AgentOptions = {
+    keepAlive: true,
+    maxSockets: 256,
+    ...(socketPath && { socketPath }),
+  };
+  return {
+    ...connection,
+    retryStrategy: new ConfiguredRetryStrategy(maxAttempts, retryDelayMs),
+    requestHandler: {
+      requestTimeout: requestTimeoutMs,
+      throwOnRequestTimeout: true,
+      httpAgent: agent,
+      httpsAgent: agent,
+    },
+  };
+}
+
+export function retryDelayMs(attempt: number): number {
+  return Math.random() * Math.min(25 * 2 ** attempt, 500);
+}
+
+/** An SDK error as the caller should see it: `unavailable` if trying again may help. */
+export function storeProblem(error: Error & { $metadata?: { httpStatusCode?: number } }): Error {
+  const status = error.$metadata?.httpStatusCode;
+  const isThrottled = /Throttl|ThroughputExceeded|LimitExceeded|SlowDown/.test(error.name);
+  const isOurFault = status !== undefined && status >= 400 && status < 500 && status !== 429;
+  if (isOurFault && !isThrottled) return error;
+  const cause = isThrottled ? 'is throttling requests' : 'did not answer';
+  return new Problem('unavailable', `The store ${cause}. Send the same request again shortly.`, {
+    cause: error,
+  });
+}

@@ -1,0 +1,166 @@
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  DeleteItemCommand,
+  DynamoDBClient,
+  type DynamoDBClientConfig,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  UpdateItemCommand,
+} from '@aws-sdk/client-dynamodb';
+import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
+import { chunks } from '../core/chunks.ts';
+import { sleep, systemClock } from '../core/clock.ts';
+import { Problem } from '../core/problem.ts';
+import { settle } from '../core/settle.ts';
+import { type Connection, clientOptions, retryDelayMs, storeProblem } from './client-options.ts';
+import {
+  all,
+  attribute,
+  type Changes,
+  type Expression,
+  expr,
+  Placeholders,
+  updateExpression,
+} from './expression.ts';
+import type { Key, Page, Query, Table } from './table.ts';
+import { tableSchema } from './table-schema.ts';
+
+const requestTimeoutMs = 3000;
+const maxKeysInBatch = 100;
+const maxBatchRounds = 8;
+
+type WireItem = Record<string, AttributeValue>;
+
+export class DynamoTable implements Table {
+  readonly #client: DynamoDBClient;
+  readonly #name: string;
+
+  constructor(client: DynamoDBClient, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
+
+  async get<Item extends Key>(key: Key) {
+    const input = { TableName: this.#name, Key: wireKey(key), ConsistentRead: true };
+    const output = await this.#client.send(new GetItemCommand(input)).catch(refuse);
+    return output.Item && fromWire<Item>(output.Item);
+  }
+
+  async getMany<Item extends Key>(keys: Key[]) {
+    const distinct = new Map(keys.map((key) => [`${key.pk}\n${key.sk}`, wireKey(key)]));
+    const batches = chunks([...distinct.values()], maxKeysInBatch);
+    const found = await settle(batches.map((batch) => this.#getBatch(batch)));
+    return found.flat().map((item) => fromWire<Item>(item));
+  }
+
+  async put<Item extends Key>(item: Item, when?: Expression) {
+    const input = {
+      TableName: this.#name,
+      Item: toWire(item),
+      ...expressions({ ConditionExpression: when }),
+    };
+    const output = await this.#client.send(new PutItemCommand(input)).catch(unlessConditionFailed);
+    return output !== undefined;
+  }
+
+  async update<Item extends Key>(key: Key, changes: Changes, when?: Expression) {
+    const command = new UpdateItemCommand({
+      TableName: this.#name,
+      Key: wireKey(key),
+      ReturnValues: 'ALL_NEW',
+      ...expressions({ UpdateExpression: updateExpression(changes), ConditionExpression: when }),
+    });
+    const output = await this.#client.send(command).catch(unlessConditionFailed);
+    return output?.Attributes && fromWire<Item>(output.Attributes);
+  }
+
+  async delete<Item extends Key>(key: Key, when?: Expression) {
+    const command = new DeleteItemCommand({
+      TableName: this.#name,
+      Key: wireKey(key),
+      ReturnValues: 'ALL_OLD',
+      ...expressions({ ConditionExpression: when }),
+    });
+    const output = await this.#client.send(command).catch(unlessConditionFailed);
+    return output?.Attributes && fromWire<Item>(output.Attributes);
+  }
+
+  async query<Item extends Key>(query: Query): Promise<Page<Item>> {
+    const command = new QueryCommand({
+      TableName: this.#name,
+      IndexName: query.index,
+      ConsistentRead: query.index === undefined,
+      ScanIndexForward: !query.descending,
+      Limit: query.limit,
+      ExclusiveStartKey: query.after && toWire(query.after),
+      ...expressions({ KeyConditionExpression: keyCondition(query) }),
+    });
+    const { Items = [], LastEvaluatedKey } = await this.#client.send(command).catch(refuse);
+    return {
+      items: Items.map((item) => fromWire<Item>(item)),
+      next: LastEvaluatedKey && fromWire<Record<string, string>>(LastEvaluatedKey),
+    };
+  }
+
+  /** DynamoDB may answer only part of a batch, when it is large or the table is busy. */
+  async #getBatch(keys: WireItem[]): Promise<WireItem[]> {
+    const found: WireItem[] = [];
+    let pending = keys;
+    for (let round = 1; round <= maxBatchRounds; round++) {
+      const RequestItems = { [this.#name]: { Keys: pending, ConsistentRead: true } };
+      const output = await this.#client
+        .send(new BatchGetItemCommand({ RequestItems }))
+        .catch(refuse);
+      found.push(...(output.Responses?.[this.#name] ?? []));
+      pending = output.UnprocessedKeys?.[this.#name]?.Keys ?? [];
+      if (pending.length === 0) return found;
+      await sleep(systemClock, retryDelayMs(round));
+    }
+    throw new Problem('unavailable', 'The store is throttling reads. Try again shortly.');
+  }
+}
+
+export function dynamoClient(connection: Connection = {}): DynamoDBClient {
+  const config: DynamoDBClientConfig = clientOptions(connection, requestTimeoutMs);
+  return new DynamoDBClient({ ...config, cacheMiddleware: true });
+}
+
+function keyCondition({ index, partition, range }: Query): Expression {
+  const inPartition = expr`${attribute(index ?? tableSchema.partitionKey)} = ${partition}`;
+  if (!range) return inPartition;
+  const sortKey = attribute(index ? tableSchema.indexSortKey : tableSchema.sortKey);
+  return all(inPartition, expr`${sortKey} BETWEEN ${range.from} AND ${range.to}`);
+}
+
+/** DynamoDB refuses an empty map of placeholders, so each is left out unless it is used. */
+function expressions<Field extends string>(fields: Record<Field, Expression | undefined>) {
+  const placeholders = new Placeholders();
+  const rendered: Partial<Record<Field, string>> = {};
+  for (const field in fields) {
+    const expression = fields[field];
+    if (expression) rendered[field] = placeholders.render(expression);
+  }
+  const { names, values } = placeholders;
+  return {
+    ...rendered,
+    ExpressionAttributeNames: Object.keys(names).length > 0 ? names : undefined,
+    ExpressionAttributeValues: Object.keys(values).length > 0 ? toWire(values) : undefined,
+  };
+}
+
+const wireKey = ({ pk, sk }: Key): WireItem => ({ pk: { S: pk }, sk: { S: sk } });
+const toWire = (item: object): WireItem => marshall(item, { removeUndefinedValues: true });
+const fromWire = <Item>(item: WireItem) => unmarshall(item) as Item;
+
+function unlessConditionFailed(error: Error): undefined {
+  return error.name === 'ConditionalCheckFailedException' ? undefined : refuse(error);
+}
+
+function refuse(error: Error): never {
+  if (error.name === 'ValidationException' && /^Item size/.test(error.message)) {
+    throw new Problem('too-large', 'The record has grown to the 400 KB that it can hold.');
+  }
+  throw storeProblem(error);
+}

@@ -1,0 +1,26 @@
+import * as z from 'zod';
+
+/** What a deployment fixes for its functions. What admins change live is the configuration. */
+export const settingsSchema = z.object({
+  /** The deployment's name, in metrics and support bundles. */
+  deployment: z.string().default('local'),
+  tableName: z.string(),
+  bucketName: z.string(),
+  /** How long jobs and their profiles are kept. */
+  retentionDays: z.number().positive().default(30),
+  /**
+   * How many waiters at the front of a queue, or at one slot of a pool, have their calls held open.
+   * Each held call keeps a Lambda running. The rest are told when to come back.
+   */
+  heldWaiters: z.int().min(0).default(64),
+  /** Groups by user name (for IAM, by the ARN of the role or user), besides any in a token. */
+  principals: z.record(z.string(), z.array(z.string())).default({}),
+  /** The claims of a JWT that hold the user's name and groups. */
+  userClaim: z.string().default('sub'),
+  groupsClaim: z.string().default('groups'),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+/** The environment variable in which the stack hands a function its settings, as JSON. */
+export const settingsVariable = 'SLUICE_SETTINGS';

@@ -1,0 +1,57 @@
+import type { Platform } from '../aws/platform.ts';
+import type { Clock } from '../core/clock.ts';
+import { type ConfigState, ConfigStore } from './config-store.ts';
+
+/** With the time that a call takes, this puts a change in force everywhere within 5 s. */
+const maxAgeMs = 4000;
+const refreshAfterMs = 2000;
+
+/** A server's copy of the configuration. */
+export class ConfigSource {
+  readonly #store: ConfigStore;
+  readonly #clock: Clock;
+  #state: ConfigState | undefined;
+  #readAt = Number.NEGATIVE_INFINITY;
+  #refresh: Promise<ConfigState> | undefined;
+
+  constructor({ table, clock }: Platform) {
+    this.#store = new ConfigStore(table);
+    this.#clock = clock;
+  }
+
+  /**
+   * Runs work on a recent state. A copy that is getting old is refreshed beside the work, so a
+   * server in use never waits for it, and no read is left running when the call returns.
+   */
+  async using<Result>(work: (state: ConfigState) => Promise<Result>): Promise<Result> {
+    const ageMs = this.#clock.now() - this.#readAt;
+    if (!this.#state || ageMs > maxAgeMs) return work(await this.#sharedRefresh());
+    const refresh = ageMs > refreshAfterMs && this.#sharedRefresh().catch(() => undefined);
+    try {
+      return await work(this.#state);
+    } finally {
+      await refresh;
+    }
+  }
+
+  /** A recent state, for work that does not need to save the round trip. */
+  current(): Promise<ConfigState> {
+    return this.using(async (state) => state);
+  }
+
+  /** The state as of now. */
+  async reload(): Promise<ConfigState> {
+    const readAt = this.#clock.now();
+    const state = await this.#store.read(this.#state);
+    if (!this.#state || state.revision >= this.#state.revision) this.#state = state;
+    this.#readAt = Math.max(this.#readAt, readAt);
+    return this.#state;
+  }
+
+  #sharedRefresh(): Promise<ConfigState> {
+    this.#refresh ??= this.reload().finally(() => {
+      this.#refresh = undefined;
+    });
+    return this.#refresh;
+  }
+}

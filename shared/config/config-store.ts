@@ -1,0 +1,101 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { expr } from '../aws/expression.ts';
+import type { Key, StoredItem, Table } from '../aws/table.ts';
+import { type Config, configSchema } from './config.ts';
+
+/** The configuration in force, with what admins have done to it besides editing it. */
+export interface ConfigState {
+  /** Rises with every change, a pause included. Gates follow this. */
+  revision: number;
+  /** Rises only when the document changes. 0 stands for the defaults. */
+  version: number;
+  config: Config;
+  author: string;
+  savedAt: number;
+  /** Whether the deployment owns the document, so that the API may not replace it. */
+  managed: boolean;
+  pauses: Pause[];
+}
+
+export interface Pause {
+  queue: string;
+  by: string;
+  reason?: string;
+  /** Set on a pause that Sluice makes for itself, so that a crash cannot leave it for ever. */
+  until?: number;
+}
+
+export type ConfigVersion = Pick<ConfigState, 'version' | 'config' | 'author' | 'savedAt'>;
+
+/** The document is gzipped JSON: every server reads it every few seconds, and pays by the size. */
+type Stored<State> = StoredItem & Omit<State, 'config'> & { document: Uint8Array };
+type CurrentItem = Stored<ConfigState> & { writeId: string };
+
+const currentKey: Key = { pk: 'config', sk: 'current' };
+const versionKey = (version: number): Key => ({
+  pk: 'config#versions',
+  sk: String(version).padStart(10, '0'),
+});
+
+const defaults: ConfigState = {
+  revision: 0,
+  version: 0,
+  config: configSchema.parse({}),
+  author: 'defaults',
+  savedAt: 0,
+  managed: false,
+  pauses: [],
+};
+
+export class ConfigStore {
+  readonly #table: Table;
+
+  constructor(table: Table) {
+    this.#table = table;
+  }
+
+  /** The state in force. If that is still `known`, it is returned without parsing it again. */
+  async read(known?: ConfigState): Promise<ConfigState> {
+    const item = await this.#table.get<CurrentItem>(currentKey);
+    if (!item) return defaults;
+    if (item.revision === known?.revision) return known;
+    return {
+      ...toVersion(item),
+      revision: item.revision,
+      managed: item.managed,
+      pauses: item.pauses,
+    };
+  }
+
+  /** Replaces `previous` by `next`, or says that someone else got there first. */
+  async replace(previous: ConfigState, next: ConfigState, writeId: string): Promise<boolean> {
+    // The outgoing version is filed first, so the history has no gap and holds no losing write.
+    if (next.version !== previous.version) {
+      const { version, config, author, savedAt } = previous;
+      await this.#table.put(toItem(versionKey(version), { version, config, author, savedAt }));
+    }
+    const isNextOrRepeat = expr`attribute_not_exists(#pk) OR #revision = ${previous.revision} OR #writeId = ${writeId}`;
+    return this.#table.put({ ...toItem(currentKey, next), writeId }, isNextOrRepeat);
+  }
+
+  /** Versions that have been replaced, from `newest` back. */
+  async earlierVersions(newest: number, limit: number): Promise<ConfigVersion[]> {
+    if (newest < 0 || limit < 1) return [];
+    const { items } = await this.#table.query<Stored<ConfigVersion>>({
+      partition: versionKey(0).pk,
+      range: { from: versionKey(0).sk, to: versionKey(newest).sk },
+      descending: true,
+      limit,
+    });
+    return items.map(toVersion);
+  }
+}
+
+function toItem<State extends ConfigVersion>(key: Key, { config, ...rest }: State): Stored<State> {
+  return { ...key, format: 1, ...rest, document: gzipSync(JSON.stringify(config)) };
+}
+
+function toVersion({ version, author, savedAt, document }: Stored<ConfigVersion>): ConfigVersion {
+  const config = configSchema.parse(JSON.parse(gunzipSync(document).toString()));
+  return { version, author, savedAt, config };
+}

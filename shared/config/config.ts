@@ -1,0 +1,72 @@
+import * as z from 'zod';
+import { nameSchema } from '../core/schemas.ts';
+import { bundleSettingsSchema } from './bundle-settings.ts';
+import { poolSettingsSchema } from './pool-settings.ts';
+import {
+  capacitySchema,
+  maxSlotsInGate,
+  type QueueSettings,
+  queuesSchema,
+} from './queue-settings.ts';
+import { ruleSchema } from './rule.ts';
+
+const documentSchema = z.strictObject({
+  costThreshold: z.number().min(0).default(30_000_000).describe('A cost above this is large.'),
+  queues: queuesSchema.prefault({}),
+  capacities: z.record(nameSchema, capacitySchema).default({}),
+  rules: z.array(ruleSchema).max(1000).default([]),
+  pools: poolSettingsSchema.prefault({}),
+  bundles: bundleSettingsSchema.prefault({}),
+});
+
+/** The configuration document. Parsing fills in every default. */
+export const configSchema = documentSchema.superRefine((config, context) => {
+  for (const [path, message] of contradictions(config)) {
+    context.addIssue({ code: 'custom', path, message });
+  }
+});
+
+export type Config = z.output<typeof documentSchema>;
+export type ConfigDocument = z.input<typeof documentSchema>;
+
+/** Looks a queue up by a name that a caller chose, which may be `constructor`. */
+export function queueSettings(config: Config, queue: string): QueueSettings | undefined {
+  return Object.hasOwn(config.queues, queue) ? config.queues[queue] : undefined;
+}
+
+/** The name of the capacity that a queue draws on, if any. */
+export function capacityOf({ capacities }: Config, queue: string): string | undefined {
+  return Object.entries(capacities).find(([, { shares }]) => Object.hasOwn(shares, queue))?.[0];
+}
+
+function* contradictions(config: Config): Generator<[path: (string | number)[], cause: string]> {
+  for (const [name, queue] of Object.entries(config.queues)) {
+    const badName = nameSchema.safeParse(name).error?.issues[0];
+    if (badName) yield [['queues', name], badName.message];
+    if (capacityOf(config, name) === undefined) {
+      if (queue.limit > maxSlotsInGate) {
+        yield [['queues', name, 'limit'], `at most ${maxSlotsInGate}; use several queues for more`];
+      }
+    } else if (queue.enforce === false) {
+      yield [['queues', name, 'enforce'], 'a queue that shares a capacity must be enforced'];
+    } else if (queue.lookahead !== undefined) {
+      yield [['queues', name, 'lookahead'], 'set it on the capacity that this queue shares'];
+    }
+  }
+  for (const [name, { shares }] of Object.entries(config.capacities)) {
+    for (const queue of Object.keys(shares)) {
+      const path = ['capacities', name, 'shares', queue];
+      const first = capacityOf(config, queue);
+      if (!queueSettings(config, queue)) yield [path, 'there is no such queue'];
+      else if (first !== name) yield [path, `this queue already draws on ${first}`];
+    }
+  }
+  const ruleNames = new Set<string>();
+  for (const [index, { name, queue }] of config.rules.entries()) {
+    if (ruleNames.has(name)) yield [['rules', index, 'name'], `another rule is named ${name}`];
+    if (queue !== undefined && !queueSettings(config, queue)) {
+      yield [['rules', index, 'queue'], `there is no queue named ${queue}`];
+    }
+    ruleNames.add(name);
+  }
+}

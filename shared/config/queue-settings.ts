@@ -1,0 +1,73 @@
+import * as z from 'zod';
+import { groupsSchema, nameSchema } from '../core/schemas.ts';
+
+/** A write to a gate is charged by the whole item, so a gate with more slots would be slow. */
+export const maxSlotsInGate = 200;
+
+const maxQueues = 1000;
+const maxQueuesInCapacity = 16;
+const maxSeconds = 30 * 86_400;
+const count = z.int().min(0).max(1_000_000);
+
+const lookahead = z
+  .int()
+  .min(0)
+  .max(100)
+  .optional()
+  .describe('How many waiters the gate itself holds. Policy cannot reorder those.');
+
+const queueSchema = z.strictObject({
+  limit: count.describe('How many of its queries may run at once.'),
+  queueTimeoutSeconds: z.number().min(0).max(maxSeconds).optional(),
+  memoryLimitBytes: z.int().min(0).optional().describe('For each query. 0 means no limit.'),
+  direct: z
+    .union([z.boolean(), groupsSchema], 'must be true, false or a list of groups')
+    .optional()
+    .describe('Who may ask for this queue by name: anyone, or the members of these groups.'),
+  maxQueued: count.optional(),
+  maxRunSeconds: z.number().min(1).max(maxSeconds).optional(),
+  perUserLimit: count.min(1).optional(),
+  fairShare: z.boolean().optional(),
+  enforce: z
+    .boolean()
+    .optional()
+    .describe('If false, all is granted, and what would wait is noted.'),
+  lookahead,
+});
+
+export type QueueSettings = z.output<typeof queueSchema>;
+
+const builtIn = (limit: number, queueTimeoutSeconds: number) =>
+  queueSchema
+    .extend({
+      limit: queueSchema.shape.limit.default(limit),
+      queueTimeoutSeconds: queueSchema.shape.queueTimeoutSeconds.default(queueTimeoutSeconds),
+    })
+    .prefault({});
+
+/** Dremio's four queues, with its defaults, and any of the team's own. */
+export const queuesSchema = z
+  .object({
+    SMALL: builtIn(100, 300),
+    LARGE: builtIn(10, 300),
+    REFLECTION_SMALL: builtIn(10, 86_400),
+    REFLECTION_LARGE: builtIn(1, 86_400),
+  })
+  .catchall(queueSchema)
+  .refine(
+    (queues) => Object.keys(queues).length <= maxQueues + 4,
+    `at most ${maxQueues} of your own`,
+  );
+
+export const capacitySchema = z.strictObject({
+  limit: z.int().min(0).max(maxSlotsInGate).describe('How many slots its queues share.'),
+  shares: z
+    .record(nameSchema, z.number().positive())
+    .refine((shares) => Object.keys(shares).length > 0, 'name at least one queue')
+    .refine(
+      (shares) => Object.keys(shares).length <= maxQueuesInCapacity,
+      `at most ${maxQueuesInCapacity} queues share a capacity`,
+    )
+    .describe('A weight for each of its queues.'),
+  lookahead,
+});

@@ -1,0 +1,11 @@
+import { randomUUID } from 'node:crypto';
+
+/** Chance, as an argument, so that services can be replayed from a seed. */
+export interface Random {
+  /** Uniform from 0, inclusive, to 1. Not for secrets. */
+  fraction(): number;
+  /** An id that nobody can guess, in the alphabet of ids. */
+  id(): string;
+}
+
+export const systemRandom: Random = { fraction: Math.random, id: () => randomUUID() };

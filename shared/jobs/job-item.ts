@@ -1,0 +1,73 @@
+import { attribute, type Expression } from '../aws/expression.ts';
+import type { Key, StoredItem } from '../aws/table.ts';
+import { digest } from '../core/digest.ts';
+import { isOpen, type Job, jobState, type LeaseRecord, type RunRecord } from './job.ts';
+
+/**
+ * A job as it is stored: one item, with two attributes for each attempt. They are at the top level
+ * because one update cannot both create a map and set a key of it.
+ */
+export interface JobItem extends StoredItem {
+  user: string;
+  createdAt: number;
+  sql?: string;
+  externalId?: string;
+  /** As JSON. */
+  metadata?: string;
+  /** Rises with each write. */
+  version: number;
+  byState?: string;
+  [lease: `lease${number}`]: LeaseRecord | undefined;
+  [run: `run${number}`]: RunRecord | undefined;
+}
+
+export const jobFormat = 1;
+
+export const leaseAttribute = (attempt: number): Expression => attribute(`lease${attempt}`);
+export const runAttribute = (attempt: number): Expression => attribute(`run${attempt}`);
+
+/** A gate has no room for job ids, but it has for this, and one query leads from it to the job. */
+export const jobTag = (jobId: string): string => digest(jobId, jobTagLength);
+export const jobTagLength = 8;
+
+export const jobPartition = (tag: string): string => `job#${tag}`;
+export const jobKey = (jobId: string): Key => ({ pk: jobPartition(jobTag(jobId)), sk: jobId });
+
+export function toJob(item: JobItem): Job {
+  const numbers = Object.keys(item).flatMap((name) => /^(?:lease|run)(\d+)$/.exec(name)?.[1] ?? []);
+  return {
+    jobId: item.sk,
+    user: item.user,
+    createdAt: item.createdAt,
+    sql: item.sql,
+    externalId: item.externalId,
+    metadata: item.metadata === undefined ? undefined : JSON.parse(item.metadata),
+    attempts: [...new Set(numbers.map(Number))]
+      .sort((a, b) => a - b)
+      .map((attempt) => ({ attempt, lease: item[`lease${attempt}`], run: item[`run${attempt}`] })),
+  };
+}
+
+/** Each listing is spread over this many partitions of its index, so that none of them is hot. */
+export const indexShards = 8;
+
+/** The partition of an index that holds one shard of the jobs with a user, a queue and so on. */
+export function indexPartition(value: string, shard: number): string {
+  return `${shard}#${digest(value, 22)}`;
+}
+
+export function shardOf(jobId: string): number {
+  return Buffer.from(jobTag(jobId), 'base64url').readUInt8() % indexShards;
+}
+
+/** The sort key of every index. */
+export function listedAt(createdAt: number, jobId: string): string {
+  return `${String(createdAt).padStart(14, '0')}#${jobId}`;
+}
+
+/** What a job is filed under by state. Most jobs complete, and those are left out of the index. */
+export function indexedState(job: Job): string | undefined {
+  if (job.attempts.some(isOpen)) return 'open';
+  const state = jobState(job);
+  return state === 'completed' ? undefined : state;
+}

@@ -1,0 +1,135 @@
+import { attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
+import type { Platform } from '../aws/platform.ts';
+import { pages, type Table } from '../aws/table.ts';
+import type { Job, JobHeader, JobState } from './job.ts';
+import {
+  indexedState,
+  indexPartition,
+  indexShards,
+  type JobItem,
+  jobFormat,
+  jobKey,
+  jobPartition,
+  listedAt,
+  shardOf,
+  toJob,
+} from './job-item.ts';
+import { storableText } from './storable-text.ts';
+
+/** Changes to a job's attempts, with the state that they are expected to leave the job in. */
+export interface JobChanges extends Pick<Changes, 'set' | 'remove'> {
+  /** A right guess saves a second write. Leave it out if the changes cannot end or open anything. */
+  expect?: JobState;
+}
+
+const maxSqlLength = 32_000;
+const secondsPerDay = 86_400;
+
+export class JobStore {
+  readonly #table: Table;
+  readonly #retentionDays: number;
+
+  constructor({ table, settings }: Platform) {
+    this.#table = table;
+    this.#retentionDays = settings.retentionDays;
+  }
+
+  async get(jobId: string): Promise<Job | undefined> {
+    const item = await this.#table.get<JobItem>(jobKey(jobId));
+    return item && toJob(item);
+  }
+
+  /** The jobs that exist, by id. */
+  async getMany(jobIds: string[]): Promise<Map<string, Job>> {
+    const items = await this.#table.getMany<JobItem>(jobIds.map(jobKey));
+    return new Map(items.map((item) => [item.sk, toJob(item)]));
+  }
+
+  /** The jobs whose id has this tag: nearly always one. */
+  async withTag(tag: string): Promise<Job[]> {
+    const { items } = await this.#table.query<JobItem>({ partition: jobPartition(tag) });
+    return items.map(toJob);
+  }
+
+  /** For cleanup: pages of the jobs that the index lists as open, if created before a time. */
+  async *openJobs(createdBefore: number): AsyncGenerator<Job[]> {
+    const range = { from: listedAt(0, ''), to: listedAt(createdBefore, '') };
+    for (let shard = 0; shard < indexShards; shard++) {
+      const partition = indexPartition('open', shard);
+      const query = { index: 'byState', partition, range, limit: 500 } as const;
+      for await (const keys of pages(this.#table, query)) {
+        yield (await this.#table.getMany<JobItem>(keys)).map(toJob);
+      }
+    }
+  }
+
+  /** Creates the job if it is new, and changes it. `undefined` means that it is another user's. */
+  upsert(header: JobHeader & { queue?: string }, changes: JobChanges): Promise<Job | undefined> {
+    const { jobId, user, createdAt, externalId, queue } = header;
+    const shard = shardOf(jobId);
+    const firstValues = {
+      format: jobFormat,
+      user,
+      createdAt,
+      sql: header.sql && storableText(header.sql, maxSqlLength),
+      externalId,
+      metadata: header.metadata && JSON.stringify(header.metadata),
+      deleteAt: Math.ceil(createdAt / 1000 + this.#retentionDays * secondsPerDay),
+      listedAt: listedAt(createdAt, jobId),
+      byTime: indexPartition('', shard),
+      byUser: indexPartition(user, shard),
+      byQueue: queue && indexPartition(queue, shard),
+      byExternalId: externalId && indexPartition(externalId, shard),
+    };
+    const set = Object.entries(firstValues)
+      .filter(([, value]) => value !== undefined && value !== '')
+      .map(
+        ([name, value]) => expr`${attribute(name)} = if_not_exists(${attribute(name)}, ${value})`,
+      );
+    const isNewOrOurs = expr`attribute_not_exists(#pk) OR #user = ${user}`;
+    return this.change(jobId, { ...changes, set: [...set, ...(changes.set ?? [])] }, isNewOrOurs);
+  }
+
+  /** Changes a job. `undefined` means that the condition failed, as it must if there is no job. */
+  async change(jobId: string, changes: JobChanges, when: Expression): Promise<Job | undefined> {
+    const filing = changes.expect && fileUnder(jobId, expectedFiling[changes.expect]);
+    const item = await this.#table.update<JobItem>(
+      jobKey(jobId),
+      {
+        set: [...(changes.set ?? []), ...(filing?.set ?? [])],
+        remove: [...(changes.remove ?? []), ...(filing?.remove ?? [])],
+        add: [expr`#version ${1}`],
+      },
+      when,
+    );
+    return item && this.#refile(item);
+  }
+
+  /** Mends the state index after a wrong guess, unless a later write has taken that duty over. */
+  async #refile(item: JobItem): Promise<Job> {
+    const job = toJob(item);
+    const state = indexedState(job);
+    if (item.byState !== statePartition(job.jobId, state)) {
+      await this.#table.update(item, fileUnder(job.jobId, state), expr`#version = ${item.version}`);
+    }
+    return job;
+  }
+}
+
+const expectedFiling: Record<JobState, string | undefined> = {
+  queued: 'open',
+  running: 'open',
+  completed: undefined,
+  failed: 'failed',
+  canceled: 'canceled',
+  rejected: 'rejected',
+};
+
+function statePartition(jobId: string, state: string | undefined): string | undefined {
+  return state && indexPartition(state, shardOf(jobId));
+}
+
+function fileUnder(jobId: string, state: string | undefined): Changes {
+  const partition = statePartition(jobId, state);
+  return partition ? { set: [expr`#byState = ${partition}`] } : { remove: [expr`#byState`] };
+}

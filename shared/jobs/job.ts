@@ -1,0 +1,122 @@
+import type { WorkloadClass } from '../core/schemas.ts';
+
+/** Who asked for what, and how it ended. Times are milliseconds since the epoch. */
+export interface Job extends JobHeader {
+  /** In rising order. There is at least one. */
+  attempts: Attempt[];
+}
+
+/** What the first request for a job says of it. Later ones only fill in what it left out. */
+export interface JobHeader {
+  jobId: string;
+  user: string;
+  createdAt: number;
+  sql?: string;
+  externalId?: string;
+  metadata?: Record<string, unknown>;
+}
+
+/** An attempt has a lease, a run or both. */
+export interface Attempt {
+  attempt: number;
+  lease?: LeaseRecord;
+  run?: RunRecord;
+}
+
+/** What admission decided. It stops replays, but never decides who holds a slot: the gate does. */
+export interface LeaseRecord {
+  createdAt: number;
+  queue: string;
+  capacity?: string;
+  rule: string;
+  priority: number;
+  /** Its place in the order of arrival, which it keeps if it has to join again. */
+  rank: string;
+  /** Whether its ticket is filed in a lane of its user's own. */
+  inUserLane: boolean;
+  ttlMs: number;
+  queueTimeoutMs?: number;
+  maxRunMs?: number;
+  memoryLimitBytes?: number;
+  holder?: string;
+  /** As text, since a planner's costs go past what DynamoDB can hold as a number. */
+  cost?: string;
+  workloadClass: WorkloadClass;
+  queryType?: string;
+  tag?: string;
+  label?: string;
+  engine?: string;
+  /** Whether it had to wait. If it did not, it was granted when it was created. */
+  queued: boolean;
+  /** When a lease that had to wait was granted. */
+  grantedAt?: number;
+  /** On a queue that is not enforced, the limit that would have held it. */
+  wouldWaitFor?: string;
+  ending?: LeaseEnding;
+}
+
+export interface LeaseEnding {
+  at: number;
+  code:
+    | 'released'
+    | 'lease-expired'
+    | 'queue-timeout'
+    | 'runtime-exceeded'
+    | 'revoked'
+    | 'queue-full'
+    | 'rejected-by-rule';
+  outcome?: Outcome;
+  /** The owner's error, an admin's reason or a rule's message. */
+  error?: string;
+}
+
+/** What the engine has reported of an attempt, through its profile and logs. */
+export interface RunRecord {
+  startedAt: number;
+  lastSeenAt: number;
+  ending?: { at: number; outcome: Outcome; error?: string };
+}
+
+export const outcomes = ['completed', 'failed', 'canceled'] as const;
+export type Outcome = (typeof outcomes)[number];
+
+export const jobStates = ['queued', 'running', ...outcomes, 'rejected'] as const;
+export type JobState = (typeof jobStates)[number];
+
+/** When the lease got its slot, if it ever did. */
+export function grantTime(lease: LeaseRecord): number | undefined {
+  return lease.queued ? lease.grantedAt : lease.createdAt;
+}
+
+/** A job is in the state of its last attempt. */
+export function jobState({ attempts }: Job): JobState {
+  const last = attempts.at(-1);
+  return last ? attemptState(last) : 'running';
+}
+
+/** An outcome that the owner or the engine reported counts before one that Sluice infers. */
+export function attemptState({ lease, run }: Attempt): JobState {
+  if (!lease) return run?.ending?.outcome ?? 'running';
+  const wasGranted = grantTime(lease) !== undefined;
+  if (!lease.ending) return wasGranted ? 'running' : 'queued';
+  const reported = lease.ending.outcome ?? run?.ending?.outcome;
+  if (reported) return reported;
+  return lease.ending.code === 'released' && !wasGranted
+    ? 'canceled'
+    : stateAfter[lease.ending.code];
+}
+
+const stateAfter: Record<LeaseEnding['code'], JobState> = {
+  released: 'completed',
+  'lease-expired': 'failed',
+  'runtime-exceeded': 'failed',
+  'queue-timeout': 'canceled',
+  revoked: 'canceled',
+  'queue-full': 'rejected',
+  'rejected-by-rule': 'rejected',
+};
+
+/** Whether the attempt has yet to end. With a lease, that is when the lease does. */
+export function isOpen({ lease, run }: Attempt): boolean {
+  return (lease ?? run)?.ending === undefined;
+}

@@ -1,0 +1,46 @@
+import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
+import { describe, expect, it } from 'vitest';
+import { httpCaller } from '../support/http-caller.ts';
+import { startSluice } from '../support/sluice.ts';
+
+describe('the local gateway', () => {
+  it('answers health without a token, and nothing else', async () => {
+    const stranger = httpCaller((await startSluice()).url);
+    expect((await stranger.get('/v1/health')).body).toEqual({ status: 'ok' });
+    const refused = await stranger.get('/v1/whoami');
+    expect(refused).toMatchObject({ status: 401, body: { code: 'unauthenticated' } });
+    expect(refused.headers['content-type']).toBe('application/problem+json');
+  });
+
+  it('refuses a token that another secret signed', async () => {
+    const { url } = await startSluice();
+    const forger = httpCaller(url, { secret: 'guess', user: 'eve', groups: ['sluice-admins'] });
+    expect((await forger.get('/v1/whoami')).status).toBe(401);
+  });
+
+  it.each([
+    [[], 'user'],
+    [['sluice-services'], 'service'],
+    [['etl', 'sluice-admins'], 'admin'],
+    [['not sluice-admins'], 'user'],
+  ])('gives the groups %j the role %s', async (groups, role) => {
+    const sluice = await startSluice();
+    const { body } = await sluice.as('DOMAIN\\汤姆', groups).get('/v1/whoami');
+    expect(body).toEqual({ user: 'DOMAIN\\汤姆', groups, role });
+  });
+
+  it("passes nothing to the embedded S3 unsigned, or signed with s3rver's public key", async () => {
+    const { url } = await startSluice();
+    const client = new S3Client({
+      endpoint: url,
+      region: 'us-east-1',
+      forcePathStyle: true,
+      credentials: { accessKeyId: 'S3RVER', secretAccessKey: 'S3RVER' },
+    });
+    const signed = await getSignedUrl(client, new GetObjectCommand({ Bucket: 'sluice', Key: 'a' }));
+    for (const target of [`${url}/sluice/`, `${url}/sluice/a`, signed]) {
+      expect(await (await fetch(target)).json()).toMatchObject({ code: 'not-found' });
+    }
+  });
+});
