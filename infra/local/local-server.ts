@@ -8,7 +8,9 @@ import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import type { Platform } from '../../shared/aws/platform.ts';
 import { type Settings, settingsSchema } from '../../shared/aws/settings.ts';
 import type { ConfigDocument } from '../../shared/config/config.ts';
+import { configSchema } from '../../shared/config/config.ts';
 import { ConfigSource } from '../../shared/config/config-source.ts';
+import { ConfigStore } from '../../shared/config/config-store.ts';
 import { type Clock, systemClock } from '../../shared/core/clock.ts';
 import { systemRandom } from '../../shared/core/random.ts';
 import type { Log } from '../../shared/core/telemetry.ts';
@@ -87,6 +89,13 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
   const s3Client = new S3Client({ ...clientOptions(s3, 3000), forcePathStyle: true });
   await ensureBucket(s3Client, platform.settings.bucketName).finally(() => s3Client.destroy());
 
+  if (options.config) {
+    const store = new ConfigStore(platform.table);
+    const state = await store.read();
+    const config = configSchema.parse(options.config);
+    const next = { ...state, config, revision: state.revision + 1, version: state.version + 1 };
+    await store.replace(state, next, platform.random.id());
+  }
   const environment = { platform, config: new ConfigSource(platform), s3, dataDir };
   const areas = [admissionFunctions, poolFunctions, jobFunctions].map((area) => area(environment));
   const handlers = Object.assign({}, ...areas.map((area) => area.handlers));
