@@ -45,17 +45,20 @@ const builtIn = (limit: number, queueTimeoutSeconds: number) =>
     })
     .prefault({});
 
-/** Dremio's four queues, with its defaults, and any of the team's own. */
-export const queuesSchema = z
-  .object({
-    SMALL: builtIn(100, 300),
-    LARGE: builtIn(10, 300),
-    REFLECTION_SMALL: builtIn(10, 86_400),
-    REFLECTION_LARGE: builtIn(1, 86_400),
-  })
+/** Dremio's four queues, with its defaults. */
+const builtInSchema = z.object({
+  SMALL: builtIn(100, 300),
+  LARGE: builtIn(10, 300),
+  REFLECTION_SMALL: builtIn(10, 86_400),
+  REFLECTION_LARGE: builtIn(1, 86_400),
+});
+
+export const builtInQueues = Object.keys(builtInSchema.shape);
+
+export const queuesSchema = builtInSchema
   .catchall(queueSchema)
   .refine(
-    (queues) => Object.keys(queues).length <= maxQueues + 4,
+    (queues) => Object.keys(queues).length <= maxQueues + builtInQueues.length,
     `at most ${maxQueues} of your own`,
   );
 
