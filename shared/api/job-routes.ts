@@ -1,3 +1,104 @@
+import * as z from 'zod';
+import { idSchema, textSchema, userSchema, workloadClassSchema } from '../core/schemas.ts';
+import { jobStates } from '../jobs/job.ts';
+import { bundleRoutes } from './bundle-routes.ts';
+import { nextCursor, paging, timestamp } from './fields.ts';
+import { profileRoutes } from './profile-routes.ts';
 import type { Route } from './route.ts';
 
-export const jobRoutes = {} as const satisfies Record<string, Route>;
+const state = z.enum(jobStates);
+
+const attemptView = z.object({
+  attempt: z.int(),
+  state,
+  createdAt: timestamp,
+  startedAt: timestamp.optional().describe('When it got its slot, or its engine began it.'),
+  endedAt: timestamp.optional(),
+  waitMs: z.number().optional().describe('Time in the queue, so far. Absent without a lease.'),
+  runMs: z.number().optional().describe('Time running, so far.'),
+  endCode: z
+    .string()
+    .optional()
+    .describe(
+      "How its lease ended, or `abandoned` if it had none and its engine's reports ceased.",
+    ),
+  error: z.string().optional(),
+  queue: z.string().optional(),
+  capacity: z.string().optional(),
+  rule: z.string().optional(),
+  priority: z.number().optional(),
+  cost: z.number().optional(),
+  memoryLimitBytes: z.number().optional(),
+  wouldWaitFor: z.string().optional().describe('The limit that an enforced queue would have hit.'),
+  holder: z.string().optional(),
+  workloadClass: workloadClassSchema.optional(),
+  queryType: z.string().optional(),
+  tag: z.string().optional(),
+  label: z.string().optional(),
+  engine: z.string().optional(),
+  reported: z.boolean().describe('Whether its engine has sent a profile part or logs.'),
+});
+
+const jobSummary = z.object({
+  jobId: z.string(),
+  user: z.string(),
+  state: state.describe('The state of its last attempt.'),
+  queue: z.string().optional().describe('The queue of its first lease.'),
+  externalId: z.string().optional(),
+  sql: z
+    .string()
+    .optional()
+    .describe('Credentials are masked. A list has the first 500 characters.'),
+  createdAt: timestamp,
+  endedAt: timestamp.optional(),
+  waitMs: z.number().describe('Time in queues, over all attempts.'),
+  runMs: z.number().describe('Time running, over all attempts.'),
+  attemptCount: z.int(),
+});
+
+const jobView = jobSummary.extend({
+  metadata: z.record(z.string(), z.unknown()).optional(),
+  attempts: z.array(attemptView),
+});
+
+const time = z.union(
+  [z.iso.datetime({ offset: true }), z.iso.date()],
+  'must be a date or a time with a zone, such as 2027-01-31 or 2027-01-31T09:00:00Z',
+);
+
+const jobQuery = z.strictObject({
+  user: userSchema.optional().describe('A plain user only ever sees its own jobs.'),
+  queue: textSchema(64).min(1).optional(),
+  state: state.optional(),
+  externalId: textSchema(1024).min(1).optional(),
+  since: time.optional().describe('Created at or after this time.'),
+  until: time.optional().describe('Created before this time.'),
+  ...paging,
+});
+
+export type AttemptView = z.output<typeof attemptView>;
+export type JobSummary = z.output<typeof jobSummary>;
+export type JobView = z.output<typeof jobView>;
+
+export const jobRoutes = {
+  listJobs: {
+    method: 'GET',
+    path: '/v1/jobs',
+    lambda: 'jobs',
+    role: 'user',
+    summary: 'List jobs, newest first. A filtered page may be short and still have a `nextCursor`.',
+    query: jobQuery,
+    replies: { 200: z.object({ jobs: z.array(jobSummary), nextCursor }) },
+  },
+  getJob: {
+    method: 'GET',
+    path: '/v1/jobs/{jobId}',
+    lambda: 'jobs',
+    role: 'user',
+    summary: 'Show a job with its attempts.',
+    params: z.object({ jobId: idSchema }),
+    replies: { 200: jobView },
+  },
+  ...profileRoutes,
+  ...bundleRoutes,
+} as const satisfies Record<string, Route>;

@@ -1,0 +1,118 @@
+import * as z from 'zod';
+import { attemptSchema, idSchema } from '../core/schemas.ts';
+import { findingSchema } from '../profiles/finding.ts';
+import { maxLogRecords, maxPartBytes } from '../profiles/limits.ts';
+import { logRecordSchema } from '../profiles/log-record.ts';
+import { flag, onBehalfOf } from './fields.ts';
+import type { Route } from './route.ts';
+
+const attemptPath = '/v1/jobs/{jobId}/attempts/{attempt}';
+const attemptParams = z.object({
+  jobId: idSchema,
+  attempt: z.coerce.number<number>().pipe(attemptSchema),
+});
+
+const partQuery = z.strictObject({
+  sequence: z.coerce
+    .number<number>()
+    .int()
+    .min(0)
+    .optional()
+    .describe('Of two reports of one part, the higher counts, whichever arrives last.'),
+  final: flag.describe('A final report counts before any that is not.'),
+  uploadId: idSchema.optional().describe('Takes the part from a presigned upload, not the body.'),
+  user: onBehalfOf.user,
+});
+
+const putPart = {
+  method: 'PUT',
+  lambda: 'jobs',
+  role: 'user',
+  params: attemptParams,
+  query: partQuery,
+  body: 'bytes',
+  replies: {
+    200: z.object({
+      current: z.boolean().describe('False if a later report of this part is stored already.'),
+      credentialsMasked: z.int(),
+    }),
+  },
+} as const;
+
+const presigned = z.object({ url: z.string(), expiresInMs: z.number() });
+
+export const profileRoutes = {
+  putPlanningPart: {
+    ...putPart,
+    path: `${attemptPath}/profile/planning`,
+    summary: "Store the coordinator's profile of a running attempt: Dremio's JSON, plain or gzip.",
+  },
+  putExecutorPart: {
+    ...putPart,
+    path: `${attemptPath}/profile/executors/{nodeId}`,
+    summary: "Store one executor's report.",
+    params: attemptParams.extend({ nodeId: idSchema }),
+  },
+  putTailPart: {
+    ...putPart,
+    path: `${attemptPath}/profile/tail`,
+    summary: "Store the coordinator's last profile, which says how the attempt ended.",
+  },
+  putFullProfile: {
+    ...putPart,
+    path: `${attemptPath}/profile/full`,
+    summary: 'Store a whole profile from Dremio, Presto or DuckDB. It hides any other part.',
+    query: partQuery.extend({
+      format: z
+        .enum(['dremio', 'presto', 'duckdb'])
+        .optional()
+        .describe('By default it is told from the fields.'),
+    }),
+  },
+  createUpload: {
+    method: 'POST',
+    path: `${attemptPath}/uploads`,
+    lambda: 'jobs',
+    role: 'user',
+    summary: "Get a URL to PUT a large part to. Then call the part's route with `?uploadId=`.",
+    params: attemptParams,
+    body: z.strictObject({
+      sizeBytes: z.int().min(1).optional().describe('If given, the URL takes only this size.'),
+    }),
+    replies: {
+      200: presigned.extend({ uploadId: z.string(), maxBytes: z.literal(maxPartBytes) }),
+    },
+  },
+  getProfile: {
+    method: 'GET',
+    path: `${attemptPath}/profile`,
+    lambda: 'jobs',
+    role: 'user',
+    summary:
+      'Get the merged profile, which may hold 64-bit integers and NaN. A large one redirects.',
+    params: attemptParams,
+    replies: { 200: z.record(z.string(), z.unknown()), 307: presigned },
+  },
+  getDiagnosis: {
+    method: 'GET',
+    path: `${attemptPath}/diagnosis`,
+    lambda: 'jobs',
+    role: 'user',
+    summary: 'Say where the attempt lost time, worst first.',
+    params: attemptParams,
+    replies: { 200: z.object({ findings: z.array(findingSchema) }) },
+  },
+  appendLogs: {
+    method: 'POST',
+    path: `${attemptPath}/logs`,
+    lambda: 'jobs',
+    role: 'user',
+    summary: 'Add log lines for support bundles. A batch that is sent twice is kept once.',
+    params: attemptParams,
+    body: z.strictObject({
+      records: z.array(logRecordSchema).max(maxLogRecords),
+      user: onBehalfOf.user,
+    }),
+    replies: { 200: z.object({ stored: z.int(), credentialsMasked: z.int() }) },
+  },
+} as const satisfies Record<string, Route>;
