@@ -1,0 +1,138 @@
+import { messageOf, SluiceError, UnavailableError } from './errors.ts';
+import { httpRequest, type Input, type Operation, type Output } from './operations.ts';
+import { replyError } from './reply-error.ts';
+import { backoffMs, delay, now, onAbort } from './timing.ts';
+import { fetchTransport, type HttpReply, type HttpRequest, type Transport } from './transport.ts';
+
+export interface ConnectionOptions {
+  /** Where the API is, without `/v1`. In a page that it serves, this may be empty. */
+  url: string;
+  /** A bearer token, or a function that gives a fresh one. It is asked before each request. */
+  token?: string | (() => string | Promise<string>);
+  /** Signs each request, where there is no token. */
+  sign?: (request: HttpRequest) => Promise<HttpRequest>;
+  transport?: Transport;
+  /** How long a call is sent again while Sluice is unavailable. Default: 10 s. */
+  retryForMs?: number;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  retryForMs?: number;
+  /** How long one try may take. Default: 35 s, which is longer than any call is held. */
+  timeoutMs?: number;
+}
+
+export interface Reply<Name extends Operation> extends HttpReply {
+  body: Output<Name>;
+  /** When the try that was answered began, by `performance.now()`. */
+  sentAt: number;
+}
+
+/** These operations make something new unless they name it, so a retry needs the name. */
+const idFields: Partial<Record<Operation, string>> = {
+  allocate: 'jobId',
+  acquireEngine: 'sessionId',
+};
+
+/** Calls the API: authenticates, retries with the same ids, and turns refusals into errors. */
+export class Connection {
+  readonly url: string;
+  readonly retryForMs: number;
+  readonly #options: ConnectionOptions;
+  readonly #transport: Transport;
+
+  constructor(options: ConnectionOptions) {
+    this.url = options.url.replace(/\/+$/, '');
+    this.retryForMs = options.retryForMs ?? 10_000;
+    this.#options = options;
+    this.#transport = options.transport ?? fetchTransport();
+  }
+
+  /** Calls an operation, and gives the whole reply. */
+  async call<Name extends Operation>(
+    name: Name,
+    input: Input<Name>,
+    options: CallOptions = {},
+  ): Promise<Reply<Name>> {
+    const request = httpRequest(this.url, name, withId(input, idFields[name]));
+    return this.retrying(async () => {
+      const authenticated = await this.#authenticate(request);
+      const sentAt = now();
+      const reply = await this.#send(authenticated, options);
+      if (reply.status >= 300 && reply.status !== 307) throw replyError(reply);
+      return { ...reply, body: this.#parse(reply.text) as Output<Name>, sentAt };
+    }, options);
+  }
+
+  /** Runs `attempt` until it ends in anything but an `UnavailableError`, or time is up. */
+  async retrying<T>(attempt: () => Promise<T>, options: CallOptions = {}): Promise<T> {
+    const giveUpAt = now() + (options.retryForMs ?? this.retryForMs);
+    for (let failures = 0; ; failures++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof UnavailableError) || now() >= giveUpAt) throw error;
+        await delay(Math.min(backoffMs(failures), giveUpAt - now()), options.signal);
+      }
+    }
+  }
+
+  async #authenticate(request: HttpRequest): Promise<HttpRequest> {
+    const { token, sign } = this.#options;
+    if (!token) return sign ? sign(request) : request;
+    const authorization = `Bearer ${(typeof token === 'string' ? token : await token()).trim()}`;
+    return { ...request, headers: { ...request.headers, authorization } };
+  }
+
+  async #send(request: HttpRequest, { signal, timeoutMs = 35_000 }: CallOptions) {
+    signal?.throwIfAborted();
+    const attempt = new AbortController();
+    const timer = setTimeout(() => attempt.abort(), timeoutMs);
+    const stopListening = onAbort(signal, () => attempt.abort());
+    try {
+      return await this.#transport(request, attempt.signal);
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const why = attempt.signal.aborted
+        ? `no reply in ${Math.round(timeoutMs)} ms`
+        : reason(cause);
+      throw new UnavailableError('unavailable', `Cannot reach ${this.#name}: ${why}.`, { cause });
+    } finally {
+      clearTimeout(timer);
+      stopListening();
+    }
+  }
+
+  #parse(text: string): unknown {
+    try {
+      return JSON.parse(text);
+    } catch {
+      return this.#parseProfile(text);
+    }
+  }
+
+  /** Dremio writes bare `NaN` and `Infinity` in profiles. They are read as `null`. */
+  #parseProfile(text: string): unknown {
+    const stringOrNonFinite = /("[^"\\]*(?:\\.[^"\\]*)*")|NaN|-?Infinity/g;
+    try {
+      return JSON.parse(text.replace(stringOrNonFinite, (_, string) => string ?? 'null'));
+    } catch {
+      throw new SluiceError('invalid-request', `${this.#name} sent no JSON. Check the URL.`);
+    }
+  }
+
+  get #name(): string {
+    return this.url ? `Sluice at ${this.url}` : 'Sluice';
+  }
+}
+
+function withId(input: object, field: string | undefined): object {
+  if (!field || (input as Record<string, unknown>)[field] !== undefined) return input;
+  return { ...input, [field]: crypto.randomUUID() };
+}
+
+/** A failure to connect to each of a host's addresses has a code, but no message. */
+function reason(error: unknown): string {
+  return messageOf(error) || String((error as { code?: string }).code);
+}

@@ -1,0 +1,33 @@
+/** Milliseconds on a clock that is never set back. Only differences mean anything. */
+export const now = () => performance.now();
+
+/** Waits, or fails with the signal's reason as soon as it aborts. */
+export function delay(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const timer = setTimeout(() => {
+      stopListening();
+      resolve();
+    }, ms);
+    const stopListening = onAbort(signal, (reason) => {
+      clearTimeout(timer);
+      reject(reason);
+    });
+  });
+}
+
+/** Calls back when the signal aborts, or now if it has. The result stops listening. */
+export function onAbort(
+  signal: AbortSignal | undefined,
+  callback: (reason: unknown) => void,
+): () => void {
+  const listener = () => callback(signal?.reason);
+  if (signal?.aborted) listener();
+  else signal?.addEventListener('abort', listener, { once: true });
+  return () => signal?.removeEventListener('abort', listener);
+}
+
+/** The pause after a number of failures in a row. It is random, so that callers form no herd. */
+export function backoffMs(failures: number, maxMs = 2000): number {
+  return Math.min(maxMs, 50 * 2 ** failures) * (0.5 + Math.random() / 2);
+}

@@ -1,0 +1,28 @@
+/** Sends one request and reads the whole reply. It follows no redirect unless it must, and never retries. */
+export type Transport = (request: HttpRequest, signal: AbortSignal) => Promise<HttpReply>;
+
+export interface HttpRequest {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string | Uint8Array<ArrayBuffer>;
+}
+
+export interface HttpReply {
+  status: number;
+  /** By lower-case name. */
+  headers: Record<string, string | undefined>;
+  text: string;
+}
+
+/** A transport over any `fetch`: a browser's, or one that goes through a proxy. */
+export function fetchTransport(send: typeof fetch = fetch): Transport {
+  return async ({ url, ...request }, signal) => {
+    const response = await send(url, { ...request, signal });
+    const headers: HttpReply['headers'] = {};
+    response.headers.forEach((value, name) => {
+      headers[name] = value;
+    });
+    return { status: response.status, headers, text: await response.text() };
+  };
+}
