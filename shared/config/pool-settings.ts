@@ -56,7 +56,7 @@ export const poolSettingsSchema = z.strictObject({
   targetSessions: perUser.targetSessions.default(4),
   ignoreSubdomain: perUser.ignoreSubdomain.default(false),
   maxEnginesPerUser: perUser.maxEnginesPerUser.default(20),
-  maxSessionsPerEngine: z.int().min(1).max(maxSessionsPerEngine).default(maxSessionsPerEngine),
+  maxSessionsPerEngine: z.int().min(1).max(maxSessionsPerEngine).default(500),
   launchTimeoutSeconds: seconds.default(180),
   maxLaunchSeconds: seconds
     .optional()

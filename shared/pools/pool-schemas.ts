@@ -80,7 +80,7 @@ export const waitSchema = z.object({
 export type Acquired = z.output<typeof connectSchema | typeof launchSchema | typeof waitSchema>;
 
 export const registrationSchema = z.strictObject({
-  endpoint: textSchema(2048).min(1).describe('Where sessions connect. Sluice never calls it.'),
+  endpoint: textSchema(1024).min(1).describe('Where sessions connect. Sluice never calls it.'),
   attributes: z
     .record(textSchema(128).min(1), textSchema(2048))
     .refine((all) => JSON.stringify(all).length <= 4096, 'at most 4096 characters, as JSON')

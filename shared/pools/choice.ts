@@ -1,0 +1,124 @@
+import { sessionKey } from './ids.ts';
+import type { Placement } from './placement.ts';
+import {
+  type Engine,
+  holdsLock,
+  liveSessions,
+  type Slot,
+  type SlotName,
+  servingEngine,
+} from './slot.ts';
+
+/** What a session should do next. Each is only a proposal, until its conditional write succeeds. */
+export type Choice = Join | Launch | Wait;
+
+export interface Join {
+  step: 'join';
+  slot: Slot;
+  engine: Engine;
+  /** The session may join only while the engine has fewer than this. */
+  limit: number;
+}
+
+export interface Launch {
+  step: 'launch';
+  name: SlotName;
+  slot?: Slot;
+}
+
+export interface Wait {
+  step: 'wait';
+  slot: Slot;
+  reason: 'backoff' | 'full' | 'draining';
+}
+
+export interface Situation {
+  placement: Placement;
+  /** The slots that have a record, those beyond the pool's size included. */
+  slots: Slot[];
+  user: string;
+  sessionId: string;
+  /** Where RANDOM or POLLING has put the session, before it is taken modulo the size. */
+  draw: number;
+  maxSessions: number;
+  /** False once the user is known to be at the cap on engines. */
+  mayLaunch: boolean;
+  now: number;
+}
+
+/** One that serves and three that drain, which keeps a slot's item far below DynamoDB's limit. */
+const maxEnginesInSlot = 4;
+
+/** `undefined` means that only a launch would do, and the user may not launch. */
+export function choose(situation: Situation): Choice | undefined {
+  const { placement, slots, draw } = situation;
+  const earlier = earlierChoice(situation);
+  if (earlier) return earlier;
+  const options = placement.slots.flatMap((name) => {
+    const slot = slots.find(({ id }) => id === name.id);
+    return optionIn(name, slot, situation) ?? [];
+  });
+  const { pool } = placement;
+  if (pool?.policy === 'ADAPTIVE') return adapt(options, pool.targetSessions, situation);
+  const first = draw % options.length;
+  const inTurn = [...options.slice(first), ...options.slice(0, first)];
+  return inTurn.find((option) => !isFull(option)) ?? inTurn[0];
+}
+
+function earlierChoice({ slots, user, sessionId, maxSessions, now }: Situation): Join | undefined {
+  const key = sessionKey(user, sessionId);
+  for (const slot of slots) {
+    const engine = servingEngine(slot);
+    if (engine && (holdsLock(engine, user, sessionId) || liveSessions(engine, now).includes(key))) {
+      return { step: 'join', slot, engine, limit: maxSessions };
+    }
+  }
+  return undefined;
+}
+
+function optionIn(
+  name: SlotName,
+  slot: Slot | undefined,
+  { maxSessions, mayLaunch, now }: Situation,
+): Choice | undefined {
+  const engine = servingEngine(slot);
+  if (slot && engine) {
+    return liveSessions(engine, now).length < maxSessions
+      ? { step: 'join', slot, engine, limit: maxSessions }
+      : { step: 'wait', slot, reason: 'full' };
+  }
+  if (!mayLaunch) return undefined;
+  if (slot?.failure && now < slot.failure.retryAt) return { step: 'wait', slot, reason: 'backoff' };
+  if (slot && slot.engines.length >= maxEnginesInSlot) {
+    return { step: 'wait', slot, reason: 'draining' };
+  }
+  return { step: 'launch', name, slot };
+}
+
+/**
+ * Fills the fullest engine that is under the target, so that the others can idle out. It grows into
+ * the first vacant slot only: racing callers then meet at one lock, and none can dodge a backoff.
+ */
+function adapt(options: Choice[], target: number, { draw, now }: Situation): Choice | undefined {
+  const joins = options.filter((option) => option.step === 'join');
+  const loads = new Map(joins.map((join) => [join, liveSessions(join.engine, now).length]));
+  const load = (join: Join) => loads.get(join) ?? 0;
+  const readyFirst = (a: Join, b: Join) =>
+    Number(b.engine.state === 'ready') - Number(a.engine.state === 'ready');
+
+  const [fullest] = joins
+    .filter((join) => load(join) < target)
+    .sort((a, b) => readyFirst(a, b) || load(b) - load(a));
+  if (fullest) return { ...fullest, limit: Math.min(target, fullest.limit) };
+
+  const vacant = options.find((option) => option.step !== 'join' && !isFull(option));
+  if (vacant?.step === 'launch') return vacant;
+
+  const leastLoad = Math.min(...loads.values());
+  const emptiest = joins.filter((join) => load(join) === leastLoad);
+  return emptiest[draw % emptiest.length] ?? vacant ?? options[0];
+}
+
+function isFull(option: Choice): boolean {
+  return option.step === 'wait' && option.reason !== 'backoff';
+}

@@ -1,0 +1,60 @@
+import type { PoolSettings } from '../config/pool-settings.ts';
+import { type Engine, hasLapsed, idleSince, later, liveSessions, type Slot } from './slot.ts';
+
+/** What the passing of time has made due for an engine. */
+export type Chore = Expiry | 'too-old' | 'lapsed-sessions' | 'unused';
+export type Expiry = 'launch-timeout' | 'heartbeat-timeout' | 'drain-timeout';
+
+export type ChoreFinder = (
+  engine: Engine,
+  context: { slot: Slot; now: number; settings: PoolSettings },
+) => Chore | undefined;
+
+/** Why an engine must be given up, if it must. */
+export function expiry(engine: Engine, now: number): Expiry | undefined {
+  if (hasLapsed(engine.expiresAt, now)) {
+    return engine.state === 'launching' ? 'launch-timeout' : 'heartbeat-timeout';
+  }
+  return engine.drainEndsAt !== undefined && now >= engine.drainEndsAt
+    ? 'drain-timeout'
+    : undefined;
+}
+
+/** What must be done before an engine is used. An idle engine that is wanted again is kept. */
+export const urgentChore: ChoreFinder = (engine, { now, settings }) => {
+  const { state, readyAt = now } = engine;
+  const isTooOld = state === 'ready' && hasPassed(settings.maxLifetimeSeconds, readyAt, now);
+  return expiry(engine, now) ?? (isTooOld ? 'too-old' : undefined);
+};
+
+/** All that is due. */
+export const anyChore: ChoreFinder = (engine, context) => {
+  const { slot, now, settings } = context;
+  const urgent = urgentChore(engine, context);
+  if (urgent) return urgent;
+  const live = liveSessions(engine, now).length;
+  if (live < Object.keys(engine.sessions).length) return 'lapsed-sessions';
+  if (live > 0) return undefined;
+  const expectsNoSession = engine.state === 'draining' || slot.shareLevel === 'CONNECTION';
+  const isIdle =
+    engine.state === 'ready' && hasPassed(settings.idleTimeoutSeconds, idleSince(engine), now);
+  return expectsNoSession || isIdle ? 'unused' : undefined;
+};
+
+/** Longer than any write can be on its way, so a late copy of a launch finds the slot, and fails. */
+const keepAfterLaunchMs = 60_000;
+/** Longer than any backoff, so that launches which keep failing keep backing off. */
+const keepAfterFailureMs = 120_000;
+
+/** Whether a slot's record has nothing more to say. */
+export function isDisposable({ engines, lastLaunchAt, failure }: Slot, now: number): boolean {
+  const keepUntil = Math.max(
+    lastLaunchAt + keepAfterLaunchMs,
+    failure ? failure.retryAt + keepAfterFailureMs : 0,
+  );
+  return engines.length === 0 && now >= keepUntil;
+}
+
+function hasPassed(secondsOrNever: number, since: number, now: number): boolean {
+  return secondsOrNever > 0 && now >= later(since, secondsOrNever);
+}

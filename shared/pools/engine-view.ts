@@ -1,0 +1,44 @@
+import type { EngineView } from './pool-schemas.ts';
+import { type Engine, idleSince, liveSessions, type Slot } from './slot.ts';
+
+/** An engine as callers see it. Fields are picked one by one, so that the token cannot slip in. */
+export function engineView(slot: Slot, engine: Engine, now: number): EngineView {
+  const { state, user, sessionId, launchedAt, readyAt, drainEndsAt } = engine;
+  const sessions = liveSessions(engine, now).length;
+  const since = (time: number) => Math.max(0, now - time);
+  const until = (time: number) => Math.max(0, time - now);
+  const isLaunching = state === 'launching';
+  return {
+    engineId: engine.id,
+    engineName: engineName(slot, engine),
+    state,
+    shareLevel: slot.shareLevel,
+    engineType: slot.engineType,
+    tenant: slot.tenant,
+    host: slot.host,
+    subdomain: slot.subdomain,
+    user,
+    endpoint: engine.endpoint,
+    attributes: attributesOf(engine),
+    sessions,
+    ageMs: since(launchedAt),
+    startupMs: readyAt && Math.max(0, readyAt - launchedAt),
+    idleMs: sessions > 0 || isLaunching ? undefined : since(idleSince(engine)),
+    drainEndsInMs: drainEndsAt && until(drainEndsAt),
+    lock: isLaunching
+      ? { owner: user, sessionId, expiresInMs: until(engine.expiresAt) }
+      : undefined,
+    lastError: isLaunching ? slot.failure?.error : undefined,
+  };
+}
+
+/** In the form of Kyuubi's default engine name. At CONNECTION the subdomain is the session's id. */
+export function engineName(slot: Slot, { sessionId }: Engine): string {
+  const { shareLevel, engineType, tenant, host, subdomain } = slot;
+  const place = shareLevel === 'CONNECTION' ? [] : [...(host ? [host] : []), subdomain];
+  return ['sluice', shareLevel, engineType, tenant, ...place, sessionId].join('_');
+}
+
+export function attributesOf(engine: Engine): Record<string, string> {
+  return JSON.parse(engine.attributes ?? '{}');
+}

@@ -1,0 +1,173 @@
+import type { PoolSettings } from '../config/pool-settings.ts';
+import type { Caller } from '../core/caller.ts';
+import { digest } from '../core/digest.ts';
+import { Problem } from '../core/problem.ts';
+import { storableText } from '../jobs/storable-text.ts';
+import { anyChore, type ChoreFinder } from './chores.ts';
+import { engineView } from './engine-view.ts';
+import { sessionKey } from './ids.ts';
+import type { PoolParts } from './pool-parts.ts';
+import type { Direction, EngineView, Registration } from './pool-schemas.ts';
+import { untilDecided } from './rounds.ts';
+import { type Engine, engineIn, later, launchEndsAt, liveSessions, type Slot } from './slot.ts';
+import { assertMayReach, noSuchEngine } from './tenants.ts';
+import type { Found } from './upkeep.ts';
+
+/** An engine's id, and the token that shows that the caller speaks for it. */
+export interface Credentials {
+  engineId: string;
+  engineToken: string;
+}
+
+const maxErrorLength = 2000;
+const stop: Direction = { directive: 'stop', sessions: 0, expiresInMs: 0 };
+
+/** An engine's life after the lock: what it reports, and what is done to it. */
+export class Engines {
+  readonly #parts: PoolParts;
+
+  constructor(parts: PoolParts) {
+    this.#parts = parts;
+  }
+
+  register(credentials: Credentials, registration: Registration): Promise<Direction> {
+    const { store, watch, clock } = this.#parts;
+    return this.#decide(async (settings) => {
+      const found = await this.#findOwn(credentials, settings);
+      if (!found) throw superseded('Its launch timed out or was ended');
+      const { slot, engine } = found;
+      const endpoint = withoutToken(registration.endpoint, engine);
+      if (engine.state !== 'launching') {
+        if (engine.endpoint === endpoint) return this.#direction(slot, engine.id);
+        throw superseded('Another endpoint has registered under this id');
+      }
+      const now = clock.now();
+      const ready = {
+        endpoint,
+        attributes: withoutToken(JSON.stringify(registration.attributes), engine),
+        readyAt: now,
+        usedAt: now,
+        expiresAt: later(now, settings.heartbeatTimeoutSeconds),
+      };
+      const launcher = sessionKey(engine.user, engine.sessionId);
+      const sessions =
+        launcher in engine.sessions ? { [launcher]: later(now, settings.sessionTtlSeconds) } : {};
+      const after = await store.register(engine, ready, sessions);
+      watch.changed(slot.id);
+      return after && this.#direction(after, engine.id);
+    });
+  }
+
+  heartbeat(credentials: Credentials): Promise<Direction> {
+    const { store, clock } = this.#parts;
+    return this.#decide(async (settings) => {
+      const found = await this.#findOwn(credentials, settings, anyChore);
+      if (!found) return stop;
+      const { slot, engine } = found;
+      const expiresAt = extendedExpiry(engine, clock.now(), settings);
+      const after = expiresAt > engine.expiresAt ? await store.extend(engine, expiresAt) : slot;
+      return after && this.#direction(after, engine.id);
+    });
+  }
+
+  /** An error while launching is a failed launch. Without one, the launcher has only given up. */
+  async stopped(credentials: Credentials, error: string | undefined): Promise<void> {
+    const { upkeep, clock } = this.#parts;
+    await this.#decide(async (settings) => {
+      const found = await this.#findOwn(credentials, settings);
+      if (!found) return true;
+      if (error === undefined || found.engine.state !== 'launching') {
+        return upkeep.end(found, error === undefined ? 'stopped' : 'crashed');
+      }
+      const shown = storableText(withoutToken(error, found.engine), maxErrorLength);
+      return upkeep.failLaunch(found, shown, clock.now(), 'sameState');
+    });
+  }
+
+  /** Whether this call evicted it. A launch has no endpoint to be unreachable at, so it stays. */
+  evict(caller: Caller, engineId: string): Promise<boolean> {
+    assertMayReach(caller, engineId);
+    const { upkeep } = this.#parts;
+    return this.#decide(async (settings) => {
+      const found = await upkeep.find(engineId, settings);
+      if (!found || found.engine.state === 'launching') return false;
+      return (await upkeep.end(found, 'unreachable')) && true;
+    });
+  }
+
+  drain(caller: Caller, engineId: string, force: boolean): Promise<'draining' | 'stopped'> {
+    assertMayReach(caller, engineId);
+    const { upkeep } = this.#parts;
+    return this.#decide(async (settings) => {
+      const found = await upkeep.find(engineId, settings, anyChore);
+      if (!found) return 'stopped';
+      const { engine } = found;
+      if (force || engine.state === 'launching') {
+        return (await upkeep.end(found, 'admin')) && 'stopped';
+      }
+      if (engine.state === 'draining') return 'draining';
+      // The next round says how it ended: an engine with no sessions stops at once.
+      await upkeep.drain(engine, 'admin', settings);
+      return undefined;
+    });
+  }
+
+  get(caller: Caller, engineId: string): Promise<EngineView> {
+    assertMayReach(caller, engineId);
+    const { upkeep, clock, withSettings } = this.#parts;
+    return withSettings(async (settings) => {
+      const found = await upkeep.find(engineId, settings);
+      if (!found) throw noSuchEngine();
+      return engineView(found.slot, found.engine, clock.now());
+    });
+  }
+
+  /** Others must allow for clock skew, but an engine itself is refused from its lock's deadline. */
+  async #findOwn(
+    { engineId, engineToken }: Credentials,
+    settings: PoolSettings,
+    finder?: ChoreFinder,
+  ): Promise<Found | undefined> {
+    const { upkeep, clock } = this.#parts;
+    const found = await upkeep.find(engineId, settings, finder);
+    if (!found) return undefined;
+    const { token, state, expiresAt } = found.engine;
+    // Comparing digests takes a time that says nothing of the token.
+    if (digest(engineToken, 43) !== digest(token, 43)) {
+      throw new Problem('forbidden', 'This is not the engineToken that came with this engineId.');
+    }
+    if (state !== 'launching' || clock.now() < expiresAt) return found;
+    if (await upkeep.timeOutLaunch(found)) return undefined;
+    return this.#findOwn({ engineId, engineToken }, settings, finder);
+  }
+
+  #direction(slot: Slot, engineId: string): Direction {
+    const engine = engineIn(slot, engineId);
+    if (!engine) return stop;
+    const now = this.#parts.clock.now();
+    return {
+      directive: engine.state === 'draining' ? 'drain' : 'run',
+      sessions: liveSessions(engine, now).length,
+      expiresInMs: Math.max(0, engine.expiresAt - now),
+    };
+  }
+
+  #decide<Result>(round: (settings: PoolSettings) => Promise<Result | undefined>): Promise<Result> {
+    return this.#parts.withSettings((settings) => untilDecided(() => round(settings)));
+  }
+}
+
+function extendedExpiry({ state, launchedAt }: Engine, now: number, settings: PoolSettings) {
+  return state === 'launching'
+    ? Math.min(later(now, settings.launchTimeoutSeconds), launchEndsAt(launchedAt, settings))
+    : later(now, settings.heartbeatTimeoutSeconds);
+}
+
+/** An engine's reports are shown to others, and may quote its command line or environment. */
+function withoutToken(text: string, { token }: Engine): string {
+  return text.replaceAll(token, '[engineToken]');
+}
+
+function superseded(cause: string): Problem {
+  return new Problem('superseded', `${cause}, and the slot has moved on. Stop this engine.`);
+}

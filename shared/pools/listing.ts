@@ -1,0 +1,87 @@
+import { type Caller, hasRole } from '../core/caller.ts';
+import { chunks } from '../core/chunks.ts';
+import { Problem } from '../core/problem.ts';
+import { settle } from '../core/settle.ts';
+import { expiry } from './chores.ts';
+import { engineView } from './engine-view.ts';
+import { parseEngineId, shards, tenantId } from './ids.ts';
+import type { PoolParts } from './pool-parts.ts';
+import type { EngineFilter, EngineView } from './pool-schemas.ts';
+import type { Slot } from './slot.ts';
+import type { SlotStore } from './slot-store.ts';
+import { tenantsOf } from './tenants.ts';
+
+export type ListRequest = EngineFilter & { limit: number; cursor?: string };
+
+/** Past this, a filter that matches little gets a short page and a cursor, not a slow answer. */
+const maxSlotsRead = 5000;
+const rangesAtOnce = 4;
+/** The highest id that an engine of a slot can have ends like this. */
+const lastInSlot = `.${'z'.repeat(16)}`;
+
+/** A page of live engines, in the order of their ids. The cursor is the id that it ended on. */
+export async function listEngines(
+  { store, clock }: PoolParts,
+  caller: Caller,
+  { limit, cursor, ...filter }: ListRequest,
+): Promise<{ engines: EngineView[]; nextCursor?: string }> {
+  const from = cursor === undefined ? '' : parseEngineId(cursor)?.slot;
+  if (from === undefined) {
+    throw new Problem('invalid-request', 'cursor: send the `nextCursor` of the page before');
+  }
+  const engines: EngineView[] = [];
+  let slotsRead = 0;
+  for await (const slot of slotsUnder(store, prefixesFor(caller, filter), from)) {
+    const now = clock.now();
+    for (const engine of slot.engines) {
+      if (engine.id <= (cursor ?? '') || expiry(engine, now)) continue;
+      const view = engineView(slot, engine, now);
+      if (!matches(view, filter)) continue;
+      if (engines.length === limit) return { engines, nextCursor: engines.at(-1)?.engineId };
+      engines.push(view);
+    }
+    if (++slotsRead === maxSlotsRead) return { engines, nextCursor: slot.id + lastInSlot };
+  }
+  return { engines };
+}
+
+/** The tenants to read, or the shards if that is all of them. */
+function prefixesFor(caller: Caller, { user, group }: EngineFilter): string[] {
+  const named = [
+    ...(user === undefined ? [] : [tenantId('user', user)]),
+    ...(group === undefined ? [] : [tenantId('group', group)]),
+  ];
+  if (hasRole(caller, 'service')) return named.length > 0 ? named.sort() : shards;
+  const own = tenantsOf(caller);
+  if (named.every((tenant) => own.includes(tenant))) return (named.length > 0 ? named : own).sort();
+  throw new Problem('forbidden', "You may list only your own engines and your groups'.");
+}
+
+/** Reads the first pages of a few ranges at once, since most ranges are short or empty. */
+async function* slotsUnder(store: SlotStore, prefixes: string[], from: string) {
+  const ahead = prefixes.filter((prefix) => prefix > from || from.startsWith(prefix));
+  for (const some of chunks(ahead, rangesAtOnce)) {
+    const ranges = await settle(
+      some.map(async (prefix) => {
+        const rest = store.under(prefix, prefix > from ? prefix : from);
+        const first: Slot[] = (await rest.next()).value ?? [];
+        return { first, rest };
+      }),
+    );
+    for (const { first, rest } of ranges) {
+      yield* first;
+      for await (const page of rest) yield* page;
+    }
+  }
+}
+
+function matches(view: EngineView, filter: EngineFilter): boolean {
+  const { shareLevel, engineType, state, subdomain } = filter;
+  return (
+    (!shareLevel || view.shareLevel === shareLevel) &&
+    (!engineType || view.engineType === engineType) &&
+    (!state || view.state === state) &&
+    // At CONNECTION the subdomain is a session's id, which keeps its case.
+    (!subdomain || view.subdomain.toLowerCase() === subdomain)
+  );
+}

@@ -1,0 +1,34 @@
+import type { Platform } from '../aws/platform.ts';
+import type { ConfigSource } from '../config/config-source.ts';
+import type { PoolSettings } from '../config/pool-settings.ts';
+import { EngineCap } from './engine-cap.ts';
+import { SlotStore } from './slot-store.ts';
+import { SlotWatch } from './slot-watch.ts';
+import { Turns } from './turns.ts';
+import { Upkeep } from './upkeep.ts';
+
+/** What the pool services of one process share. */
+export interface PoolParts extends Platform {
+  store: SlotStore;
+  watch: SlotWatch;
+  upkeep: Upkeep;
+  turns: Turns;
+  cap: EngineCap;
+  withSettings<Result>(work: (settings: PoolSettings) => Promise<Result>): Promise<Result>;
+}
+
+export function poolParts(platform: Platform, config: ConfigSource): PoolParts {
+  const { table, clock } = platform;
+  const store = new SlotStore(table);
+  const watch = new SlotWatch(store, clock);
+  const upkeep = new Upkeep(platform, store, watch);
+  return {
+    ...platform,
+    store,
+    watch,
+    upkeep,
+    turns: new Turns(table),
+    cap: new EngineCap(table, store, upkeep),
+    withSettings: (work) => config.using((state) => work(state.config.pools)),
+  };
+}

@@ -1,0 +1,23 @@
+import type { Platform } from '../aws/platform.ts';
+import type { ConfigSource } from '../config/config-source.ts';
+import type { Caller } from '../core/caller.ts';
+import { type AcquireRequest, acquire } from './acquire.ts';
+import { Engines } from './engines.ts';
+import { type ListRequest, listEngines } from './listing.ts';
+import { poolParts } from './pool-parts.ts';
+import { Sessions } from './sessions.ts';
+import { sweepPools } from './sweep.ts';
+
+/** Engine pools, as the handlers use them. A process makes one. */
+export function createPools(platform: Platform, config: ConfigSource) {
+  const parts = poolParts(platform, config);
+  return {
+    acquire: (caller: Caller, request: AcquireRequest) => acquire(parts, caller, request),
+    engines: new Engines(parts),
+    sessions: new Sessions(parts),
+    list: (caller: Caller, request: ListRequest) => listEngines(parts, caller, request),
+    sweep: () => sweepPools(parts),
+  };
+}
+
+export type Pools = ReturnType<typeof createPools>;

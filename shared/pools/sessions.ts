@@ -1,0 +1,73 @@
+import { type Caller, hasRole, principalOf } from '../core/caller.ts';
+import { Problem } from '../core/problem.ts';
+import { anyChore } from './chores.ts';
+import { sessionKey, sessionTag } from './ids.ts';
+import type { PoolParts } from './pool-parts.ts';
+import type { Session } from './pool-schemas.ts';
+import { untilDecided } from './rounds.ts';
+import { type Engine, later } from './slot.ts';
+import { assertMayReach } from './tenants.ts';
+
+export interface SessionName {
+  engineId: string;
+  sessionId: string;
+  /** Whose session it is, if a service says. */
+  user?: string;
+}
+
+/** Keeps and ends the sessions that acquiring has put on engines. */
+export class Sessions {
+  readonly #parts: PoolParts;
+
+  constructor(parts: PoolParts) {
+    this.#parts = parts;
+  }
+
+  renew(caller: Caller, name: SessionName): Promise<Session> {
+    const { store, upkeep, clock, withSettings } = this.#parts;
+    const { engineId, sessionId } = name;
+    assertMayReach(caller, engineId);
+    return withSettings((settings) =>
+      untilDecided(async () => {
+        const engine = (await upkeep.find(engineId, settings))?.engine;
+        if (!engine) throw expired('Its engine has stopped');
+        const now = clock.now();
+        const key = keyOn(engine, caller, name);
+        const seen = engine.sessions[key] ?? 0;
+        if (seen <= now) throw expired('It was ended, or not renewed in time');
+        const expiresAt = later(now, settings.sessionTtlSeconds);
+        if (expiresAt > seen && !(await store.renewSession(engine, key, expiresAt)))
+          return undefined;
+        const expiresInMs = Math.min(expiresAt, engine.drainEndsAt ?? expiresAt) - now;
+        return { engineId, sessionId, engineState: engine.state, expiresInMs };
+      }),
+    );
+  }
+
+  /** An engine that drains, or that served this connection alone, ends with its last session. */
+  end(caller: Caller, name: SessionName): Promise<void> {
+    const { store, upkeep, clock, withSettings } = this.#parts;
+    assertMayReach(caller, name.engineId);
+    return withSettings(async (settings) => {
+      const engine = (await upkeep.find(name.engineId, settings))?.engine;
+      if (!engine) return;
+      const key = keyOn(engine, caller, name);
+      if (!(key in engine.sessions)) return;
+      await upkeep.catchUp(await store.endSession(engine, key, clock.now()), settings, anyChore);
+    });
+  }
+}
+
+/** A service need not name the user, unless several users have a session with this id. */
+function keyOn({ sessions }: Engine, caller: Caller, { sessionId, user }: SessionName): string {
+  const named = sessionKey(principalOf(caller, { user }).user, sessionId);
+  if (named in sessions || user !== undefined || !hasRole(caller, 'service')) return named;
+  const tag = sessionTag(sessionId);
+  const [only = named, another] = Object.keys(sessions).filter((key) => key.endsWith(tag));
+  if (another === undefined) return only;
+  throw new Problem('invalid-request', 'Several users have a session with this id. Add ?user=.');
+}
+
+function expired(cause: string): Problem {
+  return new Problem('session-expired', `The session is over. ${cause}. Acquire an engine again.`);
+}

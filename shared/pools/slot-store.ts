@@ -1,0 +1,164 @@
+import { all, attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
+import { pages, type StoredItem, type Table, withPrefix } from '../aws/table.ts';
+import { keyOf, parentOf } from './ids.ts';
+import type { Engine, Failure, Slot, SlotName } from './slot.ts';
+
+interface SlotItem extends StoredItem, Omit<Slot, 'id' | 'engines'> {
+  engines: Record<string, Omit<Engine, 'id'>>;
+}
+
+/** What must still be true of an engine, as it was seen, for it to be removed. */
+export type Guard = keyof typeof guards;
+
+const path = ({ id }: Engine) => expr`#engines.${attribute(id)}`;
+const field = (engine: Engine, name: keyof Engine) => expr`${path(engine)}.${attribute(name)}`;
+const session = (engine: Engine, key: string) => expr`${path(engine)}.#sessions.${attribute(key)}`;
+
+const isInSameState = (engine: Engine) => expr`${field(engine, 'state')} = ${engine.state}`;
+const hasNotCalled = (engine: Engine) => expr`${field(engine, 'expiresAt')} = ${engine.expiresAt}`;
+const hasNoSessions = (engine: Engine) => expr`size(${field(engine, 'sessions')}) = ${0}`;
+const noSessionEnded = (engine: Engine) => expr`${field(engine, 'usedAt')} = ${engine.usedAt}`;
+const noLaunchSince = (slot: Slot) => expr`#lastEngineId = ${slot.lastEngineId}`;
+
+const guards = {
+  sameState: isInSameState,
+  silent: (engine: Engine) => all(isInSameState(engine), hasNotCalled(engine)),
+  unused: (engine: Engine) =>
+    all(isInSameState(engine), hasNoSessions(engine), noSessionEnded(engine)),
+};
+
+/** As many as fit DynamoDB's 4 KB for an expression. */
+const maxSessionsInWrite = 64;
+const slotsInPage = 250;
+
+/**
+ * Slots, an item each. A write returns the slot as it left it, or `undefined` if the slot was not as
+ * the caller had seen it. A write that lands twice, or late, shortens no hold and revives no engine.
+ */
+export class SlotStore {
+  readonly #table: Table;
+
+  constructor(table: Table) {
+    this.#table = table;
+  }
+
+  async get(slotId: string): Promise<Slot | undefined> {
+    const item = await this.#table.get<SlotItem>(keyOf('slots', slotId));
+    return item && toSlot(item);
+  }
+
+  async getMany(slotIds: string[]): Promise<Slot[]> {
+    const keys = slotIds.map((id) => keyOf('slots', id));
+    return (await this.#table.getMany<SlotItem>(keys)).map(toSlot);
+  }
+
+  /** Pages of the slots of a pool, a tenant or a shard, in the order of their ids. */
+  async *under(prefix: string, from = prefix): AsyncGenerator<Slot[], void> {
+    const range = { ...withPrefix(prefix), from };
+    const query = { partition: keyOf('slots', prefix).pk, range, limit: slotsInPage };
+    for await (const items of pages<SlotItem>(this.#table, query)) yield items.map(toSlot);
+  }
+
+  /** Takes the lock of a slot that was seen with no serving engine, or with no record. */
+  async lock(name: SlotName, seen: Slot | undefined, engine: Engine): Promise<Slot | undefined> {
+    const { id, ...stored } = engine;
+    if (seen) {
+      const set = [
+        expr`${path(engine)} = ${stored}`,
+        expr`#lastEngineId = ${id}`,
+        expr`#lastLaunchAt = ${engine.launchedAt}`,
+      ];
+      return this.#change(engine, { set }, noLaunchSince(seen));
+    }
+    const { id: slotId, ...names } = name;
+    const item: SlotItem = {
+      ...keyOf('slots', slotId),
+      format: 1,
+      ...names,
+      engines: { [id]: stored },
+      lastEngineId: id,
+      lastLaunchAt: engine.launchedAt,
+    };
+    const isNew = expr`attribute_not_exists(#pk)`;
+    return (await this.#table.put(item, isNew)) ? toSlot(item) : undefined;
+  }
+
+  /** `sessions` are given these expiries in the same write. */
+  register(engine: Engine, ready: Partial<Engine>, sessions: Engine['sessions']) {
+    const set = [
+      ...assignments(engine, { ...ready, state: 'ready' }),
+      ...Object.entries(sessions).map(([key, at]) => expr`${session(engine, key)} = ${at}`),
+    ];
+    return this.#change(engine, { set, remove: [expr`#failure`] }, isInSameState(engine));
+  }
+
+  extend(engine: Engine, expiresAt: number) {
+    const onlyRises = expr`${field(engine, 'expiresAt')} <= ${expiresAt}`;
+    const set = assignments(engine, { expiresAt });
+    return this.#change(engine, { set }, all(isInSameState(engine), onlyRises));
+  }
+
+  drain(engine: Engine, drainEndsAt: number) {
+    const set = assignments(engine, { state: 'draining', drainEndsAt });
+    return this.#change(engine, { set }, isInSameState(engine));
+  }
+
+  remove(engine: Engine, guard: Guard, failure?: Failure) {
+    const set = failure && [expr`#failure = ${failure}`];
+    return this.#change(engine, { set, remove: [path(engine)] }, guards[guard](engine));
+  }
+
+  /** Adds a session to an engine that has fewer than `limit`, or renews it if it is there. */
+  join(engine: Engine, key: string, expiresAt: number, limit: number) {
+    const entry = session(engine, key);
+    const takesSessions = expr`${field(engine, 'state')} IN (${'launching'}, ${'ready'})`;
+    const hasRoom = expr`size(${field(engine, 'sessions')}) < ${limit}`;
+    const isNewAndFits = all(expr`attribute_not_exists(${entry})`, hasRoom);
+    const onlyRises = expr`${entry} <= ${expiresAt}`;
+    const when = all(takesSessions, expr`(${isNewAndFits} OR ${onlyRises})`);
+    return this.#change(engine, { set: [expr`${entry} = ${expiresAt}`] }, when);
+  }
+
+  renewSession(engine: Engine, key: string, expiresAt: number) {
+    const entry = session(engine, key);
+    const onlyRises = expr`${entry} <= ${expiresAt}`;
+    return this.#change(engine, { set: [expr`${entry} = ${expiresAt}`] }, onlyRises);
+  }
+
+  endSession(engine: Engine, key: string, now: number) {
+    const entry = session(engine, key);
+    const changes = { set: assignments(engine, { usedAt: now }), remove: [entry] };
+    return this.#change(engine, changes, expr`attribute_exists(${entry})`);
+  }
+
+  /** Removes the oldest of these sessions, as many as one write can, unless one was renewed. */
+  clearSessions(engine: Engine, lapsed: [key: string, expiresAt: number][]) {
+    const oldest = lapsed.toSorted(([, a], [, b]) => a - b).slice(0, maxSessionsInWrite);
+    const noneRenewed = oldest.map(([key, at]) => expr`${session(engine, key)} = ${at}`);
+    const set = assignments(engine, { lapsedAt: Math.max(...oldest.map(([, at]) => at)) });
+    const remove = oldest.map(([key]) => session(engine, key));
+    return this.#change(engine, { set, remove }, all(...noneRenewed));
+  }
+
+  /** Deletes the record of a slot that was seen empty. */
+  async dispose(slot: Slot): Promise<boolean> {
+    return (await this.#table.delete(keyOf('slots', slot.id), noLaunchSince(slot))) !== undefined;
+  }
+
+  async #change(engine: Engine, changes: Changes, when: Expression): Promise<Slot | undefined> {
+    const key = keyOf('slots', parentOf(engine.id));
+    const item = await this.#table.update<SlotItem>(key, changes, when);
+    return item && toSlot(item);
+  }
+}
+
+function assignments(engine: Engine, values: Partial<Engine>): Expression[] {
+  return Object.entries(values).map(
+    ([name, value]) => expr`${path(engine)}.${attribute(name)} = ${value}`,
+  );
+}
+
+function toSlot({ pk: _pk, sk, format: _format, engines, ...slot }: SlotItem): Slot {
+  const inOrder = Object.entries(engines).sort(([a], [b]) => (a < b ? -1 : 1));
+  return { ...slot, id: sk, engines: inOrder.map(([id, engine]) => ({ ...engine, id })) };
+}

@@ -1,0 +1,104 @@
+import type { PoolSettings } from '../config/pool-settings.ts';
+import { clockSkewMs } from '../core/clock.ts';
+import type { EngineState, ShareLevel } from './pool-schemas.ts';
+
+export interface SlotName {
+  id: string;
+  shareLevel: ShareLevel;
+  engineType: string;
+  tenant: string;
+  host?: string;
+  subdomain: string;
+}
+
+/**
+ * A place for one engine that takes sessions, and for those that still drain behind it.
+ *
+ * An engine only moves forward: launching, ready, draining, gone. So a slot seen with no serving
+ * engine has none for as long as `lastEngineId` stays the same, which is what a launch requires.
+ */
+export interface Slot extends SlotName {
+  engines: Engine[];
+  lastEngineId: string;
+  lastLaunchAt: number;
+  /** Set by a launch that fails, and cleared by one that succeeds. */
+  failure?: Failure;
+}
+
+export interface Engine {
+  id: string;
+  state: EngineState;
+  /** A secret. It is kept so that the lock's owner can be given it again. */
+  token: string;
+  /** With `sessionId`, the owner of the lock. */
+  user: string;
+  sessionId: string;
+  launchedAt: number;
+  /** While it launches, the lock's deadline. After that, when a heartbeat is due. */
+  expiresAt: number;
+  readyAt?: number;
+  endpoint?: string;
+  /** As JSON, since the keys are a user's text. */
+  attributes?: string;
+  drainEndsAt?: number;
+  /** The expiry of each session, by its key. Waiters have theirs before the engine is ready. */
+  sessions: Record<string, number>;
+  /** When it registered, or a session last ended. */
+  usedAt: number;
+  /** The latest expiry among the sessions that were last cleared away. */
+  lapsedAt?: number;
+}
+
+export interface Failure {
+  /** How many launches have failed in a row. */
+  count: number;
+  error: string;
+  retryAt: number;
+}
+
+const firstBackoffMs = 1000;
+const maxBackoffMs = 60_000;
+
+/** The engine that new sessions go to. A slot never has two. */
+export function servingEngine(slot: Slot | undefined): Engine | undefined {
+  return slot?.engines.find((engine) => engine.state !== 'draining');
+}
+
+export function engineIn(slot: Slot | undefined, engineId: string): Engine | undefined {
+  return slot?.engines.find((engine) => engine.id === engineId);
+}
+
+/** Whether a hold may be reclaimed: it has expired by every server's clock. */
+export function hasLapsed(expiresAt: number, now: number): boolean {
+  return now >= expiresAt + clockSkewMs;
+}
+
+/** The keys of the sessions that count as load. */
+export function liveSessions({ sessions }: Engine, now: number): string[] {
+  return Object.entries(sessions).flatMap(([key, at]) => (hasLapsed(at, now) ? [] : [key]));
+}
+
+export function holdsLock(engine: Engine, user: string, sessionId: string): boolean {
+  return engine.state === 'launching' && engine.user === user && engine.sessionId === sessionId;
+}
+
+/** For an engine with no live session: since when that has been so. */
+export function idleSince({ usedAt, lapsedAt = 0, sessions }: Engine): number {
+  return Math.max(usedAt, lapsedAt, ...Object.values(sessions));
+}
+
+/** The time past which no heartbeat extends a launch. */
+export function launchEndsAt(launchedAt: number, settings: PoolSettings): number {
+  const { launchTimeoutSeconds, maxLaunchSeconds = 3 * launchTimeoutSeconds } = settings;
+  return later(launchedAt, Math.max(launchTimeoutSeconds, maxLaunchSeconds));
+}
+
+export function nextFailure({ failure }: Slot, error: string, failedAt: number): Failure {
+  const count = (failure?.count ?? 0) + 1;
+  const backoffMs = Math.min(firstBackoffMs * 2 ** (count - 1), maxBackoffMs);
+  return { count, error, retryAt: failedAt + backoffMs };
+}
+
+export function later(time: number, seconds: number): number {
+  return time + Math.round(seconds * 1000);
+}

@@ -1,0 +1,38 @@
+import pMap from 'p-map';
+import { anyChore, isDisposable } from './chores.ts';
+import { parentOf, shards } from './ids.ts';
+import type { PoolParts } from './pool-parts.ts';
+
+/** Does every slot's chores, then deletes the records that have nothing more to say. */
+export function sweepPools(parts: PoolParts): Promise<Record<string, number>> {
+  const { store, upkeep, turns, cap, clock } = parts;
+  const counts = { slots: 0, enginesEnded: 0, recordsDeleted: 0 };
+  const liveEngines = new Set<string>();
+  const livePools = new Set<string>();
+  // A shard that fails must not keep the others from being swept, or leave them running.
+  const inEveryShard = (work: (shard: string) => Promise<void>) =>
+    pMap(shards, work, { stopOnError: false });
+
+  return parts.withSettings(async (settings) => {
+    await inEveryShard(async (shard) => {
+      for await (const page of store.under(shard)) {
+        for (const seen of page) {
+          const slot = await upkeep.catchUp(seen, settings, anyChore);
+          if (!slot) continue;
+          counts.slots++;
+          counts.enginesEnded += Math.max(0, seen.engines.length - slot.engines.length);
+          for (const { id } of slot.engines) liveEngines.add(id);
+          if (isDisposable(slot, clock.now()) && (await store.dispose(slot)))
+            counts.recordsDeleted++;
+          else livePools.add(parentOf(slot.id));
+        }
+      }
+    });
+    await inEveryShard(async (shard) => {
+      const counters = await turns.sweep(shard, livePools, clock.now());
+      const claims = await cap.sweep(shard, liveEngines, settings);
+      counts.recordsDeleted += counters + claims;
+    });
+    return counts;
+  });
+}
