@@ -18,8 +18,8 @@ export const enginesHandler = (platform: Platform, { engines, sessions, list }: 
       await engines.stopped({ ...params, engineToken }, error);
       return ok({ ...params, state: 'stopped' as const });
     }),
-    endpoint(poolRoutes.engineUnreachable, async ({ caller, params }) =>
-      ok({ ...params, evicted: await engines.evict(caller, params.engineId) }),
+    endpoint(poolRoutes.engineUnreachable, async ({ caller, params, body }) =>
+      ok({ ...params, evicted: await engines.evict(caller, params.engineId, body) }),
     ),
     endpoint(poolRoutes.renewSession, async ({ caller, params, query }) =>
       ok(await sessions.renew(caller, { ...params, ...query })),

@@ -41,18 +41,16 @@ export const anyChore: ChoreFinder = (engine, context) => {
   return expectsNoSession || isIdle ? 'unused' : undefined;
 };
 
-/** Longer than any write can be on its way, so a late copy of a launch finds the slot, and fails. */
-const keepAfterLaunchMs = 60_000;
 /** Longer than any backoff, so that launches which keep failing keep backing off. */
 const keepAfterFailureMs = 120_000;
 
-/** Whether a slot's record has nothing more to say. */
-export function isDisposable({ engines, lastLaunchAt, failure }: Slot, now: number): boolean {
-  const keepUntil = Math.max(
-    lastLaunchAt + keepAfterLaunchMs,
-    failure ? failure.retryAt + keepAfterFailureMs : 0,
-  );
-  return engines.length === 0 && now >= keepUntil;
+/**
+ * Whether a slot's record has nothing more to say. It outlasts its last lock's deadline, so a late
+ * copy of the write that made the record either finds it and fails, or makes a lock that has lapsed.
+ */
+export function isDisposable({ engines, lastLockEndsAt, failure }: Slot, now: number): boolean {
+  const isRemembered = failure !== undefined && now < failure.retryAt + keepAfterFailureMs;
+  return engines.length === 0 && hasLapsed(lastLockEndsAt, now) && !isRemembered;
 }
 
 function hasPassed(secondsOrNever: number, since: number, now: number): boolean {

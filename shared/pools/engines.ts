@@ -19,6 +19,11 @@ export interface Credentials {
   engineToken: string;
 }
 
+export interface Report {
+  sessionId?: string;
+  error?: string;
+}
+
 const maxErrorLength = 2000;
 const stop: Direction = { directive: 'stop', sessions: 0, expiresInMs: 0 };
 
@@ -76,22 +81,24 @@ export class Engines {
     await this.#decide(async (settings) => {
       const found = await this.#findOwn(credentials, settings);
       if (!found) return true;
-      if (error === undefined || found.engine.state !== 'launching') {
-        return upkeep.end(found, error === undefined ? 'stopped' : 'crashed');
-      }
-      const shown = storableText(withoutToken(error, found.engine), maxErrorLength);
-      return upkeep.failLaunch(found, shown, clock.now(), 'sameState');
+      if (error === undefined) return upkeep.end(found, 'stopped');
+      const shown = shownError(error, found.engine);
+      return found.engine.state === 'launching'
+        ? upkeep.failLaunch(found, shown, clock.now(), 'sameState')
+        : upkeep.endBroken(found, 'crashed', shown);
     });
   }
 
   /** Whether this call evicted it. A launch has no endpoint to be unreachable at, so it stays. */
-  evict(caller: Caller, engineId: string): Promise<boolean> {
+  evict(caller: Caller, engineId: string, { sessionId, error }: Report): Promise<boolean> {
     assertMayReach(caller, engineId);
-    const { upkeep } = this.#parts;
+    const { upkeep, log } = this.#parts;
+    log.info('engine reported unreachable', { engineId, user: caller.user, sessionId });
     return this.#decide(async (settings) => {
       const found = await upkeep.find(engineId, settings);
       if (!found || found.engine.state === 'launching') return false;
-      return (await upkeep.end(found, 'unreachable')) && true;
+      const shown = error && shownError(error, found.engine);
+      return (await upkeep.endBroken(found, 'unreachable', shown)) && true;
     });
   }
 
@@ -161,6 +168,10 @@ function extendedExpiry({ state, launchedAt }: Engine, now: number, settings: Po
   return state === 'launching'
     ? Math.min(later(now, settings.launchTimeoutSeconds), launchEndsAt(launchedAt, settings))
     : later(now, settings.heartbeatTimeoutSeconds);
+}
+
+function shownError(error: string, engine: Engine): string {
+  return storableText(withoutToken(error, engine), maxErrorLength);
 }
 
 /** An engine's reports are shown to others, and may quote its command line or environment. */

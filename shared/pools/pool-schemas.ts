@@ -43,7 +43,7 @@ const choice = {
   poolSize: z.int().describe('The size in force. 0 means no pool.'),
 };
 
-const lastError = z.string().optional().describe('Why the last launch in this slot failed.');
+const lastError = z.string().optional().describe("Why this slot's last launch or engine failed.");
 const sessionLife = z.int().describe('How long the session lives without a renewal.');
 const heartbeatWithinMs = z.int().describe('The engine is given up unless it calls in this time.');
 

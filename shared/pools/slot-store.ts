@@ -66,7 +66,7 @@ export class SlotStore {
       const set = [
         expr`${path(engine)} = ${stored}`,
         expr`#lastEngineId = ${id}`,
-        expr`#lastLaunchAt = ${engine.launchedAt}`,
+        expr`#lastLockEndsAt = ${engine.expiresAt}`,
       ];
       return this.#change(engine, { set }, noLaunchSince(seen));
     }
@@ -77,7 +77,7 @@ export class SlotStore {
       ...names,
       engines: { [id]: stored },
       lastEngineId: id,
-      lastLaunchAt: engine.launchedAt,
+      lastLockEndsAt: engine.expiresAt,
     };
     const isNew = expr`attribute_not_exists(#pk)`;
     return (await this.#table.put(item, isNew)) ? toSlot(item) : undefined;

@@ -20,8 +20,9 @@ export interface SlotName {
 export interface Slot extends SlotName {
   engines: Engine[];
   lastEngineId: string;
-  lastLaunchAt: number;
-  /** Set by a launch that fails, and cleared by one that succeeds. */
+  /** The deadline that the last lock was taken with. */
+  lastLockEndsAt: number;
+  /** Set when a launch or an engine fails, and cleared by a launch that succeeds. */
   failure?: Failure;
 }
 

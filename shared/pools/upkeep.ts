@@ -1,5 +1,6 @@
 import type { Platform } from '../aws/platform.ts';
 import type { PoolSettings } from '../config/pool-settings.ts';
+import { clockSkewMs } from '../core/clock.ts';
 import { type Chore, type ChoreFinder, urgentChore } from './chores.ts';
 import { parseEngineId } from './ids.ts';
 import { untilDecided } from './rounds.ts';
@@ -49,6 +50,13 @@ export class Upkeep {
   /** Removes an engine, which is told to stop from then on. */
   async end({ slot, engine }: Found, cause: string, guard: Guard = 'sameState') {
     return this.#noted(engine, cause, slot, await this.#store.remove(engine, guard));
+  }
+
+  /** Removes an engine that has broken. If it was serving, the next launcher is told why. */
+  async endBroken({ slot, engine }: Found, cause: string, error: string | undefined) {
+    const retryAt = this.#platform.clock.now() - clockSkewMs;
+    const failure = error && engine.state === 'ready' ? { count: 0, error, retryAt } : undefined;
+    return this.#noted(engine, cause, slot, await this.#store.remove(engine, 'sameState', failure));
   }
 
   /** Removes a launching engine, and makes its slot back off. */

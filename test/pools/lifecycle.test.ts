@@ -34,9 +34,10 @@ describe('an engine', () => {
   it('is evicted by a report that it is unreachable, which never touches its successor', async () => {
     const { tom } = await startPools();
     const first = await tom.start();
-    expect((await tom.unreachable(first)).body.evicted).toBe(true);
+    expect((await tom.unreachable(first, { error: 'refused' })).body.evicted).toBe(true);
     expect(await tom.directive(first)).toBe('stop');
     const second = await tom.acquire();
+    expect(second.lastError).toBe('refused');
     expect((await tom.unreachable(second)).body.evicted).toBe(false);
     await tom.register(second);
     expect((await tom.unreachable(first)).body.evicted).toBe(false);
@@ -46,7 +47,7 @@ describe('an engine', () => {
   it('frees its slot with no backoff when it stops itself after errors', async () => {
     const { tom } = await startPools();
     await tom.stopped(await tom.start(), { error: 'four jobs failed' });
-    expect((await tom.acquire()).action).toBe('launch');
+    expect(await tom.acquire()).toMatchObject({ action: 'launch', lastError: 'four jobs failed' });
   });
 
   it('ends with its session at CONNECTION, and outlives it at other levels', async () => {

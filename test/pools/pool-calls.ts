@@ -16,7 +16,7 @@ export function poolCalls(http) {
     heartbeat: asEngine('heartbeat'),
     directive: async (launch) => bodyOf(await calls.heartbeat(launch)).directive,
     stopped: asEngine('stopped'),
-    unreachable: (engine) => http.post(path(engine, '/unreachable')),
+    unreachable: (engine, report) => http.post(path(engine, '/unreachable'), report),
     renew: (session, query = '') =>
       http.post(path(session, `/sessions/${session.sessionId}/renew${query}`)),
     end: (session, query = '') =>

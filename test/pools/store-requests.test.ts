@@ -55,6 +55,23 @@ describe('writes whose replies are lost', () => {
     expect(states).toEqual({ [drained.engineId]: 'draining', [live.engineId]: 'ready' });
   });
 
+  it('revive no lock, even after cleanup has run', async () => {
+    const { tom, admin, store, pass, cleanUp } = await startSharedPools();
+    let lock;
+    store.proxy.intercept = (request, forward) => {
+      if (isWrite(request)) lock ??= forward;
+      return forward();
+    };
+    const launch = await tom.acquire();
+    await admin.drain(launch);
+    for (const seconds of [170, 20]) {
+      pass(seconds);
+      await cleanUp();
+      await lock();
+      expect((await tom.register(launch)).status).toBe(409);
+    }
+  });
+
   it('let a launcher that failed between lock and claim go on, within its cap', async () => {
     const { tom, store } = await startSharedPools({ maxEnginesPerUser: 1 });
     store.proxy.intercept = (request, forward) =>
