@@ -131,43 +131,6 @@ describe('the idle timeout', () => {
     pass(9000);
     expect(await tom.directive(launch)).toBe('run');
   });
-
-  /** Holds back the first write that matches, and runs `meanwhile` before it lands. */
-  function overtake({ proxy }, pattern, meanwhile) {
-    let overtaken;
-    const result = new Promise((resolve) => {
-      proxy.intercept = async ({ action, text }, forward) => {
-        if (!overtaken && action === 'UpdateItem' && pattern.test(text)) {
-          overtaken = meanwhile();
-          resolve(await overtaken);
-        }
-        return forward();
-      };
-    });
-    return result;
-  }
-
-  async function startIdleEngine() {
-    const pools = await startSharedPools(settings);
-    const launch = await pools.tom.start();
-    await pools.tom.end(launch);
-    pools.pass(101);
-    return { ...pools, launch };
-  }
-
-  it('spares an engine that is handed to a session while it is being stopped', async () => {
-    const { tom, store, launch } = await startIdleEngine();
-    const session = overtake(store, /REMOVE/, () => tom.acquire());
-    expect(await tom.directive(launch)).toBe('run');
-    expect(await session).toMatchObject({ action: 'connect', engineId: launch.engineId });
-  });
-
-  it('hands out no engine that was stopped while the session was on its way', async () => {
-    const { tom, store, launch } = await startIdleEngine();
-    const directive = overtake(store, / IN /, () => tom.directive(launch));
-    expect((await tom.acquire()).action).toBe('launch');
-    expect(await directive).toBe('stop');
-  });
 });
 
 describe('a drain', () => {

@@ -1,0 +1,95 @@
+import { describe, expect, it } from 'vitest';
+import { isWrite } from '../support/shared-store.ts';
+import { startSharedPools } from './start-pools.ts';
+
+/** Holds back the next write, and runs `meanwhile` before it lands. Resolves to what that gave. */
+function overtakeNextWrite({ proxy }, meanwhile) {
+  let isOvertaken = false;
+  return new Promise((resolve) => {
+    proxy.intercept = async (request, forward) => {
+      if (!isOvertaken && isWrite(request)) {
+        isOvertaken = true;
+        resolve(await meanwhile());
+      }
+      return forward();
+    };
+  });
+}
+
+/** A server whose clock is behind, and to which nothing has expired yet. */
+async function laggard({ another, clock }, behindMs) {
+  return (await another({ clock: { ...clock, now: () => clock.now() - behindMs } })).tom;
+}
+
+describe('an idle engine', () => {
+  async function startIdleEngine() {
+    const pools = await startSharedPools({ idleTimeoutSeconds: 10 });
+    const launch = await pools.tom.start();
+    await pools.tom.end(launch);
+    pools.pass(11);
+    return { ...pools, launch };
+  }
+
+  it('is spared if it is handed to a session while it is being stopped', async () => {
+    const { tom, store, launch } = await startIdleEngine();
+    const session = overtakeNextWrite(store, () => tom.acquire());
+    expect(await tom.directive(launch)).toBe('run');
+    expect(await session).toMatchObject({ action: 'connect', engineId: launch.engineId });
+  });
+
+  it('is spared if a session comes and goes in that time', async () => {
+    const { tom, store, launch } = await startIdleEngine();
+    overtakeNextWrite(store, async () => tom.end(await tom.acquire()));
+    expect(await tom.directive(launch)).toBe('run');
+  });
+
+  it('is not handed out if it is stopped while the session is on its way', async () => {
+    const { tom, store, launch } = await startIdleEngine();
+    const directive = overtakeNextWrite(store, () => tom.directive(launch));
+    expect((await tom.acquire()).action).toBe('launch');
+    expect(await directive).toBe('stop');
+  });
+});
+
+describe('a write that is overtaken', () => {
+  it('puts no session on an engine that has begun to drain', async () => {
+    const { tom, admin, store } = await startSharedPools();
+    const launch = await tom.start();
+    overtakeNextWrite(store, () => admin.drain(launch));
+    expect((await tom.acquire()).action).toBe('launch');
+  });
+
+  it('starts no second engine in a slot that has had one before', async () => {
+    const { tom, store } = await startSharedPools();
+    await tom.stopped(await tom.start());
+    const winner = overtakeNextWrite(store, () => tom.start());
+    const session = await tom.acquire();
+    expect(session).toMatchObject({ action: 'connect', engineId: (await winner).engineId });
+  });
+
+  it('gives up no engine whose heartbeat has come after all', async () => {
+    const pools = await startSharedPools();
+    const behind = await laggard(pools, 1000);
+    const launch = await pools.tom.start();
+    pools.pass(31);
+    overtakeNextWrite(pools.store, () => behind.heartbeat(launch));
+    expect((await pools.tom.acquire()).action).toBe('connect');
+  });
+
+  it('clears no lapsed session that has come back', async () => {
+    const { tom, store, pass } = await startSharedPools({ sessionTtlSeconds: 5 });
+    const launch = await tom.start();
+    pass(7);
+    overtakeNextWrite(store, () => tom.acquire({ sessionId: launch.sessionId }));
+    expect((await tom.heartbeat(launch)).body.sessions).toBe(1);
+  });
+
+  it('deletes no record of a slot in which a launch has begun', async () => {
+    const { tom, store, pass, cleanUp } = await startSharedPools();
+    await tom.stopped(await tom.start());
+    pass(200);
+    const launch = overtakeNextWrite(store, () => tom.start());
+    await cleanUp();
+    expect(await tom.directive(await launch)).toBe('run');
+  });
+});
