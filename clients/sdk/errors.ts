@@ -45,3 +45,14 @@ export function hasCode(error: unknown, ...codes: ErrorCode[]): error is SluiceE
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Libraries report an abort in their own words. This gives back the reason that says why. */
+export function causeOf(error: unknown, signal: AbortSignal): unknown {
+  const isAbort = error instanceof Error && error.name === 'AbortError';
+  return isAbort && signal.aborted ? signal.reason : error;
+}
+
+/** The text of an error for Sluice's records, which keep no more than this. */
+export function recordable(error: unknown): string {
+  return messageOf(error).slice(0, 2000).toWellFormed();
+}

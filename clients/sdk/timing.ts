@@ -16,15 +16,25 @@ export function delay(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** Node warns of a leak at a signal's 11th listener, and a thousand leases may share a signal. */
+const callbacksOf = new WeakMap<AbortSignal, Set<(reason: unknown) => void>>();
+
 /** Calls back when the signal aborts, or now if it has. The result stops listening. */
 export function onAbort(
   signal: AbortSignal | undefined,
   callback: (reason: unknown) => void,
 ): () => void {
-  const listener = () => callback(signal?.reason);
-  if (signal?.aborted) listener();
-  else signal?.addEventListener('abort', listener, { once: true });
-  return () => signal?.removeEventListener('abort', listener);
+  if (signal?.aborted) callback(signal.reason);
+  if (!signal || signal.aborted) return () => {};
+  const callbacks = callbacksOf.get(signal) ?? new Set();
+  if (!callbacksOf.has(signal)) {
+    callbacksOf.set(signal, callbacks);
+    signal.addEventListener('abort', () => {
+      for (const each of callbacks) each(signal.reason);
+    });
+  }
+  callbacks.add(callback);
+  return () => callbacks.delete(callback);
 }
 
 /** The pause after a number of failures in a row. It is random, so that callers form no herd. */

@@ -1,0 +1,49 @@
+import type { Connection } from '../connection.ts';
+import { type Answered, type Ask, RenewalBatch } from './renewal-batch.ts';
+
+/** Where a waiter stands. Within a lane, leases are granted in the order that they joined. */
+export interface Place {
+  lane: string;
+  joinedAfter: number;
+  joinedBefore: number;
+}
+
+type Watch = Ask & Place;
+
+const holdSeconds = 10;
+const gapMs = { least: 10, besideAnother: 100, most: 250 };
+
+/** Waits for the grants of the waiters near the front, with as few calls held open as it can. */
+export class HeldCalls {
+  readonly #batch: RenewalBatch<Watch>;
+  #gapMs = gapMs.least;
+
+  constructor(connection: Connection) {
+    this.#batch = new RenewalBatch(connection, holdSeconds);
+    this.#batch.onCallEnd = (wanted, unwanted) => {
+      // While this process's own releases wake its waiters first, held calls are only a backstop.
+      if (wanted.some(isGrant)) this.#gapMs = gapMs.least;
+      else if (unwanted.length > 0) this.#gapMs = Math.min(gapMs.most, this.#gapMs * 2);
+      this.#batch.sendWithin(this.#gapMs);
+    };
+  }
+
+  /** `slackMs` is how long the waiter may go without a renewal. */
+  watch(waiter: Watch): Promise<Answered> {
+    return this.#batch.renew({ ...waiter, slackMs: this.#slackFor(waiter) });
+  }
+
+  /** A waiter behind one that is being watched needs no call until that one's returns. */
+  #slackFor({ lane, joinedAfter, slackMs }: Watch): number {
+    let leastMs = this.#gapMs;
+    for (const watched of this.#batch.inFlight()) {
+      if (watched.lane === lane && watched.joinedBefore <= joinedAfter) return slackMs;
+      leastMs = Math.max(leastMs, gapMs.besideAnother);
+    }
+    return leastMs;
+  }
+}
+
+function isGrant({ answer }: Answered): boolean {
+  return 'state' in answer && answer.state === 'granted';
+}

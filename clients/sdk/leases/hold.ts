@@ -1,0 +1,134 @@
+import { type ErrorCode, LeaseLostError, messageOf, recordable } from '../errors.ts';
+import { delay, now, onAbort } from '../timing.ts';
+import type { Ending, Grant, Lease, LeaseOptions, LeaseParts } from './lease.ts';
+import { release } from './release.ts';
+import { safeExpiry } from './renewal-batch.ts';
+
+/** Bounds how long a revocation goes unnoticed. */
+const maxRenewalGapMs = 20_000;
+/** Most queries are over by then, and so need no call to confirm a grant that a release reported. */
+const confirmAfterMs = 1000;
+const maxTimeToStopMs = 5000;
+
+/** Renews a granted lease until it is released, and aborts its signal before it can expire. */
+export class Hold {
+  readonly lease: Lease;
+  readonly #parts: LeaseParts;
+  readonly #options: LeaseOptions;
+  readonly #leaseId: string;
+  readonly #ttlMs: number;
+  readonly #startedAt = now();
+  readonly #work = new AbortController();
+  readonly #renewing = new AbortController();
+  readonly #stopListening: () => void;
+  #expiresAt = 0;
+  #isConfirmed: boolean;
+  #lastFailure: unknown;
+  #deadline: ReturnType<typeof setTimeout> | undefined;
+  #isAtRunLimit = false;
+  #isLost = false;
+  #released: Promise<boolean> | undefined;
+
+  constructor(parts: LeaseParts, grant: Grant, options: LeaseOptions, onRelease: () => void) {
+    const { leaseId, jobId, attempt, queue, rule, memoryLimitBytes } = grant.lease;
+    this.#parts = parts;
+    this.#options = options;
+    this.#leaseId = leaseId;
+    this.#ttlMs = (options.ttlSeconds ?? 30) * 1000;
+    this.#isConfirmed = grant.expiresInMs !== undefined;
+    this.#stopListening = onAbort(options.signal, (reason) => this.#work.abort(reason));
+    this.lease = {
+      ...{ leaseId, jobId, attempt, queue, rule, memoryLimitBytes },
+      signal: this.#work.signal,
+      expiresInMs: () => Math.max(0, this.#expiresAt - now()),
+      release: (ending = {}) => {
+        this.#released ??= this.#release(ending).finally(onRelease);
+        return this.#released;
+      },
+    };
+    this.#extendTo(grant.expiresAt);
+    // It fails only by being withdrawn.
+    this.#keepRenewing(grant.expiresInMs).catch(() => {});
+  }
+
+  async #keepRenewing(firstLifeMs: number | undefined): Promise<void> {
+    const { signal } = this.#renewing;
+    const onFailure = (error: unknown) => {
+      this.#lastFailure = error;
+    };
+    for (let lifeMs = firstLifeMs; ; ) {
+      await delay(this.#renewalDueInMs(lifeMs), signal);
+      const leftMs = this.#expiresAt - now();
+      const slackMs = Math.min(leftMs / 5, lifeMs === undefined ? confirmAfterMs : maxRenewalGapMs);
+      const patienceMs = Math.max(250, leftMs / 3);
+      const ask = { leaseId: this.#leaseId, slackMs, patienceMs, signal, onFailure };
+      const { answer, ...times } = await this.#parts.renewals.renew(ask);
+      signal.throwIfAborted();
+      if ('code' in answer) return this.#lose(answer.code as ErrorCode, answer.detail);
+      if (answer.state !== 'granted') return this.#lose('lease-expired', 'Its slot has gone.');
+      lifeMs = answer.expiresInMs;
+      this.#isConfirmed = true;
+      this.#lastFailure = undefined;
+      // A renewal leaves at least half of the life, unless the queue's `maxRunSeconds` forbids it.
+      this.#isAtRunLimit = lifeMs < this.#ttlMs / 2 - (times.receivedAt - times.sentAt);
+      this.#extendTo(safeExpiry({ answer, ...times }));
+    }
+  }
+
+  /** Sluice extends a lease only once half of its life has gone, so an earlier call is wasted. */
+  #renewalDueInMs(lifeMs: number | undefined): number {
+    const leftMs = Math.max(0, this.#expiresAt - now());
+    if (lifeMs === undefined) return Math.min(confirmAfterMs, leftMs / 3);
+    const untilHalfMs = lifeMs - this.#ttlMs / 2;
+    const dueInMs = untilHalfMs > 0 ? untilHalfMs + 20 : leftMs / 4;
+    return Math.max(20, Math.min(dueInMs, leftMs * 0.55, maxRenewalGapMs));
+  }
+
+  #extendTo(expiresAt: number): void {
+    if (expiresAt <= this.#expiresAt) return;
+    this.#expiresAt = expiresAt;
+    const leftMs = expiresAt - now();
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(
+      () => this.#lapse(),
+      leftMs - Math.min(maxTimeToStopMs, leftMs / 10),
+    );
+  }
+
+  #lapse(): void {
+    if (this.#isAtRunLimit) {
+      this.#lose('runtime-exceeded', "It has reached its queue's maxRunSeconds.");
+      return;
+    }
+    const why = this.#lastFailure ? messageOf(this.#lastFailure) : 'Sluice did not answer.';
+    this.#lose('lease-expired', `It could not be renewed in time. ${why}`);
+  }
+
+  #lose(code: ErrorCode, detail: string): void {
+    if (this.#isLost) return;
+    this.#isLost = true;
+    const cause = this.#lastFailure;
+    const error = new LeaseLostError(code, `The lease is lost. ${detail}`, { cause });
+    if (this.#options.whenLost !== 'continue' || code !== 'lease-expired') this.#work.abort(error);
+    this.#stopRenewing();
+    // An error in the callback is the caller's to see, so it must not land in the renewal loop.
+    queueMicrotask(() => this.#options.onLost?.(error));
+  }
+
+  #stopRenewing(): void {
+    clearTimeout(this.#deadline);
+    this.#renewing.abort('over');
+  }
+
+  #release({ outcome, error }: Ending): Promise<boolean> {
+    this.#stopRenewing();
+    this.#stopListening();
+    const request = {
+      leaseId: this.#leaseId,
+      outcome,
+      error: error === undefined ? undefined : recordable(error),
+      runMs: this.#isConfirmed ? undefined : Math.round(now() - this.#startedAt),
+    };
+    return release(this.#parts, request, this.#expiresAt);
+  }
+}

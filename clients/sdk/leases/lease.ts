@@ -1,0 +1,67 @@
+import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
+import type { Outcome } from '../../../shared/jobs/job.ts';
+import type { Connection } from '../connection.ts';
+import type { LeaseLostError } from '../errors.ts';
+import type { Input } from '../operations.ts';
+import type { HeldCalls } from './held-calls.ts';
+import type { RenewalBatch } from './renewal-batch.ts';
+import type { WakeUps } from './wake-ups.ts';
+
+/** The fields of `POST /v1/leases`, and how to behave while the lease lasts. */
+export type LeaseOptions = Omit<Input<'allocate'>, 'waitSeconds'> & LeaseBehaviour;
+
+export interface LeaseBehaviour {
+  /** Stops the wait, and later aborts the lease's own signal. */
+  signal?: AbortSignal;
+  /** Hears of the lease's place, each time that Sluice reports it. */
+  onQueued?(place: QueuedLease): void;
+  /** Hears that the lease has ended, or is about to, while it is in use. */
+  onLost?(error: LeaseLostError): void;
+  /** `continue` leaves the signal alone if the lease expires. A revoked lease still aborts it. */
+  whenLost?: 'abort' | 'continue';
+  /** `run` goes ahead with no slot if Sluice is unavailable for `retryForMs` before the grant. */
+  whenUnavailable?: 'fail' | 'run';
+}
+
+/** A slot, which is renewed until it is released. */
+export interface Lease {
+  readonly jobId: string;
+  readonly attempt: number;
+  /** These three are absent only if `whenUnavailable: 'run'` went ahead with no slot. */
+  readonly leaseId?: string;
+  readonly queue?: string;
+  readonly rule?: string;
+  /** `null` if nothing limits it. */
+  readonly memoryLimitBytes: number | null;
+  /** Aborts when the work must stop, and before the slot can go to anyone else. */
+  readonly signal: AbortSignal;
+  /** How long the slot is sure to stay taken, if no renewal gets through. */
+  expiresInMs(): number;
+  /** Never fails. If it gives `false`, Sluice did not hear, and the slot is free at its expiry. */
+  release(ending?: Ending): Promise<boolean>;
+}
+
+export interface Ending {
+  outcome?: Outcome;
+  error?: unknown;
+}
+
+/** What all the leases of one client share. */
+export interface LeaseParts {
+  connection: Connection;
+  /** Never held open, so that no holder's renewal waits for another lease's grant. */
+  renewals: RenewalBatch;
+  heldCalls: HeldCalls;
+  wakeUps: WakeUps;
+}
+
+/** How a waiter learned that it holds a slot. */
+export interface Grant {
+  lease: Pick<
+    Required<Lease>,
+    'leaseId' | 'jobId' | 'attempt' | 'queue' | 'rule' | 'memoryLimitBytes'
+  >;
+  expiresAt: number;
+  /** The life that Sluice reported. It is absent if only another lease's release told of the grant. */
+  expiresInMs?: number;
+}
