@@ -1,7 +1,7 @@
 import type { ProblemCode } from '../../shared/core/problem.ts';
 
 /** The API's codes, and those of faults that only a client can see. */
-export type ErrorCode = ProblemCode | 'throttled' | 'no-credentials' | 'launch-failed' | 'timeout';
+export type ErrorCode = ProblemCode | 'throttled' | 'no-credentials' | 'launch-failed' | 'stopped';
 
 /** Any failure of the SDK. Branch on `code`, which is stable. The message says what to do. */
 export class SluiceError extends Error {

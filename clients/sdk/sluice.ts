@@ -1,11 +1,18 @@
 import { hostname } from 'node:os';
+import type { ConfigDocument } from '../../shared/config/config.ts';
 import { type Api, createApi } from './api.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
+import type { EngineOptions } from './engines/acquire-engine.ts';
+import { type RunEngineOptions, type RunningEngine, runEngine } from './engines/run-engine.ts';
+import { type EngineSession, withEngine } from './engines/with-engine.ts';
 import { SluiceError } from './errors.ts';
 import type { Lease, LeaseOptions } from './leases/lease.ts';
 import { Leases } from './leases/leases.ts';
 import { type AwsOptions, awsSigner } from './node/aws-signer.ts';
+import { type BundleRequest, type SavedBundle, saveBundle } from './node/bundles.ts';
 import { nodeTransport } from './node/http.ts';
+import { type AttemptId, type ProfileUpload, readProfile, uploadProfile } from './node/profiles.ts';
+import type { Output } from './operations.ts';
 
 export interface SluiceOptions extends AwsOptions, Omit<ConnectionOptions, 'url' | 'sign'> {
   /** Default: `SLUICE_URL`. With no `token` and no `SLUICE_TOKEN`, requests are signed for AWS. */
@@ -42,6 +49,54 @@ export class Sluice {
   /** Waits for a slot, and renews it until you call its `release`. */
   acquireLease(options: LeaseOptions): Promise<Lease> {
     return this.#leases.acquire(options);
+  }
+
+  /** Runs `work` in a session on an engine of the pool, and launches one if none can serve. */
+  withEngine<T>(
+    options: EngineOptions,
+    work: (session: EngineSession) => T | Promise<T>,
+  ): Promise<T> {
+    return withEngine(this.connection, options, work);
+  }
+
+  /** An engine's own side: sends heartbeats while `serve` runs, then frees the slot. */
+  runEngine<T>(
+    options: RunEngineOptions,
+    serve: (engine: RunningEngine) => T | Promise<T>,
+  ): Promise<T> {
+    const engineId = options.engineId ?? process.env.SLUICE_ENGINE_ID;
+    const engineToken = options.engineToken ?? process.env.SLUICE_ENGINE_TOKEN;
+    return runEngine(this.connection, { ...options, engineId, engineToken }, serve);
+  }
+
+  /** Stores a profile or a part of one. It is compressed, and goes by presigned URL if it is large. */
+  uploadProfile(upload: ProfileUpload): Promise<Output<'putFullProfile'>> {
+    return uploadProfile(this.connection, upload);
+  }
+
+  /** The text of an attempt's merged profile, however large. */
+  readProfile(attempt: AttemptId & { signal?: AbortSignal }): Promise<string> {
+    return readProfile(this.connection, attempt);
+  }
+
+  /** Has a job's support bundle built, and writes it to disk. */
+  saveBundle(request: BundleRequest): Promise<SavedBundle> {
+    return saveBundle(this.connection, request);
+  }
+
+  /** The configuration in force, and the `etag` to base a change on. */
+  async readConfig(): Promise<{ config: Output<'getConfig'>; etag: string }> {
+    const { body, headers } = await this.connection.call('getConfig', {});
+    return { config: body, etag: headers.etag ?? '' };
+  }
+
+  /** Replaces the configuration. Given an `etag`, it fails if someone else has changed it since. */
+  async applyConfig(
+    config: ConfigDocument,
+    { etag, dryRun }: { etag?: string; dryRun?: boolean } = {},
+  ): Promise<Output<'putConfig'>> {
+    const basis = etag ?? (await this.readConfig()).etag;
+    return this.api.putConfig({ ...config, dryRun, 'if-match': basis });
   }
 }
 

@@ -1,0 +1,107 @@
+import type { Direction } from '../../../shared/pools/pool-schemas.ts';
+import type { Connection } from '../connection.ts';
+import { causeOf, EngineError, hasCode, messageOf } from '../errors.ts';
+import { backoffMs, now, onAbort } from '../timing.ts';
+import { freeSlot } from './acquire-engine.ts';
+
+export interface RunEngineOptions {
+  /** Default: `SLUICE_ENGINE_ID`. */
+  engineId?: string;
+  /** Default: `SLUICE_ENGINE_TOKEN`. */
+  engineToken?: string;
+  /** Aborts the engine's own signal. */
+  signal?: AbortSignal;
+  /** How long it runs on while Sluice cannot be reached, before it stops as an orphan. Default: 300. */
+  maxOutageSeconds?: number;
+}
+
+/** An engine's side of its pool. */
+export interface RunningEngine {
+  readonly engineId: string;
+  /** Makes the engine ready. Call it once it accepts connections. */
+  register(registration: { endpoint: string; attributes?: Record<string, string> }): Promise<void>;
+  /** Aborts when the engine gets no new sessions. Sluice stops it after its last one. */
+  readonly draining: AbortSignal;
+  /** Aborts when the engine must stop. */
+  readonly signal: AbortSignal;
+}
+
+/** Bounds how long a directive goes unnoticed. */
+const maxHeartbeatGapMs = 10_000;
+
+/** Sends heartbeats while `serve` runs, then frees the slot and reports any error. */
+export async function runEngine<T>(
+  connection: Connection,
+  options: RunEngineOptions,
+  serve: (engine: RunningEngine) => T | Promise<T>,
+): Promise<T> {
+  const { engineId, engineToken, maxOutageSeconds = 300 } = options;
+  if (!engineId || !engineToken) {
+    const detail = 'An engine needs SLUICE_ENGINE_ID and SLUICE_ENGINE_TOKEN from its launcher.';
+    throw new EngineError('invalid-request', detail);
+  }
+  const credentials = { engineId, engineToken };
+  const stopping = new AbortController();
+  const draining = new AbortController();
+  const over = new AbortController();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  let heardAt = now();
+  let gapMs = maxHeartbeatGapMs;
+  let failures = 0;
+
+  /** Of a heartbeat and a registration that cross, the one that asks for the sooner beat counts. */
+  let nextBeatAt = Number.POSITIVE_INFINITY;
+  function beatWithin(ms: number): void {
+    if (over.signal.aborted || now() + ms >= nextBeatAt) return;
+    clearTimeout(timer);
+    nextBeatAt = now() + ms;
+    timer = setTimeout(beat, ms);
+  }
+
+  function follow({ directive, expiresInMs }: Direction): void {
+    [heardAt, failures] = [now(), 0];
+    if (directive === 'drain') draining.abort();
+    if (directive === 'stop') {
+      stopping.abort(new EngineError('stopped', 'Sluice has told this engine to stop.'));
+      return;
+    }
+    gapMs = Math.max(100, Math.min(maxHeartbeatGapMs, expiresInMs / 3));
+    beatWithin(gapMs);
+  }
+
+  async function beat(): Promise<void> {
+    nextBeatAt = Number.POSITIVE_INFINITY;
+    const once = { signal: over.signal, retryForMs: 0, timeoutMs: Math.max(2000, gapMs) };
+    try {
+      follow((await connection.call('engineHeartbeat', credentials, once)).body);
+    } catch (cause) {
+      if (now() - heardAt < maxOutageSeconds * 1000)
+        return beatWithin(backoffMs(failures++, gapMs));
+      const detail = `No heartbeat has got through for ${maxOutageSeconds} s. ${messageOf(cause)}`;
+      stopping.abort(new EngineError('unavailable', detail, { cause }));
+    }
+  }
+
+  const register: RunningEngine['register'] = async (registration) => {
+    const request = { ...credentials, ...registration };
+    follow((await connection.call('registerEngine', request, { signal: stopping.signal })).body);
+  };
+
+  // A wrong token, or a launch that was given up, shows before anything has been started.
+  follow((await connection.call('engineHeartbeat', credentials, options)).body);
+  const stopListening = onAbort(options.signal, (reason) => stopping.abort(reason));
+  let failure: unknown;
+  try {
+    stopping.signal.throwIfAborted();
+    return await serve({ engineId, register, draining: draining.signal, signal: stopping.signal });
+  } catch (thrown) {
+    const error = causeOf(thrown, stopping.signal);
+    if (!hasCode(error, 'stopped') && !options.signal?.aborted) failure = error;
+    throw error;
+  } finally {
+    over.abort('over');
+    clearTimeout(timer);
+    stopListening();
+    await freeSlot(connection, credentials, failure);
+  }
+}

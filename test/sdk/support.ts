@@ -1,0 +1,36 @@
+import { Sluice } from '../../clients/sdk/index.ts';
+import { nodeTransport } from '../../clients/sdk/node/http.ts';
+
+/**
+ * A client of a test's server, which lists its requests. `intercept(request, forward)` stands
+ * between it and the network, and can be replaced to make faults.
+ */
+export function clientOf(server, caller = server.as('ann'), options = {}) {
+  const network = { requests: [], intercept: (_request, forward) => forward() };
+  const transport = (request, signal) => {
+    const seen = { ...request, path: new URL(request.url).pathname, signal };
+    network.requests.push(seen);
+    return network.intercept(seen, () => nodeTransport(request, signal));
+  };
+  const sluice = new Sluice({ url: server.url, token: () => caller.token, transport, ...options });
+  return { sluice, network };
+}
+
+export function aborted(signal) {
+  return new Promise((resolve) => {
+    if (signal.aborted) resolve(signal.reason);
+    signal.addEventListener('abort', () => resolve(signal.reason));
+  });
+}
+
+/** A promise, and the function that fulfils it. */
+export function latch() {
+  let open;
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+/** For `expect.poll`, on a machine that may be busy. */
+export const patiently = { timeout: 30_000, interval: 25 };
