@@ -1,4 +1,8 @@
+import { createAdmission } from '../../shared/admission/admission.ts';
 import { lambdaPlatform } from '../../shared/aws/lambda-platform.ts';
+import { ConfigSource } from '../../shared/config/config-source.ts';
 import { controlHandler } from './handler.ts';
 
-export const handler = controlHandler(lambdaPlatform());
+const platform = lambdaPlatform();
+
+export const handler = controlHandler(createAdmission(platform, new ConfigSource(platform)));

@@ -3,6 +3,7 @@ import { createServer, type RequestListener } from 'node:http';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { S3Client } from '@aws-sdk/client-s3';
 import { cleanupHandler } from '../../functions/lease-cleanup/handler.ts';
+import { createAdmission } from '../../shared/admission/admission.ts';
 import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import type { Platform } from '../../shared/aws/platform.ts';
@@ -10,8 +11,8 @@ import { type Settings, settingsSchema } from '../../shared/aws/settings.ts';
 import type { ConfigDocument } from '../../shared/config/config.ts';
 import { configSchema } from '../../shared/config/config.ts';
 import { ConfigSource } from '../../shared/config/config-source.ts';
-import { ConfigStore } from '../../shared/config/config-store.ts';
 import { type Clock, systemClock } from '../../shared/core/clock.ts';
+import { parse } from '../../shared/core/parse.ts';
 import { systemRandom } from '../../shared/core/random.ts';
 import type { Log } from '../../shared/core/telemetry.ts';
 import { admissionFunctions } from './admission-functions.ts';
@@ -22,6 +23,7 @@ import { listenOnLoopback, type Stop, stopListening } from './listen.ts';
 import { ensureBucket, startEmbeddedBucket } from './local-bucket.ts';
 import { ensureTable, startEmbeddedTable } from './local-table.ts';
 import { poolFunctions } from './pool-functions.ts';
+import { StartError } from './start-error.ts';
 import { localSecret, tokenVerifier } from './tokens.ts';
 
 export interface LocalOptions {
@@ -41,6 +43,10 @@ export interface LocalServer {
   url: string;
   secret: string;
   platform: Platform;
+  /** About the configuration that it was started with. */
+  warnings: string[];
+  /** Reads the configuration now, so that no request has to after a quiet spell. */
+  refreshConfig(): Promise<unknown>;
   /** Runs the `lease-cleanup` function once. */
   cleanUp(): Promise<void>;
   stop(): Promise<void>;
@@ -68,7 +74,9 @@ export async function startLocalServer(options: LocalOptions): Promise<LocalServ
 
 async function start(options: LocalOptions, started: Stop[]): Promise<Omit<LocalServer, 'stop'>> {
   const { dataDir } = options;
-  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: Error) => {
+    throw new StartError(`${dataDir} cannot be the data folder: ${error.message}`);
+  });
   const secret = options.secret ?? (await localSecret(dataDir));
   const platform = await openPlatform(options, started);
 
@@ -87,17 +95,21 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
   if (bucket) started.push(bucket.stop);
   const s3 = { ...offline, ...(bucket?.connection ?? { endpoint: options.s3Endpoint }) };
   const s3Client = new S3Client({ ...clientOptions(s3, 3000), forcePathStyle: true });
-  await ensureBucket(s3Client, platform.settings.bucketName).finally(() => s3Client.destroy());
+  await ensureBucket(s3Client, platform.settings.bucketName)
+    .catch(unreachable(options.s3Endpoint))
+    .finally(() => s3Client.destroy());
 
-  if (options.config) {
-    const store = new ConfigStore(platform.table);
-    const state = await store.read();
-    const config = configSchema.parse(options.config);
-    const next = { ...state, config, revision: state.revision + 1, version: state.version + 1 };
-    await store.replace(state, next, platform.random.id());
-  }
-  const environment = { platform, config: new ConfigSource(platform), s3, dataDir };
-  const areas = [admissionFunctions, poolFunctions, jobFunctions].map((area) => area(environment));
+  const config = new ConfigSource(platform);
+  const admission = createAdmission(platform, config);
+  const document = options.config && parse(configSchema, options.config);
+  const adoption = { config: document, author: 'the --config file', managed: false };
+  const warnings = document ? await admission.liveConfig.adopt(adoption) : [];
+  const environment = { platform, config, s3, dataDir };
+  const areas = [
+    admissionFunctions(admission),
+    poolFunctions(environment),
+    jobFunctions(environment),
+  ];
   const handlers = Object.assign({}, ...areas.map((area) => area.handlers));
   const cleanup = cleanupHandler(platform, Object.assign({}, ...areas.map((area) => area.sweeps)));
 
@@ -106,7 +118,7 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
     if (!bucket?.servePresigned(request, response)) void serveApi(request, response);
   });
   const cleanUp = () => cleanup({}, lambdaContext('lease-cleanup', 300_000));
-  return { url, secret, platform, cleanUp };
+  return { url, secret, platform, warnings, cleanUp, refreshConfig: () => config.reload() };
 }
 
 async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Platform> {
@@ -121,7 +133,7 @@ async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Pla
     bucketName: 'sluice',
     ...options.settings,
   });
-  await ensureTable(client, settings.tableName);
+  await ensureTable(client, settings.tableName).catch(unreachable(options.dynamodbEndpoint));
   return {
     table: new DynamoTable(client, settings.tableName),
     clock: options.clock ?? systemClock,
@@ -129,5 +141,12 @@ async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Pla
     log: options.log ?? new Logger({ serviceName: 'sluice', logLevel: 'WARN' }),
     metrics: { record() {} },
     settings,
+  };
+}
+
+function unreachable(endpoint: string | undefined) {
+  return (error: Error): never => {
+    if (endpoint === undefined) throw error;
+    throw new StartError(`The store at ${endpoint} cannot be used: ${error.message || error.name}`);
   };
 }

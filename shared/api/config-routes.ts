@@ -3,6 +3,7 @@ import { configSchema } from '../config/config.ts';
 import { flag, nextCursor, paging, timestamp } from './fields.ts';
 import type { Route } from './route.ts';
 
+const versionNumber = z.coerce.number<number | string>().int().min(0).max(1e9);
 const version = z.object({ version: z.int(), author: z.string(), savedAt: timestamp });
 
 const changeSchema = z.object({
@@ -48,7 +49,10 @@ export const configRoutes = {
     lambda: 'control',
     role: 'service',
     summary: 'List the versions of the configuration, newest first.',
-    query: z.strictObject(paging),
+    query: z.strictObject({
+      ...paging,
+      cursor: versionNumber.optional().describe('The `nextCursor` of the page before.'),
+    }),
     replies: { 200: z.object({ versions: z.array(version), nextCursor }) },
   },
   getConfigVersion: {
@@ -57,7 +61,7 @@ export const configRoutes = {
     lambda: 'control',
     role: 'service',
     summary: 'Give one version. To roll back, `PUT` its `config`.',
-    params: z.object({ version: z.coerce.number<number>().int().min(0).max(1e9) }),
+    params: z.object({ version: versionNumber }),
     replies: { 200: version.extend({ config: configSchema }) },
   },
 } as const satisfies Record<string, Route>;

@@ -24,19 +24,20 @@ export class ConfigSource {
    * server in use never waits for it, and no read is left running when the call returns.
    */
   async using<Result>(work: (state: ConfigState) => Promise<Result>): Promise<Result> {
-    const ageMs = this.#clock.now() - this.#readAt;
-    if (!this.#state || ageMs > maxAgeMs) return work(await this.#sharedRefresh());
-    const refresh = ageMs > refreshAfterMs && this.#sharedRefresh().catch(() => undefined);
+    const state = await this.current();
+    const isAging = this.#clock.now() - this.#readAt > refreshAfterMs;
+    const refresh = isAging && this.#sharedRefresh().catch(() => undefined);
     try {
-      return await work(this.#state);
+      return await work(state);
     } finally {
       await refresh;
     }
   }
 
-  /** A recent state, for work that does not need to save the round trip. */
-  current(): Promise<ConfigState> {
-    return this.using(async (state) => state);
+  /** A recent state. It takes a round trip only once the copy is too old to use. */
+  async current(): Promise<ConfigState> {
+    const isRecent = this.#clock.now() - this.#readAt <= maxAgeMs;
+    return this.#state && isRecent ? this.#state : this.#sharedRefresh();
   }
 
   /** The state as of now. */

@@ -1,0 +1,53 @@
+import type { Admission } from '../../shared/admission/admission.ts';
+import { configRoutes } from '../../shared/api/config-routes.ts';
+import { configVersion, configVersions } from '../../shared/config/config-history.ts';
+import { ConfigStore, type ConfigVersion } from '../../shared/config/config-store.ts';
+import { Problem } from '../../shared/core/problem.ts';
+import { endpoint, ok } from '../../shared/http/endpoint.ts';
+
+export function configEndpoints({ stores, liveConfig }: Admission) {
+  const store = new ConfigStore(stores.table);
+  return [
+    endpoint(configRoutes.getConfig, async () => {
+      const { config, version } = await stores.config.reload();
+      return { ...ok(config), headers: etag(version) };
+    }),
+    endpoint(configRoutes.putConfig, async ({ caller, query: { dryRun }, headers, body }) => {
+      const basedOn = versionIn(headers['if-match'], dryRun);
+      const replaced = await liveConfig.replace({
+        config: body,
+        author: caller.user,
+        basedOn,
+        dryRun,
+      });
+      return { ...ok({ ...replaced, dryRun }), headers: etag(replaced.version) };
+    }),
+    endpoint(configRoutes.listConfigVersions, async ({ query }) => {
+      const versions = await configVersions(store, query.limit, query.cursor);
+      const oldest = versions.at(-1)?.version ?? 0;
+      return ok({
+        versions: versions.map(summary),
+        nextCursor: oldest > 0 ? String(oldest - 1) : undefined,
+      });
+    }),
+    endpoint(configRoutes.getConfigVersion, async ({ params }) => {
+      const found = await configVersion(store, params.version);
+      return ok({ ...summary(found), config: found.config });
+    }),
+  ];
+}
+
+const etag = (version: number) => ({ etag: `"${version}"` });
+
+/** The version that an `If-Match` names. A shell may have eaten the quotes, and a proxy added `W/`. */
+function versionIn(ifMatch: string | undefined, dryRun: boolean): number | undefined {
+  if (ifMatch === '*' || (ifMatch === undefined && dryRun)) return undefined;
+  if (ifMatch === undefined) {
+    throw new Problem('precondition-required', 'Send If-Match with the ETag of GET /v1/config.');
+  }
+  return Number(/^(?:W\/)?"?(\d+)"?$/.exec(ifMatch)?.[1] ?? -1);
+}
+
+function summary({ version, author, savedAt }: ConfigVersion) {
+  return { version, author, savedAt: new Date(savedAt).toISOString() };
+}

@@ -1,0 +1,36 @@
+import type { Admission } from '../../shared/admission/admission.ts';
+import { explainRouting } from '../../shared/admission/draft-lease.ts';
+import { inspectLease } from '../../shared/admission/inspect-lease.ts';
+import { ownLease } from '../../shared/admission/lease-id.ts';
+import { listQueueLeases } from '../../shared/admission/queue-leases.ts';
+import { allQueueStatuses, queueStatus } from '../../shared/admission/queue-status.ts';
+import { leaseRoutes } from '../../shared/api/lease-routes.ts';
+import { queueRoutes } from '../../shared/api/queue-routes.ts';
+import { principalOf } from '../../shared/core/caller.ts';
+import { endpoint, ok } from '../../shared/http/endpoint.ts';
+
+export const queueEndpoints = ({ stores, leases, liveConfig }: Admission) => [
+  endpoint(leaseRoutes.getLease, async ({ caller, params }) =>
+    ok(await inspectLease(stores, ownLease(caller, params.leaseId))),
+  ),
+  endpoint(leaseRoutes.revoke, async ({ caller, params, body }) =>
+    ok(await leases.revoke(caller, params.leaseId, body)),
+  ),
+  endpoint(leaseRoutes.explain, async ({ caller, body }) => {
+    const { config } = await stores.config.current();
+    return ok(explainRouting(config, principalOf(caller, body), body, stores.clock.now()));
+  }),
+  endpoint(queueRoutes.listQueues, async () => ok({ queues: await allQueueStatuses(stores) })),
+  endpoint(queueRoutes.getQueue, async ({ params }) => ok(await queueStatus(stores, params.name))),
+  endpoint(queueRoutes.listQueueLeases, async ({ caller, params, query }) =>
+    ok(await listQueueLeases(stores, caller, params.name, query)),
+  ),
+  endpoint(queueRoutes.pauseQueue, async ({ caller, params, body }) => {
+    await liveConfig.pause({ queue: params.name, by: caller.user, reason: body.reason });
+    return ok(await queueStatus(stores, params.name));
+  }),
+  endpoint(queueRoutes.resumeQueue, async ({ params }) => {
+    await liveConfig.resume(params.name);
+    return ok(await queueStatus(stores, params.name));
+  }),
+];

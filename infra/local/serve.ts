@@ -1,0 +1,64 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Logger } from '@aws-lambda-powertools/logger';
+import { readConfigFile } from '../../shared/config/config-file.ts';
+import { roleGroups } from '../../shared/core/caller.ts';
+import { Problem } from '../../shared/core/problem.ts';
+import { type LocalServer, startLocalServer } from './local-server.ts';
+import { type ServeOptions, serverFile } from './serve-options.ts';
+import { StartError } from './start-error.ts';
+import { signToken } from './tokens.ts';
+
+const cleanupEveryMs = 10_000;
+const configRefreshEveryMs = 1500;
+
+/** Runs local mode until it is signalled. If it cannot start, it says why and sets the exit code. */
+export async function serve({ config, verbose, ...options }: ServeOptions): Promise<void> {
+  // The SDK is pinned to a release that supports this Node, so its warning about later ones is noise.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+  let server: LocalServer;
+  try {
+    server = await startLocalServer({
+      ...options,
+      config: config === undefined ? undefined : readConfigFile(config),
+      log: new Logger({ serviceName: 'sluice', logLevel: verbose ? 'INFO' : 'WARN' }),
+    });
+  } catch (error) {
+    if (!(error instanceof StartError || error instanceof Problem)) throw error;
+    console.error(`Sluice cannot start: ${error.message}`);
+    process.exitCode = 1;
+    return;
+  }
+
+  // A call that is cut off is safe to send again, so there is nothing to wait for but the stores.
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    process.once(signal, () => server.stop().finally(() => process.exit()));
+  }
+  void repeat(server.cleanUp, cleanupEveryMs);
+  void repeat(server.refreshConfig, configRefreshEveryMs);
+  await writeFile(join(options.dataDir, serverFile), JSON.stringify({ url: server.url }));
+  console.log(await banner(server, options.dataDir));
+}
+
+/** A run that fails has been logged, or will be met by a request. The next may do better. */
+async function repeat(work: () => Promise<unknown>, everyMs: number): Promise<void> {
+  for (;;) {
+    await delay(everyMs);
+    await Promise.allSettled([work()]);
+  }
+}
+
+async function banner({ url, secret, warnings }: LocalServer, dataDir: string): Promise<string> {
+  const token = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
+  return [
+    `Sluice is listening on ${url}, with its data in ${dataDir}`,
+    ...warnings.map((warning) => `Warning: ${warning}`),
+    '',
+    `Admin token: ${token}`,
+    '',
+    'Ask for a slot:',
+    `  curl -s ${url}/v1/leases -H 'Authorization: Bearer ${token}' -d '{"cost": 1000}'`,
+    '',
+  ].join('\n');
+}

@@ -1,0 +1,27 @@
+import type { Platform } from '../aws/platform.ts';
+import type { ConfigSource } from '../config/config-source.ts';
+import { GateStore } from './gate-store.ts';
+import { GateWatch } from './gate-watch.ts';
+import { LeaseRecords } from './lease-records.ts';
+import { TicketStore } from './ticket-store.ts';
+
+/** What all of admission's services in one process share. */
+export interface AdmissionStores extends Platform {
+  config: ConfigSource;
+  watch: GateWatch;
+  gates: GateStore;
+  records: LeaseRecords;
+  ticketsOf(gate: string): TicketStore;
+}
+
+export function admissionStores(platform: Platform, config: ConfigSource): AdmissionStores {
+  const watch = new GateWatch(platform.clock);
+  return {
+    ...platform,
+    config,
+    watch,
+    gates: new GateStore(platform.table, watch),
+    records: new LeaseRecords(platform),
+    ticketsOf: (gate) => new TicketStore(platform.table, gate),
+  };
+}

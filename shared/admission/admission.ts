@@ -1,0 +1,30 @@
+import type { Platform } from '../aws/platform.ts';
+import type { ConfigSource } from '../config/config-source.ts';
+import { type AdmissionStores, admissionStores } from './admission-stores.ts';
+import { GateKeeper } from './gate-keeper.ts';
+import { Leases } from './leases.ts';
+import { LiveConfig } from './live-config.ts';
+import { sweepGates, sweepRecords } from './sweep.ts';
+
+/** Admission's services. Make one set for each process, so that its calls share what they learn. */
+export interface Admission {
+  stores: AdmissionStores;
+  leases: Leases;
+  liveConfig: LiveConfig;
+  sweep(): Promise<Record<string, number>>;
+}
+
+export function createAdmission(platform: Platform, config: ConfigSource): Admission {
+  const stores = admissionStores(platform, config);
+  const keeper = new GateKeeper(stores);
+  const liveConfig = new LiveConfig(stores, keeper);
+  return {
+    stores,
+    leases: new Leases(stores, keeper),
+    liveConfig,
+    async sweep() {
+      await liveConfig.liftOwnPauses(platform.clock.now());
+      return { ...(await sweepGates(stores, keeper)), ...(await sweepRecords(stores)) };
+    },
+  };
+}

@@ -1,0 +1,132 @@
+import { clockSkewMs } from '../core/clock.ts';
+import { grantTime, type LeaseEnding } from '../jobs/job.ts';
+import { userTagOf } from './entry-key.ts';
+import { admits, type Entry, hasFreeSlot, hasLapsed, holds, tallyOf, waitersIn } from './gate.ts';
+import { type QueuePolicy, queueOfKey } from './gate-policy.ts';
+import type { Recorded } from './lease-records.ts';
+import {
+  holderExpiry,
+  lapseCode,
+  queueDeadline,
+  runDeadline,
+  waiterExpiry,
+  waiterLifeMs,
+} from './lease-terms.ts';
+import type { Ticket } from './ticket.ts';
+import type { Governed } from './upgrade-gate.ts';
+
+/** A lease that one call is seeing to, with what that call has learnt of it. */
+export interface Followed extends Recorded {
+  /** `undefined` until it has been looked for. */
+  ticket?: Ticket | 'none';
+  /** Whether the gate and the record were read after its ticket was found missing. */
+  isConfirmedAbsent?: boolean;
+  /** Whether this call is an allocate that has yet to find it a place. */
+  isArriving?: boolean;
+  /** Set once it is to be refused, unless it gets into the gate first. */
+  refusal?: 'queue-timeout' | 'queue-full';
+}
+
+export type Step =
+  | { do: 'findTicket' | 'confirmAbsent' | 'append' | 'fileTicket' | 'markQueued' | 'markGranted' }
+  | { do: 'extend' | 'shorten'; entry: Entry; expiresAt: number }
+  | { do: 'giveUpEntry'; entry: Entry }
+  | { do: 'renewTicket' | 'changeLane' | 'giveUpTicket'; ticket: Ticket }
+  | { do: 'end'; ending: LeaseEnding };
+
+/** What must be done next for an open lease, or `undefined` if it can be reported as it stands. */
+export function nextStep(followed: Followed, governed: Governed, now: number): Step | undefined {
+  const entry = governed.gate.byKey.get(followed.key);
+  if (entry) {
+    return holds(governed.gate, entry)
+      ? asHolder(followed, entry, now)
+      : asWaiter(followed, entry, now);
+  }
+  if (followed.ticket === undefined) return { do: 'findTicket' };
+  const queue = queueOfKey(governed.policy, followed.key);
+  return followed.ticket === 'none'
+    ? asAbsent(followed, governed, queue, now)
+    : asTicket(followed, followed.ticket, queue, now);
+}
+
+/**
+ * Whether an entry can be relied on without writing to it. A repeat of an allocate that finds its
+ * lease ended takes its own provisional entry out again, but never the first allocate's.
+ */
+export function isReliable({ lease }: Recorded, entry: Entry): boolean {
+  return !entry.provisional || entry.expiresAt === lease.createdAt + lease.ttlMs;
+}
+
+function asHolder(followed: Followed, entry: Entry, now: number): Step | undefined {
+  const { lease } = followed;
+  if (grantTime(lease) === undefined) return { do: 'markGranted' };
+  if (now >= runDeadline(lease)) return end('runtime-exceeded', now);
+  return renewal(followed, entry, holderExpiry(lease, now), lease.ttlMs, now);
+}
+
+function asWaiter(followed: Followed, entry: Entry, now: number): Step | undefined {
+  const { lease } = followed;
+  // It held a slot once, so this entry is a late repeat's.
+  if (lease.grantedAt !== undefined) return end('lease-expired', now);
+  if (now >= queueDeadline(lease)) return { do: 'giveUpEntry', entry };
+  const expiresAt = waiterExpiry(lease, now);
+  if (entry.expiresAt > expiresAt + clockSkewMs) return { do: 'shorten', entry, expiresAt };
+  if (!lease.queued) return { do: 'markQueued' };
+  return renewal(followed, entry, expiresAt, waiterLifeMs(lease), now);
+}
+
+function renewal(followed: Followed, entry: Entry, expiresAt: number, lifeMs: number, now: number) {
+  if (isReliable(followed, entry) && !isDue(entry, expiresAt, lifeMs, now)) return undefined;
+  return { do: 'extend', entry, expiresAt: Math.max(expiresAt, entry.expiresAt + 1) } as const;
+}
+
+/** The write is skipped while over half the life remains. */
+function isDue(held: Entry | Ticket, expiresAt: number, lifeMs: number, now: number): boolean {
+  return held.expiresAt - now <= lifeMs / 2 && expiresAt > held.expiresAt;
+}
+
+function asTicket(
+  followed: Followed,
+  ticket: Ticket,
+  queue: QueuePolicy | undefined,
+  now: number,
+): Step | undefined {
+  const { lease } = followed;
+  const isOver =
+    hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
+  if (isOver || followed.refusal || !queue) return { do: 'giveUpTicket', ticket };
+  if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
+  if (!lease.queued) return { do: 'markQueued' };
+  const expiresAt = waiterExpiry(lease, now);
+  if (!isDue(ticket, expiresAt, waiterLifeMs(lease), now)) return undefined;
+  return { do: 'renewTicket', ticket: { ...ticket, expiresAt } };
+}
+
+function asAbsent(
+  followed: Followed,
+  { gate, policy }: Governed,
+  queue: QueuePolicy | undefined,
+  now: number,
+): Step {
+  const { key, lease, isArriving, refusal } = followed;
+  // A refill may have moved its ticket between the two reads.
+  if (!followed.isConfirmedAbsent) return { do: 'confirmAbsent' };
+  if (refusal) return end(refusal, now);
+  const wasGranted = isArriving ? lease.grantedAt !== undefined : grantTime(lease) !== undefined;
+  if (wasGranted || (!isArriving && now >= queueDeadline(lease)))
+    return end(lapseCode(lease, now), now);
+  if (!queue) return end('queue-full', now, 'Its queue was moved or removed as it arrived.');
+
+  const user = userTagOf(key);
+  if (admits(gate, policy, key, user)) return { do: 'append' };
+  const mustWait = !hasFreeSlot(gate, policy) || !tallyOf(gate).isOpenTo(queue, user);
+  if (isArriving && mustWait) {
+    if (now >= queueDeadline(lease)) return end('queue-timeout', now);
+    if (waitersIn(gate, queue) >= (queue.maxQueued ?? Infinity)) return end('queue-full', now);
+  }
+  return { do: 'fileTicket' };
+}
+
+function end(code: LeaseEnding['code'], at: number, error?: string): Step {
+  return { do: 'end', ending: { at, code, error } };
+}

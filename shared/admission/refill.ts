@@ -1,0 +1,123 @@
+import { settle } from '../core/settle.ts';
+import type { AdmissionStores } from './admission-stores.ts';
+import { type Gate, queuesToRefill, roomIn, Tally } from './gate.ts';
+import { maxRefill, queueOfKey } from './gate-policy.ts';
+import { admitInOrder } from './next-in-line.ts';
+import { type Front, readFront } from './read-front.ts';
+import { dropTickets } from './reclaim.ts';
+import { readTicketId, type Ticket, type TicketRef } from './ticket.ts';
+import type { Governed } from './upgrade-gate.ts';
+
+export interface RefillRound {
+  /** Whether it changed the gate, and so has the duty to see whether another round is needed. */
+  progressed: boolean;
+  /** Tickets that now have entries. The caller must pass them to `retireTickets`. */
+  moved: TicketRef[];
+}
+
+/**
+ * Moves the next tickets into a gate, in one write.
+ *
+ * The write fails if anyone has raised `seq` since the snapshot. Then there is nothing to retry: that
+ * writer saw a later gate than this one, and has the duty to refill it.
+ */
+export async function refillOnce(
+  stores: AdmissionStores,
+  { gate, policy }: Governed,
+): Promise<RefillRound> {
+  const need = Math.min(roomIn(gate, policy), maxRefill);
+  const queues = queuesToRefill(gate, policy);
+  if (need <= 0 || queues.length === 0) return { progressed: false, moved: [] };
+
+  const store = stores.ticketsOf(gate.name);
+  const now = stores.clock.now();
+  const earlier = [...gate.moved].flatMap((id) => {
+    const queue = queueOfKey(policy, readTicketId(id).key);
+    return queue ? [{ queue: queue.name, id }] : [];
+  });
+  const [undeleted, ...fronts] = await settle([
+    store.getMany(earlier),
+    ...queues.map((queue) => readFront(store, { gate, queue, need, now })),
+  ]);
+
+  const standing = { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
+  // A lease that is changing lanes may have two tickets for a moment.
+  const waiting = new Map(fronts.flatMap(({ live }) => live).map((ticket) => [ticket.key, ticket]));
+  const joiners = admitInOrder(queues, [...waiting.values()], standing, need);
+  const leaving = [...joiners, ...fronts.flatMap(({ spare }) => spare)];
+  if (leaving.length === 0) {
+    return {
+      progressed: await tidy(stores, gate, fronts, undeleted.length === 0),
+      moved: undeleted,
+    };
+  }
+
+  const moved = [...undeleted, ...leaving];
+  const ids = new Set(moved.map(({ id }) => id));
+  const gone = countByQueue(leaving);
+  const cursors = nextCursors(fronts, standing.cursors);
+  const [refilled] = await settle([
+    stores.gates.refill(gate, policy, { joiners, moved: ids, gone, cursors }),
+    ...fronts.map((front) => dropLapsed(stores, gate, front)),
+  ]);
+  const written = refilled ?? (await stores.gates.read(gate.name));
+  // A write that was retried fails against its own first try, so look at what the gate says.
+  const hasMoved = ({ id }: TicketRef) => written?.moved.has(id) === true;
+  return { progressed: leaving.some(hasMoved), moved: moved.filter(hasMoved) };
+}
+
+/** Deletes tickets that have entries. If an owner renewed one meanwhile, its entry gains that time. */
+export async function retireTickets(
+  { gates, watch, ticketsOf }: AdmissionStores,
+  gate: string,
+  moved: TicketRef[],
+): Promise<void> {
+  await settle(
+    moved.map(async (ref) => {
+      const ticket = await ticketsOf(gate).delete(ref);
+      const entry = ticket && watch.recent(gate)?.byKey.get(ticket.key);
+      if (entry && ticket.expiresAt > entry.expiresAt) {
+        await gates.extend(gate, [{ ...entry, expiresAt: ticket.expiresAt }]);
+      }
+    }),
+  );
+}
+
+/** With nobody to move, clears the way: drops lapsed tickets, and the marks of empty queues. */
+async function tidy(
+  stores: AdmissionStores,
+  gate: Gate,
+  fronts: Front[],
+  movedAreGone: boolean,
+): Promise<boolean> {
+  await settle(
+    fronts.map(async (front) => {
+      const dropped = await dropLapsed(stores, gate, front);
+      const isEmpty = front.isWhole && front.live.length === 0 && dropped === front.lapsed.length;
+      if (isEmpty) await stores.gates.unmark(gate, front.queue.name, movedAreGone);
+    }),
+  );
+  return fronts.some(({ lapsed }) => lapsed.length > 0);
+}
+
+async function dropLapsed(stores: AdmissionStores, gate: Gate, front: Front): Promise<number> {
+  const dropped = await dropTickets(stores, gate.name, front.lapsed);
+  if (dropped > 0) await stores.gates.discount(gate.name, front.queue.name, dropped);
+  return dropped;
+}
+
+function countByQueue(tickets: Ticket[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { queue } of tickets) counts.set(queue, (counts.get(queue) ?? 0) + 1);
+  return counts;
+}
+
+/** With fair shares, turns go on from the last user served; without, the search for the oldest does. */
+function nextCursors(fronts: Front[], served: Map<string, string>): Map<string, string> {
+  return new Map(
+    fronts.flatMap(({ queue, readThrough }) => {
+      const cursor = queue.fairShare ? served.get(queue.name) : readThrough;
+      return queue.hasUserLanes && cursor !== undefined ? [[queue.name, cursor] as const] : [];
+    }),
+  );
+}

@@ -1,0 +1,30 @@
+/** How a waiter stands, as far as timing goes. */
+export interface Prospect {
+  position: number;
+  /** About how long lies between two departures. */
+  paceMs: number;
+  slots: number;
+}
+
+/** How long a waiter near the front sleeps before it looks again: most of its estimated wait. */
+export function lookAgainMs({ position, paceMs, slots }: Prospect): number {
+  // Any number of holders may leave at once, so those who would replace them never sleep for long.
+  const longest = position <= Math.max(slots, 1) ? 250 : 500;
+  return clamp(0.6 * position * paceMs, 8 + 2 * position, longest);
+}
+
+/**
+ * When a waiter that is not held open should come back: by the time that it nears the front. The
+ * bound by position limits how long slots stay idle if the queue suddenly speeds up.
+ */
+export function comeBackMs(prospect: Prospect, heldWaiters: number): number {
+  const { position, paceMs } = prospect;
+  const soonest = Math.max(lookAgainMs(prospect), 50);
+  if (position <= heldWaiters) return soonest;
+  const ahead = position - heldWaiters / 2;
+  return clamp(0.8 * ahead * paceMs, Math.max(soonest, 2 * ahead), Math.max(50 * ahead, soonest));
+}
+
+function clamp(value: number, lowest: number, highest: number): number {
+  return Math.round(Math.min(Math.max(value, lowest), highest));
+}
