@@ -1,12 +1,14 @@
 /// <reference path="./embedded-stores.d.ts" />
 import { randomUUID } from 'node:crypto';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import S3rver, { type FileStore } from '@20minutes/s3rver';
 import accounts from '@20minutes/s3rver/lib/models/account.js';
 import { CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
+import { lifecycleRules } from '../../shared/aws/bucket-schema.ts';
 import type { Connection } from '../../shared/aws/client-options.ts';
+import type { Settings } from '../../shared/aws/settings.ts';
 import { digest } from '../../shared/core/digest.ts';
 import { listenPrivately, type Stop } from './listen.ts';
 
@@ -26,7 +28,7 @@ export async function startEmbeddedBucket(options: {
   gatewayUrl: string;
   secret: string;
 }): Promise<EmbeddedBucket> {
-  const directory = join(options.dataDir, 's3');
+  const directory = bucketsFolder(options.dataDir);
   await mkdir(directory, { recursive: true });
   const s3rver = new S3rver({ directory, silent: true, vhostBuckets: false });
   makeSafeForData(s3rver.store);
@@ -44,11 +46,41 @@ export async function startEmbeddedBucket(options: {
     connection: { endpoint: options.gatewayUrl, socketPath, credentials },
     servePresigned(request, response) {
       if (!isPresigned(request, credentials.accessKeyId)) return false;
+      // A redirect to the same origin carries the API's token along, which S3 would refuse.
+      delete request.headers.authorization;
       serve(request, response);
       return true;
     },
     stop,
   };
+}
+
+/** Does for the embedded bucket what lifecycle rules do on S3. Returns how many files it removed. */
+export async function expireObjects(
+  dataDir: string,
+  { bucketName, retentionDays }: Settings,
+  now: number,
+): Promise<number> {
+  const rules = [...lifecycleRules(retentionDays), { prefix: unfinishedUploads, days: 1 }];
+  let removed = 0;
+  for (const { prefix, days } of rules) {
+    const folder = join(bucketsFolder(dataDir), bucketName, prefix);
+    for (const name of (await readdir(folder).catch(unlessMissing)) ?? []) {
+      const path = join(folder, name);
+      const file = await stat(path).catch(unlessMissing);
+      if (!file || file.mtimeMs + days * 86_400_000 > now) continue;
+      await rm(path, { recursive: true, force: true });
+      removed++;
+    }
+  }
+  return removed;
+}
+
+const bucketsFolder = (dataDir: string) => join(dataDir, 's3');
+const unfinishedUploads = '._S3rver_uploads';
+
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error;
 }
 
 export async function ensureBucket(client: S3Client, name: string): Promise<void> {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema } from '../core/schemas.ts';
 import { findingSchema } from '../profiles/finding.ts';
-import { maxLogRecords, maxPartBytes } from '../profiles/limits.ts';
+import { maxLogRecords } from '../profiles/limits.ts';
 import { logRecordSchema } from '../profiles/log-record.ts';
 import { flag, onBehalfOf } from './fields.ts';
 import type { Route } from './route.ts';
@@ -80,7 +80,7 @@ export const profileRoutes = {
       sizeBytes: z.int().min(1).optional().describe('If given, the URL takes only this size.'),
     }),
     replies: {
-      200: presigned.extend({ uploadId: z.string(), maxBytes: z.literal(maxPartBytes) }),
+      200: presigned.extend({ uploadId: z.string(), maxBytes: z.int() }),
     },
   },
   getProfile: {

@@ -1,7 +1,14 @@
 import { attribute, type Expression } from '../aws/expression.ts';
 import type { Key, StoredItem } from '../aws/table.ts';
 import { digest } from '../core/digest.ts';
-import { isOpen, type Job, jobState, type LeaseRecord, type RunRecord } from './job.ts';
+import {
+  isOpen,
+  type Job,
+  type JobHeader,
+  jobState,
+  type LeaseRecord,
+  type RunRecord,
+} from './job.ts';
 
 /**
  * A job as it is stored: one item, with two attributes for each attempt. They are at the top level
@@ -32,6 +39,14 @@ export const jobTagLength = 8;
 
 export const jobPartition = (tag: string): string => `job#${tag}`;
 export const jobKey = (jobId: string): Key => ({ pk: jobPartition(jobTag(jobId)), sk: jobId });
+
+/**
+ * The partition of what belongs to a job: its parts, logs and bundles. It names the creation time,
+ * so that a job which reuses an expired job's id inherits nothing.
+ */
+export function belongingsOf({ jobId, createdAt }: JobHeader): string {
+  return `of#${jobId}#${createdAt}`;
+}
 
 export function toJob(item: JobItem): Job {
   const numbers = Object.keys(item).flatMap((name) => /^(?:lease|run)(\d+)$/.exec(name)?.[1] ?? []);

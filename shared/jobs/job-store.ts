@@ -1,6 +1,7 @@
 import { attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
 import type { Platform } from '../aws/platform.ts';
 import { pages, type Table } from '../aws/table.ts';
+import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
 import {
   indexedState,
@@ -14,7 +15,6 @@ import {
   shardOf,
   toJob,
 } from './job-item.ts';
-import { storableText } from './storable-text.ts';
 
 /** Changes to a job's attempts, with the state that they are expected to leave the job in. */
 export interface JobChanges extends Pick<Changes, 'set' | 'remove'> {
@@ -23,15 +23,16 @@ export interface JobChanges extends Pick<Changes, 'set' | 'remove'> {
 }
 
 const maxSqlLength = 32_000;
-const secondsPerDay = 86_400;
+const msPerDay = 86_400_000;
 
 export class JobStore {
+  /** How long after its creation a job is kept. */
+  readonly retentionMs: number;
   readonly #table: Table;
-  readonly #retentionDays: number;
 
   constructor({ table, settings }: Platform) {
     this.#table = table;
-    this.#retentionDays = settings.retentionDays;
+    this.retentionMs = settings.retentionDays * msPerDay;
   }
 
   async get(jobId: string): Promise<Job | undefined> {
@@ -65,16 +66,21 @@ export class JobStore {
 
   /** Creates the job if it is new, and changes it. `undefined` means that it is another user's. */
   upsert(header: JobHeader & { queue?: string }, changes: JobChanges): Promise<Job | undefined> {
-    const { jobId, user, createdAt, externalId, queue } = header;
+    const { jobId, user, createdAt, queue } = header;
+    const { sql, externalId, metadata } = maskCredentials({
+      sql: header.sql,
+      externalId: header.externalId,
+      metadata: header.metadata && structuredClone(header.metadata),
+    }).value;
     const shard = shardOf(jobId);
     const firstValues = {
       format: jobFormat,
       user,
       createdAt,
-      sql: header.sql && storableText(header.sql, maxSqlLength),
+      sql: sql?.slice(0, maxSqlLength).toWellFormed(),
       externalId,
-      metadata: header.metadata && JSON.stringify(header.metadata),
-      deleteAt: Math.ceil(createdAt / 1000 + this.#retentionDays * secondsPerDay),
+      metadata: metadata && JSON.stringify(metadata),
+      deleteAt: Math.ceil((createdAt + this.retentionMs) / 1000),
       listedAt: listedAt(createdAt, jobId),
       byTime: indexPartition('', shard),
       byUser: indexPartition(user, shard),

@@ -74,7 +74,15 @@ export interface LeaseEnding {
 export interface RunRecord {
   startedAt: number;
   lastSeenAt: number;
-  ending?: { at: number; outcome: Outcome; error?: string };
+  ending?: RunEnding;
+}
+
+export interface RunEnding {
+  at: number;
+  outcome: Outcome;
+  error?: string;
+  /** The rank of the part that told of it. Without one, cleanup took the run for abandoned. */
+  rank?: string;
 }
 
 export const outcomes = ['completed', 'failed', 'canceled'] as const;
@@ -86,6 +94,11 @@ export type JobState = (typeof jobStates)[number];
 /** When the lease got its slot, if it ever did. */
 export function grantTime(lease: LeaseRecord): number | undefined {
   return lease.queued ? lease.grantedAt : lease.createdAt;
+}
+
+/** The queue that a job is listed under: that of its first lease. */
+export function queueOf({ attempts }: Job): string | undefined {
+  return attempts.find(({ lease }) => lease?.queue)?.lease?.queue;
 }
 
 /** A job is in the state of its last attempt. */

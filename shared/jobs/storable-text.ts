@@ -1,4 +1,6 @@
-/** A user's text as a job's record keeps it. */
+import { maskCredentials } from './credentials.ts';
+
+/** A user's text as a job's record keeps it. It is masked first, since a cut could hide a secret. */
 export function storableText(text: string, maxLength: number): string {
-  return text.slice(0, maxLength).toWellFormed();
+  return maskCredentials(text).value.slice(0, maxLength).toWellFormed();
 }

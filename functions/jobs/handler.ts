@@ -1,0 +1,46 @@
+import { routes } from '../../shared/api/routes.ts';
+import type { Bucket } from '../../shared/aws/bucket.ts';
+import type { Platform } from '../../shared/aws/platform.ts';
+import { apiHandler } from '../../shared/http/api-handler.ts';
+import { endpoint, ok } from '../../shared/http/endpoint.ts';
+import { JobHistory } from '../../shared/jobs/job-history.ts';
+import { ProfileIntake } from '../../shared/profiles/profile-intake.ts';
+import { ProfileReader } from '../../shared/profiles/profile-reader.ts';
+
+export function jobsHandler(platform: Platform, bucket: Bucket) {
+  const history = new JobHistory(platform);
+  const intake = new ProfileIntake(platform, bucket);
+  const reader = new ProfileReader(platform, bucket);
+  return apiHandler(platform, [
+    endpoint(routes.listJobs, async ({ caller, query }) => ok(await history.list(caller, query))),
+    endpoint(routes.getJob, async ({ caller, params }) =>
+      ok(await history.get(caller, params.jobId)),
+    ),
+    endpoint(routes.putPlanningPart, async ({ caller, params, query, body }) =>
+      ok(await intake.putPart(caller, params, 'planning', query, body)),
+    ),
+    endpoint(routes.putExecutorPart, async ({ caller, params, query, body }) =>
+      ok(await intake.putPart(caller, params, `executors/${params.nodeId}`, query, body)),
+    ),
+    endpoint(routes.putTailPart, async ({ caller, params, query, body }) =>
+      ok(await intake.putPart(caller, params, 'tail', query, body)),
+    ),
+    endpoint(routes.putFullProfile, async ({ caller, params, query, body }) =>
+      ok(await intake.putPart(caller, params, 'full', query, body)),
+    ),
+    endpoint(routes.createUpload, async ({ caller, params, body }) =>
+      ok(await intake.createUpload(caller, params, body.sizeBytes)),
+    ),
+    endpoint(routes.appendLogs, async ({ caller, params, body }) =>
+      ok(await intake.appendLogs(caller, params, body)),
+    ),
+    endpoint(routes.getProfile, async ({ caller, params }) => {
+      const profile = await reader.profile(caller, params);
+      if (Buffer.isBuffer(profile)) return ok(profile);
+      return { status: 307 as const, body: profile, headers: { location: profile.url } };
+    }),
+    endpoint(routes.getDiagnosis, async ({ caller, params }) =>
+      ok({ findings: await reader.diagnosis(caller, params) }),
+    ),
+  ]);
+}

@@ -1,0 +1,48 @@
+import pMap from 'p-map';
+import type { Platform } from '../../shared/aws/platform.ts';
+import { pages } from '../../shared/aws/table.ts';
+import { newestEntries } from '../../shared/jobs/job-index.ts';
+import { belongingsOf, jobKey, listedAt } from '../../shared/jobs/job-item.ts';
+import { JobStore } from '../../shared/jobs/job-store.ts';
+import { expireObjects } from './local-bucket.ts';
+
+/** Looking at every file's age is too much work for each minute. */
+const sweepEveryMs = 10 * 60_000;
+
+/** A sweep that does what time to live and lifecycle rules do on AWS, and the embedded stores lack. */
+export function localRetention(platform: Platform, dataDir: string) {
+  let sweptAt = Number.NEGATIVE_INFINITY;
+  return async () => {
+    const now = platform.clock.now();
+    if (now - sweptAt < sweepEveryMs) return { expiredJobs: 0, expiredFiles: 0 };
+    const expiredJobs = await expireJobs(platform, now);
+    const expiredFiles = await expireObjects(dataDir, platform.settings, now);
+    sweptAt = now;
+    return { expiredJobs, expiredFiles };
+  };
+}
+
+async function expireJobs(platform: Platform, now: number): Promise<number> {
+  const { table } = platform;
+  const store = new JobStore(platform);
+  const createdBefore = Math.max(0, Math.floor(now - store.retentionMs));
+  const listing = { index: 'byTime', value: '', from: listedAt(0, '') } as const;
+  let expired = 0;
+  for (let before: string | undefined = listedAt(createdBefore, ''); before; ) {
+    const { entries } = await newestEntries(table, { ...listing, before }, 100);
+    const jobs = await store.getMany(entries.map(({ sk }) => sk));
+    await pMap(
+      [...jobs.values()].filter((job) => job.createdAt < createdBefore),
+      async (job) => {
+        for await (const items of pages(table, { partition: belongingsOf(job) })) {
+          for (const item of items) await table.delete(item);
+        }
+        await table.delete(jobKey(job.jobId));
+        expired++;
+      },
+      { concurrency: 4 },
+    );
+    before = entries.at(-1)?.listedAt;
+  }
+  return expired;
+}

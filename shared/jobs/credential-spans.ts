@@ -1,0 +1,147 @@
+/**
+ * Where credentials stand in a text, as sorted spans that may overlap.
+ *
+ * This runs on every allocate. Each pattern starts at a fixed word and looks a bounded way past
+ * what it consumes, so the time is linear in the text.
+ */
+export function credentialSpans(text: string): Span[] {
+  return [...namedValues(text), ...shapedValues(text)].sort((a, b) => a.start - b.start);
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** Whether a field or option of this name holds a credential. */
+export function isCredentialName(name: string): boolean {
+  return endsInName.test(name);
+}
+
+/** Whether the text has a word that could name a credential. */
+export function mentionsCredential(text: string): boolean {
+  return holdsName.test(text);
+}
+
+const { raw } = String;
+const anyOf = (...patterns: string[]) => `(?:${patterns.join('|')})`;
+
+/** How the name of a credential ends. `token_count` and `password_policy` name none. */
+const name = `${anyOf(
+  'pass(?:word|wd|phrase|code)|pwd|secret|token|credentials?|authorization',
+  raw`account\.key(?:\.[\w-]{1,63}){1,8}`,
+  'access[ _.-]?key(?:[ _.-]?id)?',
+  '(?:api|account|private|secret|shared|master|symmetric|encryption|signing|sas|auth)[ _.-]?key',
+  '(?<![a-z])(?:pass|auth)',
+  '(?:signature|(?<![a-z])sig)(?==)',
+)}(?:[_.-]?(?:key|value|string|hash))?`;
+
+const endsInName = new RegExp(`${name}$`, 'i');
+const holdsName = new RegExp(name, 'i');
+
+const gap = raw`\s{0,40}`;
+/** Text that is itself inside JSON has its quotes escaped, once or several times. */
+const quote = raw`\\{0,7}["'\x60]`;
+const quotedValueFollows = raw`(?=${quote}[^\s,;)])`;
+const settingCall = raw`(?:\.[\w-]{1,40}|(?:option|set|put|property|config)\(["'][\w.-]{1,60})`;
+
+const beforeValue = new RegExp(
+  anyOf(
+    name +
+      anyOf(
+        raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${gap}(?:(?:bearer|basic|token) )?`,
+        raw`(?:${quote})?(?:\s{1,40}(?:is |to |as (?='))?|\()${quotedValueFollows}`,
+        `${quote}${gap},${gap}${quote}(?:string_val|value)${quote}${gap}:${gap}`,
+        `(?<=${settingCall})${quote}${gap},${gap}${quotedValueFollows}`,
+        `</name>${gap}<value>`,
+        raw`(?<=<[\w.:-]{1,60})>`,
+        raw`(?<=\s--[\w-]{1,60}) (?!-)`,
+      ),
+    raw`identified\s{1,40}(?:with \w{1,40} )?by\s{1,40}`,
+  ),
+  'gi',
+);
+
+/** What follows a name and is no secret: a flag, a parameter, a column, a list of settings. */
+const harmless = new RegExp(
+  anyOf(
+    raw`(?:true|false|null|\?|\$\d{1,4}|\w{1,64}\.\w{0,64}?${name})(?![^\s,;&)\]}'"])`,
+    raw`\[[^\]'"]{0,200}\$\d`,
+    raw`\( ?\w{1,64} ?=`,
+  ),
+  'iy',
+);
+const opening = new RegExp(raw`''(?=\w)|${quote}|[[{]`, 'y');
+/** A separator is part of a bare value unless another setting, a closing tag or a space follows. */
+const bareValueEnd = /[\s'"]|[;&,](?=[\w.-]{1,64}=|[\s'"]|$)|<\/|$/g;
+
+/** The search goes on inside each value, since what passed for one may hold the next name. */
+function* namedValues(text: string): Generator<Span> {
+  const lastEnds = new Map<string, number>();
+  for (let from = 0; matchAt(beforeValue, text, from); ) {
+    from = beforeValue.lastIndex;
+    if (matchAt(harmless, text, from)) continue;
+    const opener = matchAt(opening, text, from)?.[0] ?? '';
+    const start = from + opener.length;
+    if (start < (lastEnds.get(opener) ?? 0)) continue;
+    const end = opener ? closerOf(opener, text, start) : endOfBareValue(text, start);
+    lastEnds.set(opener, end);
+    if (end > start) yield { start, end };
+  }
+}
+
+/** A value that is never closed runs to the end of the text. */
+function closerOf(opener: string, text: string, start: number): number {
+  const closer = { '[': ']', '{': '}' }[opener] ?? opener;
+  for (let at = text.indexOf(closer, start); at >= 0; at = text.indexOf(closer, at + 1)) {
+    if (text[at - 1] === '\\' && text[at - 2] !== '\\') continue;
+    if (closer !== opener || !text.startsWith(closer, at + closer.length)) return at;
+    at += closer.length;
+  }
+  return text.length;
+}
+
+function endOfBareValue(text: string, start: number): number {
+  let end = matchAt(bareValueEnd, text, start)?.index ?? text.length;
+  while (end > start && ')]}\\'.includes(text.charAt(end - 1))) end--;
+  return end;
+}
+
+/** Credentials that need no name. The secret is the group that matched, or else the whole match. */
+const shape = new RegExp(
+  anyOf(
+    raw`-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----([^]*?)(?:-----END|$)`,
+    raw`://[^\s:/'"]{0,128}:(?!\d{1,5}[/;?,])((?:(?!://)[^\s'"]){1,256})@`,
+    raw`://(\w{20,256})@(?![\w-]{1,64}\.(?:dfs|blob)\.)`,
+    raw`jdbc:oracle:\w{1,8}:[^\s/@]{1,128}/([^\s@]{1,256})@`,
+    raw`[Bb]earer (?=[\w.~+/-]{0,40}[\d_A-Z.-])([\w.~+/=-]{8}[\w.~+/=-]*)`,
+    raw`Cookie: ?([^\r\n'"]+)`,
+    raw`hooks\.slack\.com/services/([\w/]+)`,
+    raw`\bA[KS]IA[A-Z0-9]{16}\b`,
+    raw`(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*`,
+    raw`(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|sk-|AIza|ya29\.)[\w-]{20}[\w-]*`,
+    raw`\bdapi[0-9a-f]{32}\b`,
+  ),
+  'dg',
+);
+
+/** AWS's secret keys have no prefix: they are 40 characters of base64, random enough to tell. */
+const fortyOfBase64 = /(?<![\w+/.-])[A-Za-z0-9+/]{40}(?![\w+/=-])/g;
+const looksRandom = (text: string) => (text.match(/[a-z][A-Z0-9]|[0-9][A-Z]/g)?.length ?? 0) >= 3;
+const isMostlyLowerCase = (text: string) => text.replace(/[^A-Z]/g, '').length < 9;
+
+function* shapedValues(text: string): Generator<Span> {
+  for (let match = matchAt(shape, text, 0); match; match = shape.exec(text)) {
+    const span = match.indices?.findLast(Boolean);
+    if (span) yield { start: span[0], end: span[1] };
+  }
+  if (text.length < 40) return;
+  for (const { 0: run, index } of text.matchAll(fortyOfBase64)) {
+    if (looksRandom(run) && !isMostlyLowerCase(run)) yield { start: index, end: index + 40 };
+  }
+}
+
+function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
+  pattern.lastIndex = index;
+  return pattern.exec(text);
+}

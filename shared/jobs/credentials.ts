@@ -1,0 +1,131 @@
+import { credentialSpans, isCredentialName, mentionsCredential } from './credential-spans.ts';
+
+/**
+ * Masks the credentials in a text, or in every text of a JSON document, which it changes in place.
+ * A credential that is recognised once is also masked wherever else it recurs in the document.
+ */
+export function maskCredentials<Value>(value: Value): { value: Value; count: number } {
+  const masker = new Masker();
+  const once = masker.mask(value);
+  // The first pass may have met a recurrence before the place that gave it away.
+  const masked = masker.knowsSecrets ? masker.mask(once) : once;
+  return { value: masked as Value, count: masker.count };
+}
+
+/** The same for all: a stand-in that depended on the secret would let a reader test guesses. */
+export const credentialMask = '****';
+
+/** Each costs a pass over the document. */
+const maxSecretsTracked = 100;
+const maxPlainKeys = 10_000;
+/** Options are often a list of `{name, value}`. */
+const optionValueKeys = new Set(['value', 'string_val', 'stringVal']);
+/** Bounds the work on JSON that is held in a string, in JSON that is held in a string, and so on. */
+const maxEmbeddings = 3;
+const maxDepth = 1500;
+
+class Masker {
+  count = 0;
+  readonly #secrets = new Set<string>();
+  readonly #plainKeys = new Set<string>();
+  #embeddings = 0;
+
+  get knowsSecrets(): boolean {
+    return this.#secrets.size > 0;
+  }
+
+  mask(value: unknown, depth = 0): unknown {
+    if (typeof value === 'string') return this.#text(value);
+    if (typeof value !== 'object' || value === null) return value;
+    if (depth > maxDepth) return this.#hide(value);
+    if (!Array.isArray(value)) return this.#object(value as Record<string, unknown>, depth);
+    for (let i = 0; i < value.length; i++) value[i] = this.mask(value[i], depth + 1);
+    return value;
+  }
+
+  #object(object: Record<string, unknown>, depth: number): object {
+    for (const key in object) {
+      const value = object[key];
+      if (this.#plainKeys.has(key)) {
+        if (typeof value !== 'number') object[key] = this.mask(value, depth + 1);
+        continue;
+      }
+      const name = optionValueKeys.has(key) ? (object.name ?? object.key) : key;
+      const isSecret = typeof name === 'string' && isCredentialName(name);
+      object[key] = isSecret ? this.#hide(value) : this.mask(value, depth + 1);
+
+      const isWord = /^[A-Za-z]{1,39}$/.test(key);
+      const maskedKey = isWord ? key : this.#plainText(key);
+      if (maskedKey !== key) {
+        object[maskedKey] = object[key];
+        delete object[key];
+      } else if (isWord && name === key && !isSecret && this.#plainKeys.size < maxPlainKeys) {
+        this.#plainKeys.add(key);
+      }
+    }
+    return object;
+  }
+
+  #text(text: string): string {
+    if (isBase64(text) && this.#holdsSecret(Buffer.from(text, 'base64').toString('latin1'))) {
+      this.count++;
+      return '';
+    }
+    const mayBeJson = /^\s*[[{]/.test(text) && this.#embeddings < maxEmbeddings;
+    return (mayBeJson && mentionsCredential(text) && this.#json(text)) || this.#plainText(text);
+  }
+
+  /** JSON inside a string is masked by its structure, and rewritten only if that changed it. */
+  #json(text: string): string | undefined {
+    const countBefore = this.count;
+    this.#embeddings++;
+    try {
+      const masked = this.mask(JSON.parse(text));
+      return this.count === countBefore ? text : JSON.stringify(masked);
+    } catch {
+      return undefined;
+    } finally {
+      this.#embeddings--;
+    }
+  }
+
+  #plainText(text: string): string {
+    let masked = '';
+    let done = 0;
+    for (const { start, end } of credentialSpans(text)) {
+      if (start >= done) masked += text.slice(done, start) + this.#hide(text.slice(start, end));
+      done = Math.max(done, end);
+    }
+    masked += text.slice(done);
+    for (const secret of this.#secrets) {
+      const pieces = masked.split(secret);
+      this.count += pieces.length - 1;
+      if (pieces.length > 1) masked = pieces.join(credentialMask);
+    }
+    return masked;
+  }
+
+  #holdsSecret(text: string): boolean {
+    if (credentialSpans(text).length > 0) return true;
+    return [...this.#secrets].some((secret) => text.includes(secret));
+  }
+
+  #hide(value: unknown): unknown {
+    if (!value || value === true || value === credentialMask) return value;
+    if (typeof value === 'string' && isDistinctive(value)) {
+      if (this.#secrets.size < maxSecretsTracked) this.#secrets.add(value);
+    }
+    this.count++;
+    return credentialMask;
+  }
+}
+
+/** To mask every recurrence of `admin` or `1234` would ruin a profile, and give the secret away. */
+function isDistinctive(secret: string): boolean {
+  if (secret.includes(credentialMask)) return false;
+  return secret.length >= 8 || (secret.length >= 6 && /[^A-Za-z]/.test(secret));
+}
+
+function isBase64(text: string): boolean {
+  return text.length >= 16 && text.length % 4 === 0 && !/[^A-Za-z0-9+/=]|=[^=]/.test(text);
+}

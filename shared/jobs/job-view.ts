@@ -1,0 +1,89 @@
+import type { AttemptView, JobSummary, JobView } from '../api/job-routes.ts';
+import { type Attempt, attemptState, grantTime, type Job, jobState, queueOf } from './job.ts';
+
+const maxSqlInList = 500;
+
+export function jobView(job: Job, now: number): JobView {
+  return {
+    ...jobSummary(job, now),
+    sql: job.sql,
+    metadata: job.metadata,
+    attempts: job.attempts.map((attempt) => attemptView(attempt, now)),
+  };
+}
+
+export function jobSummary(job: Job, now: number): JobSummary {
+  const times = job.attempts.map((attempt) => attemptTimes(attempt, now));
+  return {
+    jobId: job.jobId,
+    user: job.user,
+    state: jobState(job),
+    queue: queueOf(job),
+    externalId: job.externalId,
+    sql: job.sql?.slice(0, maxSqlInList).toWellFormed(),
+    createdAt: iso(job.createdAt),
+    endedAt: isoIfAny(times.at(-1)?.endedAt),
+    waitMs: times.reduce((sum, { waitMs = 0 }) => sum + waitMs, 0),
+    runMs: times.reduce((sum, { runMs = 0 }) => sum + runMs, 0),
+    attemptCount: job.attempts.length,
+  };
+}
+
+export interface AttemptTimes {
+  createdAt: number;
+  startedAt?: number;
+  endedAt?: number;
+  waitMs?: number;
+  runMs?: number;
+}
+
+/** A lease's times count before the engine's, since they all come from Sluice's own clocks. */
+export function attemptTimes({ lease, run }: Attempt, now: number): AttemptTimes {
+  const createdAt = lease?.createdAt ?? run?.startedAt ?? now;
+  const startedAt = lease ? grantTime(lease) : createdAt;
+  const endedAt = (lease ?? run)?.ending?.at;
+  return {
+    createdAt,
+    startedAt,
+    endedAt,
+    waitMs: lease && Math.max(0, (startedAt ?? endedAt ?? now) - createdAt),
+    runMs: startedAt === undefined ? undefined : Math.max(0, (endedAt ?? now) - startedAt),
+  };
+}
+
+export function attemptError({ lease, run }: Attempt): string | undefined {
+  return lease?.ending?.error ?? run?.ending?.error;
+}
+
+function attemptView(attempt: Attempt, now: number): AttemptView {
+  const { lease, run } = attempt;
+  const times = attemptTimes(attempt, now);
+  const isAbandoned = run?.ending !== undefined && run.ending.rank === undefined;
+  return {
+    attempt: attempt.attempt,
+    state: attemptState(attempt),
+    ...times,
+    createdAt: iso(times.createdAt),
+    startedAt: isoIfAny(times.startedAt),
+    endedAt: isoIfAny(times.endedAt),
+    endCode: lease?.ending?.code ?? (!lease && isAbandoned ? 'abandoned' : undefined),
+    error: attemptError(attempt),
+    queue: lease?.queue || undefined,
+    capacity: lease?.capacity,
+    rule: lease?.rule,
+    priority: lease?.priority,
+    cost: lease?.cost === undefined ? undefined : Math.min(Number(lease.cost), Number.MAX_VALUE),
+    memoryLimitBytes: lease?.memoryLimitBytes,
+    wouldWaitFor: lease?.wouldWaitFor,
+    holder: lease?.holder,
+    workloadClass: lease?.workloadClass,
+    queryType: lease?.queryType,
+    tag: lease?.tag,
+    label: lease?.label,
+    engine: lease?.engine,
+    reported: run !== undefined,
+  };
+}
+
+const iso = (time: number) => new Date(time).toISOString();
+const isoIfAny = (time: number | undefined) => (time === undefined ? undefined : iso(time));

@@ -1,0 +1,26 @@
+import type { Attempt, Job } from '../../jobs/job.ts';
+import { attemptTimes } from '../../jobs/job-view.ts';
+
+/** What a job's record knows of an attempt, and its profile may not. */
+export interface AdmissionFacts {
+  queue?: string;
+  waitMs?: number;
+  runMs?: number;
+  earlierAttempts?: number;
+  /** The time that those attempts spent waiting and running. */
+  earlierMs?: number;
+}
+
+export function admissionFacts(job: Job, attempt: Attempt, now: number): AdmissionFacts {
+  const { waitMs, runMs } = attemptTimes(attempt, now);
+  const earlier = job.attempts
+    .filter((each) => each.attempt < attempt.attempt)
+    .map((each) => attemptTimes(each, now));
+  return {
+    queue: attempt.lease?.queue,
+    waitMs,
+    runMs,
+    earlierAttempts: earlier.length,
+    earlierMs: earlier.reduce((sum, times) => sum + (times.waitMs ?? 0) + (times.runMs ?? 0), 0),
+  };
+}

@@ -1,0 +1,95 @@
+import { isUtf8 } from 'node:buffer';
+import { randomBytes } from 'node:crypto';
+import { Problem } from '../core/problem.ts';
+import { inexactNumbers } from './json-scan.ts';
+
+/**
+ * JSON in which every number survives. Those that a double would change, and the bare `NaN` and
+ * `Infinity` that Dremio writes, pass through the native parser and writer wrapped in an object.
+ * Its key is random, so that no document can forge one.
+ */
+const exactKey = String.fromCharCode(...randomBytes(24).map((byte) => 0x61 + (byte % 26)));
+const wrapped = new RegExp(`\\{"${exactKey}":"([^"]*)"\\}`, 'g');
+
+export type JsonObject = Record<string, unknown>;
+
+export function parseExact(bytes: Buffer): unknown {
+  if (!isUtf8(bytes)) throw notJson('It is not UTF-8 text. Save it as UTF-8, plain or gzip.');
+  const pieces: string[] = [];
+  let done = 0;
+  for (const { start, end } of inexactNumbers(bytes)) {
+    const digits = bytes.toString('latin1', start, end);
+    pieces.push(bytes.toString('utf8', done, start), `{"${exactKey}":"${digits}"}`);
+    done = end;
+  }
+  pieces.push(bytes.toString('utf8', done));
+  try {
+    return JSON.parse(pieces.splice(0).join(''));
+  } catch (error) {
+    // The parser's message may quote the text, and with it a secret.
+    const position = /at position (\d+)/.exec(String(error))?.[1];
+    throw notJson(position ? `The fault is near character ${position}.` : 'Check its syntax.');
+  }
+}
+
+/** Threads lie this deep in a profile. Each is written by one native call. */
+const piecewiseDepth = 4;
+const chunkLength = 1 << 18;
+
+/** The JSON of a value, in chunks, so that a large one is never held as a whole. */
+export function* writeExact(value: unknown): Generator<Buffer> {
+  let chunk = '';
+  for (const piece of pieces(value, piecewiseDepth)) {
+    chunk += piece;
+    if (chunk.length < chunkLength) continue;
+    yield Buffer.from(unwrap(chunk));
+    chunk = '';
+  }
+  yield Buffer.from(unwrap(chunk));
+}
+
+/** The digits of a number, whether or not it is wrapped. */
+export function digitsOf(value: unknown): string | undefined {
+  if (typeof value === 'number') return String(value);
+  return isExactNumber(value) ? (value as Record<string, string>)[exactKey] : undefined;
+}
+
+export function isExactNumber(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && exactKey in value;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return (
+    typeof value === 'object' && value !== null && !Array.isArray(value) && !(exactKey in value)
+  );
+}
+
+function* pieces(value: unknown, depth: number): Generator<string> {
+  if (depth > 0 && Array.isArray(value)) {
+    yield '[';
+    for (const [index, item] of value.entries()) {
+      if (index > 0) yield ',';
+      yield* pieces(item, depth - 1);
+    }
+    yield ']';
+  } else if (depth > 0 && isObject(value)) {
+    yield '{';
+    const members = Object.entries(value).filter(([, member]) => member !== undefined);
+    for (const [index, [key, member]] of members.entries()) {
+      yield `${index > 0 ? ',' : ''}${JSON.stringify(key)}:`;
+      yield* pieces(member, depth - 1);
+    }
+    yield '}';
+  } else {
+    yield JSON.stringify(value ?? null);
+  }
+}
+
+/** A number in which a credential recurred has been masked, and is one no longer. */
+function unwrap(json: string): string {
+  return json.replace(wrapped, (_, digits: string) => (digits.includes('*') ? 'null' : digits));
+}
+
+function notJson(cause: string): Problem {
+  return new Problem('invalid-profile', `The profile is not valid JSON. ${cause}`);
+}

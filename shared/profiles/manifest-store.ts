@@ -1,0 +1,90 @@
+import { expr } from '../aws/expression.ts';
+import type { Platform } from '../aws/platform.ts';
+import { pages, type StoredItem, type Table, withPrefix } from '../aws/table.ts';
+import type { Job } from '../jobs/job.ts';
+import { belongingsOf } from '../jobs/job-item.ts';
+import { JobStore } from '../jobs/job-store.ts';
+
+/** Which objects hold an attempt's current parts and its logs. */
+export interface Manifest {
+  /** In the order of their names. */
+  parts: PartEntry[];
+  /** In the order of their first records. */
+  logs: LogEntry[];
+  receipts: ReceiptEntry[];
+  merged?: MergedEntry;
+}
+
+export interface StoredJson {
+  key: string;
+  /** Before gzip. */
+  bytes: number;
+}
+
+export interface PartEntry extends StoredJson {
+  kind: 'part';
+  name: string;
+  rank: string;
+  /** The id of the query that prepared this one. */
+  preparedBy?: string;
+}
+
+export interface LogEntry extends StoredJson {
+  kind: 'log';
+  name: string;
+}
+
+export interface MergedEntry {
+  kind: 'merged';
+  name: 'profile';
+  key: string;
+  expiresAt: number;
+}
+
+/** The reply to a call that took in an upload, for when the call is repeated. */
+export interface ReceiptEntry {
+  kind: 'receipt';
+  name: string;
+  current: boolean;
+  credentialsMasked: number;
+}
+
+type Entry = PartEntry | LogEntry | MergedEntry | ReceiptEntry;
+
+const manifestFormat = 1;
+
+/** Each entry is an item of its own, so that a report costs the same however many nodes report. */
+export class ManifestStore {
+  readonly #table: Table;
+  readonly #retentionMs: number;
+
+  constructor(platform: Platform) {
+    this.#table = platform.table;
+    this.#retentionMs = new JobStore(platform).retentionMs;
+  }
+
+  async read(job: Job, attempt: number): Promise<Manifest> {
+    const query = { partition: belongingsOf(job), range: withPrefix(`${attempt}#`) };
+    const entries: Entry[] = [];
+    for await (const items of pages<StoredItem & Entry>(this.#table, query)) entries.push(...items);
+    return {
+      parts: entries.filter((entry) => entry.kind === 'part'),
+      logs: entries.filter((entry) => entry.kind === 'log'),
+      receipts: entries.filter((entry) => entry.kind === 'receipt'),
+      merged: entries.find((entry) => entry.kind === 'merged'),
+    };
+  }
+
+  /** Sets an entry, unless it is a part and one of a higher rank is there. Says whether it did. */
+  put(job: Job, attempt: number, entry: Entry): Promise<boolean> {
+    const item: StoredItem & Entry = {
+      ...entry,
+      pk: belongingsOf(job),
+      sk: `${attempt}#${entry.kind}#${entry.name}`,
+      format: manifestFormat,
+      deleteAt: Math.ceil((job.createdAt + this.#retentionMs) / 1000),
+    };
+    if (entry.kind !== 'part') return this.#table.put(item);
+    return this.#table.put(item, expr`attribute_not_exists(#pk) OR #rank <= ${entry.rank}`);
+  }
+}

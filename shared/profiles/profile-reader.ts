@@ -1,0 +1,106 @@
+import { Readable } from 'node:stream';
+import type { Bucket, PresignedUrl } from '../aws/bucket.ts';
+import { bucketPrefixes, temporaryObjectMs } from '../aws/bucket-schema.ts';
+import type { Platform } from '../aws/platform.ts';
+import type { Caller } from '../core/caller.ts';
+import type { Clock } from '../core/clock.ts';
+import { digest } from '../core/digest.ts';
+import { Problem } from '../core/problem.ts';
+import { isOpen, type Job } from '../jobs/job.ts';
+import { JobHistory } from '../jobs/job-history.ts';
+import type { AttemptId } from '../jobs/job-runs.ts';
+import { admissionFacts } from './diagnosis/admission-facts.ts';
+import { diagnose } from './diagnosis/diagnose.ts';
+import { writeExact } from './exact-json.ts';
+import { sumOf } from './fields.ts';
+import type { Finding } from './finding.ts';
+import { ManifestStore, type PartEntry } from './manifest-store.ts';
+import { partsInUse } from './part.ts';
+import { PartStore } from './part-store.ts';
+
+/** Lambda's reply holds 6 MB, in which the body is a JSON string: up to twice its own size. */
+const maxInlineBytes = 2_500_000;
+/** The object outlives its entry, so that no URL leads to one that is gone. */
+const cacheMs = temporaryObjectMs - 3_600_000;
+
+export class ProfileReader {
+  readonly #clock: Clock;
+  readonly #bucket: Bucket;
+  readonly #history: JobHistory;
+  readonly #manifests: ManifestStore;
+  readonly #parts: PartStore;
+
+  constructor(platform: Platform, bucket: Bucket) {
+    this.#clock = platform.clock;
+    this.#bucket = bucket;
+    this.#history = new JobHistory(platform);
+    this.#manifests = new ManifestStore(platform);
+    this.#parts = new PartStore(bucket);
+  }
+
+  /** The merged profile's JSON, or where to get it if it is large. */
+  async profile(caller: Caller, id: AttemptId): Promise<Buffer | PresignedUrl> {
+    const { job, attempt, manifest } = await this.#find(caller, id);
+    const { base, executors } = partsInUse(manifest.parts);
+    if (!base) {
+      throw new Problem('not-found', 'The attempt has no planning, tail or full profile yet.');
+    }
+    const used = [base, ...executors];
+    // Merging adds little to its parts, besides up to 10,000 empty phases of 80 bytes.
+    const isLarge = sumOf(used, ({ bytes }) => bytes) > maxInlineBytes;
+    const isWorthCaching = isLarge || (!isOpen(attempt) && executors.length > 0);
+    if (!isWorthCaching) return Buffer.concat([...(await this.#json(base, executors))]);
+
+    // Named after its parts, so that a late part makes a new one.
+    const version = digest(used.map((part) => `${part.name} ${part.key}`).join('\n'), 22);
+    const key = `${bucketPrefixes.merged}${id.jobId}.${id.attempt}.${version}.json`;
+    const isCached = manifest.merged?.key === key && manifest.merged.expiresAt > this.#clock.now();
+    if (isLarge) {
+      if (!isCached) await this.#cache(job, id, key, await this.#json(base, executors));
+      return this.#bucket.downloadUrl(key, `profile_attempt_${id.attempt}.json`);
+    }
+    const cached = isCached ? await this.#bucket.get(key) : undefined;
+    if (cached) return cached;
+    const json = Buffer.concat([...(await this.#json(base, executors))]);
+    await this.#cache(job, id, key, [json]);
+    return json;
+  }
+
+  async diagnosis(caller: Caller, id: AttemptId): Promise<Finding[]> {
+    const { job, attempt, manifest } = await this.#find(caller, id);
+    const { profile = {} } = await this.#parts.merge(manifest.parts);
+    return diagnose(profile, admissionFacts(job, attempt, this.#clock.now()));
+  }
+
+  async #find(caller: Caller, id: AttemptId) {
+    const job = await this.#history.find(caller, id.jobId);
+    const attempt = job.attempts.find((each) => each.attempt === id.attempt);
+    if (!attempt) throw new Problem('not-found', `The job has no attempt ${id.attempt}.`);
+    return { job, attempt, manifest: await this.#manifests.read(job, id.attempt) };
+  }
+
+  async #json(base: PartEntry, executors: PartEntry[]): Promise<Iterable<Buffer>> {
+    if (executors.length === 0) {
+      const text = await this.#parts.text(base);
+      if (!text) throw lostParts([base.name]);
+      return [text];
+    }
+    const { profile, lost } = await this.#parts.merge([base, ...executors]);
+    if (lost.length > 0) throw lostParts(lost);
+    return writeExact(profile);
+  }
+
+  async #cache(job: Job, { attempt }: AttemptId, key: string, json: Iterable<Buffer>) {
+    const expiresAt = this.#clock.now() + cacheMs;
+    await this.#bucket.put(key, Readable.from(json), 'application/json');
+    await this.#manifests.put(job, attempt, { kind: 'merged', name: 'profile', key, expiresAt });
+  }
+}
+
+function lostParts(names: string[]): Problem {
+  const listed = names.slice(0, 10).join(', ');
+  return new Problem(
+    'not-found',
+    `These parts are gone from the bucket: ${listed}. Send them again.`,
+  );
+}

@@ -1,0 +1,87 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { maskCredentials } from '../../shared/jobs/credentials.ts';
+import { storableText } from '../../shared/jobs/storable-text.ts';
+import { secretForms } from './secret-forms.ts';
+
+const mask = (value) => maskCredentials(value).value;
+
+describe('masking credentials', () => {
+  it.each(secretForms.map((form) => [form('Tr0ub4dor-3x')]))('hides the secret in %s', (text) => {
+    const masked = mask(`before ${text} after`);
+    expect(masked).not.toMatch(/Tr0ub|dor-3x/);
+    expect(masked).toMatch(/^before .*\*\*\*\*/s);
+    expect(mask(masked)).toBe(masked);
+  });
+
+  it.each([
+    ["PASSWORD 'it''s a \\' secret' OPTIONS", "PASSWORD '****' OPTIONS"],
+    ['user=bob;password=a;b&c;ssl=true', 'user=bob;password=****;ssl=true'],
+    ['Uid=bob;Pwd={a;b=c};Db=x', 'Uid=bob;Pwd={****};Db=x'],
+    ['postgres://bob:p@ss/w0rd@db:5432/x', 'postgres://bob:****@db:5432/x'],
+    ["f('password=''abc def'' host=x')", "f('password=''****'' host=x')"],
+    ["password = 'never closed", "password = '****"],
+    [`key ${'AKIA'}IOSFODNN7EXAMPLE is bad`, 'key **** is bad'],
+    ['with wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY.', 'with ****.'],
+    [`sent ${'ghp'}_${'a1B2'.repeat(9)}`, 'sent ****'],
+    ['got eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJ4In0.c2ln back', 'got **** back'],
+  ])('turns %s into %s', (text, masked) => expect(mask(text)).toBe(masked));
+
+  it.each([
+    'SELECT "token", "password", token_count FROM t WHERE token_id = 5',
+    'SELECT * FROM a JOIN b ON a.token = b.token',
+    "SELECT 'Enter password ' || name FROM t WHERE kind IN ('password', 'email')",
+    'Project(password=[$3], token=[CAST($4):VARCHAR])',
+    'No match found for function signature: f(<NUMERIC>)',
+    'http://host:8080/path?email=a@example.com',
+    'abfss://containerwithalongname123@account.dfs.core.windows.net/x',
+    'useToken=true, password=?',
+    'commit 0123456789abcdef0123456789abcdef01234567',
+    '[ {\n  "name" : "planner.token_limit",\n  "num_val" : 5\n} ]',
+  ])('leaves alone %s', (text) => expect(mask(text)).toBe(text));
+
+  it('masks by the name of a field or an option, also in JSON that a string holds', () => {
+    const option = { string_val: 'one', name: 'fs.s3a.secret.key' };
+    const masked = mask({ apiKey: 12345, auth: { a: 'b' }, options: JSON.stringify([option]) });
+    expect(masked).toMatchObject({ apiKey: '****', auth: '****' });
+    expect(JSON.parse(masked.options)).toEqual([{ ...option, string_val: '****' }]);
+  });
+
+  it('masks a secret wherever it recurs, and empties an encoded field that holds it', () => {
+    const encoded = Buffer.from('\n\x07Samples\x12hunter2222').toString('base64');
+    const document = { error: 'hunter2222 is wrong', encoded, sql: "PASSWORD 'hunter2222'" };
+    expect(mask({ ...document, 'of hunter2222': 1 })).toEqual({
+      error: '**** is wrong',
+      encoded: '',
+      sql: "PASSWORD '****'",
+      'of ****': 1,
+    });
+  });
+
+  it('masks before it cuts, so that the cut cannot hide what marks a secret', () => {
+    expect(storableText('mysql://bob:a-long-password@db', 20)).toBe('mysql://bob:****@db');
+  });
+
+  const pieces =
+    `password token= :// @ ' " \\ [ { } ] $1 eyJ . - Bearer Cookie: identified by < > ( , ; = a 1 AKIA
+    account.key sk- -----BEGIN PRIVATE KEY-----`.split(/\s+/);
+
+  it('takes any text', () => {
+    const text = fc.array(fc.constantFrom(...pieces, ' ', '\n', '\ud800'), { maxLength: 60 });
+    fc.assert(
+      fc.property(text, (parts) => typeof mask(parts.join('')) === 'string'),
+      { seed: 1, numRuns: 3000 },
+    );
+  });
+
+  // At this size, a pattern that is quadratic takes minutes, and the test times out.
+  it('gets through long repeats of anything that starts a pattern', () => {
+    const unit = fc.array(fc.constantFrom(...pieces, ' '), { minLength: 1, maxLength: 4 });
+    const repeat = (parts) => parts.join('').repeat(300_000 / parts.join('').length);
+    const examples = pieces.map((piece) => [[piece]]);
+    fc.assert(
+      fc.property(unit, (parts) => typeof mask(repeat(parts)) === 'string'),
+      { seed: 2, numRuns: examples.length + 40, examples },
+    );
+  });
+});

@@ -1,0 +1,89 @@
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { Problem } from '../../shared/core/problem.ts';
+import { parseExact, writeExact } from '../../shared/profiles/exact-json.ts';
+import { readProfile } from '../../shared/profiles/read-profile.ts';
+
+const rewrite = (text) => Buffer.concat([...writeExact(parseExact(Buffer.from(text)))]).toString();
+
+describe('exact JSON', () => {
+  it.each([
+    '9223372036854775807',
+    '-9223372036854775808',
+    '9007199254740993',
+    'NaN',
+    'Infinity',
+    '-Infinity',
+    '-0.0',
+    '2.8890988116336E7',
+    '1e999',
+    '0.1000000000000000055511151231257827',
+  ])('gives %s back as it came', (number) => {
+    const text = `{"a":[${number},{"b":{"c":[[{"d":${number}}]]}}],"s":"\\\\\\" ${number}"}`;
+    expect(rewrite(text)).toBe(text);
+  });
+
+  it('agrees with JSON.parse on any JSON', () => {
+    fc.assert(
+      fc.property(fc.json({ stringUnit: 'binary' }), (text) => {
+        expect(JSON.parse(rewrite(text))).toEqual(JSON.parse(text));
+      }),
+      { seed: 1, numRuns: 500 },
+    );
+  });
+
+  it('refuses whatever JSON.parse refuses, besides NaN and Infinity', () => {
+    const pieces = '{ } [ ] , : " \\ "a" 1 - . e 0 12345678901234567890 true null'.split(' ');
+    const outcome = (read) => {
+      try {
+        return read();
+      } catch (error) {
+        return error instanceof Problem || error instanceof SyntaxError ? 'refused' : error;
+      }
+    };
+    fc.assert(
+      fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 7 }), (parts) => {
+        const text = parts.join('');
+        const again = () => {
+          const written = rewrite(text);
+          return outcome(() => JSON.parse(written)) === 'refused' ? 'broken' : JSON.parse(written);
+        };
+        expect(outcome(again)).toEqual(outcome(() => JSON.parse(text)));
+      }),
+      { seed: 2, numRuns: 5000, examples: [[['{', '12345678901234567890', ':', '1', '}']]] },
+    );
+  });
+});
+
+describe('reading a profile', () => {
+  const text = '{\r\n  "query": "SELECT \'汤姆\'",\r\n  "state": 2\r\n}\r\n';
+
+  it.each([
+    ['plain', Buffer.from(text)],
+    ['with a byte order mark', Buffer.from(`\ufeff${text}`)],
+    ['in gzip', gzipSync(`\ufeff${text}`)],
+  ])('reads it %s', (_, bytes) => {
+    expect(readProfile(bytes)).toEqual({ query: "SELECT '汤姆'", state: 2 });
+  });
+
+  it.each([
+    ['', /empty/],
+    ['[]', /one JSON object/],
+    ['{"query": "cut', /ends early/],
+    ['{"query": 1,, "state": 2}', /near character 12/],
+    ['{"clusterInfo": {}}', /another kind/],
+    ['{"fragments": []}', /an executor's report/],
+    ['{"fragmentProfile": 7}', /fragmentProfile: must be a list/],
+    ['{"fragmentProfile": [{"majorFragmentId": 2000000000}]}', /majorFragmentId/],
+    ['PK\x03\x04', /zip file/],
+    [Buffer.from('\ufeff{}', 'utf16le'), /UTF-8/],
+    [gzipSync(text).subarray(0, 30), /gzip data is damaged/],
+  ])('says what is wrong with %j', (input, cause) => {
+    expect(() => readProfile(Buffer.from(input))).toThrow(cause);
+  });
+
+  it('quotes nothing of a broken profile', () => {
+    expect(() => readProfile(Buffer.from('{"password": hunter2}'))).toThrow(/^(?!.*hunter)/);
+  });
+});
