@@ -136,7 +136,8 @@ export class GateStore {
 
   /** Says that a queue has no tickets, unless a newer mark has come. */
   unmark(gate: Gate, queue: string, forgetMoved: boolean): Written {
-    const noNewerMark = expr`${marks(queue)} = ${gate.marks.get(queue) ?? 0}`;
+    const seen = gate.marks.get(queue) ?? 0;
+    const noNewerMark = expr`(attribute_not_exists(${marks(queue)}) OR ${marks(queue)} = ${seen})`;
     const noNewerRefill = expr`#seq = ${stamp(gate.seq)}`;
     const remove = forgetMoved ? [tickets(queue), expr`#moved`] : [tickets(queue)];
     return this.#write(gate.name, { remove }, all(noNewerMark, noNewerRefill));

@@ -1,0 +1,67 @@
+import { leaseRoutes } from '../../shared/api/lease-routes.ts';
+
+const defaults = leaseRoutes.allocate.body.parse({});
+
+/** One query's life, as its caller drives it: it may wait, run, give up, or die at any step. */
+export async function runQuery(world, ledger, query, sleepers) {
+  const { random, time } = world;
+  const caller = { user: query.user, groups: [], role: 'user' };
+  const request = {
+    ...defaults,
+    jobId: query.name,
+    queue: query.queue,
+    tag: query.priority > 0 ? 'urgent' : undefined,
+    ttlSeconds: random.chance(0.03) ? 40 : random.pick([2, 2, 3]),
+    waitSeconds: random.pick([0, 0, 1]),
+    queueTimeoutSeconds: random.chance(0.3) ? random.pick([0, 0.05, 0.3, 1.5]) : undefined,
+  };
+  const fate = random.pick(['runs', 'runs', 'runs', 'runs', 'runs', 'cancels', 'dies']);
+  const fateAt = time.now() + random.between(0, random.pick([50, 1500]));
+  const runMs = random.between(0, random.pick([30, 300, 300, 3500]));
+  ledger.arrives(query);
+
+  let answer = await world.insist(
+    ({ leases }) => leases.allocate(caller, request),
+    `${query.name} allocate`,
+  );
+  const leaseId = answer.reply?.leaseId;
+  query.leaseId = leaseId;
+  const renew = (waitSeconds) =>
+    world.insist(({ leases }) => leases.renew(caller, leaseId, waitSeconds), `${query.name} renew`);
+
+  while (answer.reply) {
+    const { state, heldMs, expiresInMs, retryAfterMs, wakeKey } = answer.reply;
+    const until = answer.sentAt + heldMs + expiresInMs;
+    if (state === 'granted') ledger.granted(query, until);
+    else ledger.queued(query, answer.sentAt);
+    if (fate === 'dies' && time.now() >= fateAt)
+      return ledger.dies(query, request.ttlSeconds * 1000);
+
+    const endsAt = Math.min(
+      (query.grantedAt ?? Infinity) + runMs,
+      fate === 'cancels' ? fateAt : Infinity,
+    );
+    // Under faults some renew at the last moment, which is when a reclaim can race with them.
+    const share = ledger.isCalm ? 0.6 : random.pick([0.6, 0.6, 0.99, 1.5]);
+    const renewAt =
+      time.now() + (state === 'granted' ? (until - time.now()) * share : retryAfterMs);
+    sleepers.set(wakeKey, query);
+    await time.sleep(Math.min(renewAt, endsAt) - time.now());
+    sleepers.delete(wakeKey);
+    if (time.now() >= endsAt) break;
+    answer = await renew(request.waitSeconds);
+  }
+  if (answer.code) ledger.ended(query, answer.code);
+
+  ledger.stops(query);
+  if (leaseId) {
+    const { reply, sentAt } = await world.insist(
+      ({ leases }) => leases.release(caller, leaseId, {}),
+      `${query.name} release`,
+    );
+    for (const { wakeKey, expiresInMs } of reply.granted) {
+      if (sleepers.has(wakeKey)) ledger.granted(sleepers.get(wakeKey), sentAt + expiresInMs);
+    }
+  }
+  ledger.isGone(query);
+}

@@ -1,0 +1,142 @@
+import { capacityOf } from '../../shared/config/config.ts';
+
+/** By this long after its expiry, anyone who waits must have had a dead lease's slot back. */
+const reclaimedWithinMs = 2500;
+
+/**
+ * What callers have been told, and the checks on that. It never looks at the store.
+ *
+ * A query is `{ name, user, queue, priority, arrivedAt }`, and the ledger adds what it is told.
+ */
+export class AdmissionLedger {
+  queries = [];
+  /** Each configuration, with the span in which a gate may have obeyed it. */
+  #eras = [];
+  #world;
+
+  /** In a calm run nothing fails and nothing changes, so order and progress are checked as well. */
+  constructor(world, isCalm) {
+    this.#world = world;
+    this.isCalm = isCalm;
+  }
+
+  changeBegins(config, paused) {
+    this.#eras.push({ config, paused, endsAt: Infinity });
+  }
+
+  changeIsInForce() {
+    for (const era of this.#eras.slice(0, -1)) era.endsAt = Math.min(era.endsAt, this.#now());
+  }
+
+  arrives(query) {
+    this.queries.push(
+      Object.assign(query, { arrivedAt: this.#now(), holdsUntil: 0, goneAt: Infinity }),
+    );
+  }
+
+  /** `until` is on the caller's own clock, as the API says to work it out. */
+  granted(query, until) {
+    if (until <= this.#now() || query.hasStopped) return;
+    if (query.grantedAt === undefined) this.#world.counts.grants++;
+    query.grantedAt ??= this.#now();
+    query.holdsUntil = Math.max(query.holdsUntil, until);
+    this.#checkLimits(query);
+  }
+
+  queued(query, sentAt) {
+    query.queuedAt ??= this.#now();
+    this.#world.check(
+      sentAt > query.holdsUntil || this.#now() > query.holdsUntil || sentAt < query.grantedAt,
+      () => `${query.name} was told to wait while it held a slot`,
+    );
+    if (!this.isCalm) return;
+    this.#checkOrder(query, sentAt);
+    this.#checkProgress(query, sentAt);
+  }
+
+  ended(query, code) {
+    const isFair = ['queue-timeout', 'queue-full', 'runtime-exceeded'].includes(code);
+    this.#world.check(
+      !this.isCalm || isFair,
+      () => `${query.name} kept renewing, and was told ${code}`,
+    );
+  }
+
+  /** The query no longer runs, from the moment that its release is sent. */
+  stops(query) {
+    Object.assign(query, { hasStopped: true, holdsUntil: 0 });
+  }
+
+  isGone(query) {
+    query.goneAt = this.#now();
+  }
+
+  /** Its last request may be held open, and keep it alive that much longer. */
+  dies(query, lifeMs) {
+    query.goneAt = this.#now() + lifeMs + reclaimedWithinMs;
+  }
+
+  #checkLimits(query) {
+    const holding = this.queries.filter(({ holdsUntil }) => holdsUntil > this.#now());
+    for (const { name, includes, limitIn } of this.#limitsOn(query)) {
+      const members = holding.filter(includes);
+      // The last of these to get its slot got it after all had arrived, under some limit since then.
+      const since = Math.max(...members.map(({ arrivedAt }) => arrivedAt));
+      const limit = Math.max(...this.#eras.filter(({ endsAt }) => endsAt >= since).map(limitIn));
+      this.#world.check(
+        members.length <= limit,
+        () => `${members.map((q) => q.name)} run at once, past ${name} of ${limit}`,
+      );
+    }
+  }
+
+  #limitsOn({ queue, user }) {
+    const { config } = this.#eras.at(-1);
+    const capacity = capacityOf(config, queue);
+    const shared = {
+      name: "the capacity's limit",
+      includes: (other) => capacityOf(config, other.queue) === capacity,
+      limitIn: (era) => era.config.capacities[capacity].limit,
+    };
+    return [
+      {
+        name: "the queue's limit",
+        includes: (other) => other.queue === queue,
+        limitIn: (era) => (era.paused.includes(queue) ? 0 : era.config.queues[queue].limit),
+      },
+      {
+        name: "the user's limit",
+        includes: (other) => other.queue === queue && other.user === user,
+        limitIn: (era) => era.config.queues[queue].perUserLimit ?? Infinity,
+      },
+      ...(capacity ? [shared] : []),
+    ];
+  }
+
+  /** Nobody who came after this one was in line, and ranks no higher, may have been granted by now. */
+  #checkOrder(waiter, sentAt) {
+    const { perUserLimit, fairShare } = this.#eras.at(-1).config.queues[waiter.queue];
+    const passer = this.queries.find(
+      (other) =>
+        other.queue === waiter.queue &&
+        other.priority <= waiter.priority &&
+        (other.user === waiter.user || (!perUserLimit && !fairShare)) &&
+        other.arrivedAt > waiter.queuedAt &&
+        other.grantedAt < sentAt,
+    );
+    this.#world.check(!passer, () => `${passer.name} passed ${waiter.name}`);
+  }
+
+  /** One that is told to wait must have had enough others in its way to reach some limit. */
+  #checkProgress(waiter, sentAt) {
+    const others = this.queries.filter((other) => other !== waiter && other.goneAt >= sentAt - 100);
+    const isHeld = this.#limitsOn(waiter).some(
+      ({ includes, limitIn }) => others.filter(includes).length >= limitIn(this.#eras.at(-1)),
+    );
+    this.#world.check(isHeld, () => `${waiter.name} waits beside a free slot`);
+  }
+
+  #now() {
+    return this.#world.time.now();
+  }
+}

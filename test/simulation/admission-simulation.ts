@@ -1,0 +1,183 @@
+import { createAdmission } from '../../shared/admission/admission.ts';
+import { configSchema } from '../../shared/config/config.ts';
+import { runQuery } from './admission-caller.ts';
+import { AdmissionLedger } from './admission-ledger.ts';
+import { World } from './world.ts';
+
+const admin = { user: 'admin', groups: [], role: 'admin' };
+const faultyForMs = 6000;
+
+/**
+ * Runs the real admission services through one seed's story, and returns its counts. It throws if
+ * anything that must hold does not. One seed in four is calm: callers die, but nothing else fails.
+ */
+export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } = {}) {
+  const world = new World(seed, options);
+  const { random, time } = world;
+  const isCalm = seed % 4 === 0;
+  const ledger = new AdmissionLedger(world, isCalm);
+  const shape = { isShared: random.chance(0.3), hasPolicy: random.chance(0.5) };
+  const queues = shape.isShared ? ['a', 'b'] : ['a'];
+  world.startServers(random.between(1, 3), createAdmission, {
+    maxSkewMs: isCalm ? 0 : maxSkewMs,
+    settings: { heldWaiters: random.pick([0, 2, 64]) },
+  });
+
+  let config = randomConfig(random, queues, shape);
+  let paused = [];
+  const sweep = () => world.insist((services) => services.sweep(), 'sweep');
+
+  /** A change that failed may have been stored all the same, and then cleanup carries it to the gates. */
+  async function change(apply) {
+    world.trace?.(
+      'change',
+      JSON.stringify({
+        queues: queues.map((q) => config.queues[q]),
+        capacities: config.capacities,
+        paused,
+      }),
+    );
+    ledger.changeBegins(config, paused);
+    const send = ({ liveConfig }) => apply(liveConfig);
+    if ((await world.request(send, 'change')).code) {
+      await world.insist(send, 'change');
+      await sweep();
+    }
+    ledger.changeIsInForce();
+  }
+
+  async function meddle() {
+    for (let times = random.between(0, 4); times > 0; times--) {
+      await time.sleep(random.between(0, 900));
+      await random.pick([
+        reconfigure,
+        reconfigure,
+        pause,
+        revoke,
+        sweep,
+        () => world.crashServer(),
+      ])();
+    }
+  }
+
+  let version = 0;
+  function reconfigure() {
+    const next = {
+      config: randomConfig(random, queues, shape),
+      author: 'admin',
+      basedOn: version++,
+    };
+    config = next.config;
+    return change((live) => live.replace(next));
+  }
+
+  async function pause() {
+    const queue = random.pick(queues);
+    // Pauses carry no version, so a repeat of one could undo the next. An admin would see that.
+    const turn = (isPaused, apply) => {
+      const mine = isPaused ? [queue] : [];
+      paused = mine;
+      return change((live) => (paused === mine ? apply(live) : undefined));
+    };
+    await turn(true, (live) => live.pause({ queue, by: 'admin' }));
+    await time.sleep(random.between(0, 1000));
+    await turn(false, (live) => live.resume(queue));
+  }
+
+  async function revoke() {
+    const { leaseId } = random.pick(ledger.queries) ?? {};
+    if (leaseId)
+      await world.request(
+        ({ leases }) => leases.revoke(admin, leaseId, { force: false }),
+        'revoke',
+      );
+  }
+
+  async function story() {
+    await reconfigure();
+    world.faultRate = isCalm ? 0 : random.pick([0.02, 0.1, 0.25]);
+    time.after(faultyForMs, () => {
+      world.faultRate = 0;
+    });
+    const sleepers = new Map();
+    const spreadMs = random.pick([10, 300, 1500]);
+    const callers = Array.from({ length: random.between(3, 8) }, async (_, index) => {
+      await time.sleep(random.between(0, spreadMs));
+      const priority = config.rules.length > 0 && random.chance(0.3) ? 5 : 0;
+      const query = {
+        name: `q${index}`,
+        user: random.pick(['ann', 'bob']),
+        queue: random.pick(queues),
+        priority,
+      };
+      await runQuery(world, ledger, query, sleepers);
+    });
+    const finished = Promise.all([...callers, isCalm ? undefined : meddle()]);
+    // A calm run must get by without cleanup. After faults, it is the backstop that it is in life.
+    if (!isCalm) void keepSweeping(finished);
+    await finished;
+
+    world.faultRate = 0;
+    await time.sleep(120_000);
+    await sweep();
+    const left = world.table.items().filter(isLeftOver);
+    world.check(left.length === 0, () => `left behind: ${left.map(({ pk, sk }) => `${pk} ${sk}`)}`);
+    await time.sleep(1);
+  }
+
+  async function keepSweeping(finished) {
+    while (await Promise.race([time.sleep(8000).then(() => true), finished.then(() => false)])) {
+      await sweep();
+      // A pause whose repeat stalled can land after its resume.
+      if (paused.length === 0 && world.faultRate === 0) {
+        for (const queue of queues)
+          await world.request(({ liveConfig }) => liveConfig.resume(queue));
+      }
+    }
+  }
+
+  await world.run(story(), 600_000);
+  return world.counts;
+}
+
+function randomConfig(random, queues, { isShared, hasPolicy }) {
+  const sometimes = (value) => (hasPolicy && random.chance(0.4) ? value : undefined);
+  const lookahead = random.pick([undefined, 0, 1, 2]);
+  const settings = () => ({
+    direct: true,
+    limit: random.between(1, 3),
+    lookahead: isShared || hasPolicy ? undefined : lookahead,
+    perUserLimit: sometimes(random.between(1, 2)),
+    fairShare: sometimes(true),
+    maxQueued: random.chance(0.1) ? random.between(0, 3) : undefined,
+    maxRunSeconds: random.chance(0.1) ? 2 : undefined,
+  });
+  return configSchema.parse({
+    queues: Object.fromEntries(queues.map((queue) => [queue, settings()])),
+    capacities: isShared
+      ? {
+          both: {
+            limit: random.between(1, 3),
+            shares: { a: 2, b: 1 },
+            lookahead: hasPolicy ? undefined : lookahead,
+          },
+        }
+      : {},
+    rules:
+      hasPolicy && random.chance(0.8)
+        ? [{ name: 'urgent', when: { tag: 'urgent' }, priority: 5 }]
+        : [],
+  });
+}
+
+function isLeftOver(item) {
+  if (item.pk.startsWith('tickets#')) return true;
+  if (item.pk.startsWith('job#')) return item.lease0.ending === undefined;
+  if (!item.pk.startsWith('gate#')) return false;
+  const hasGroups = Object.keys(item).some((name) => name.includes(':'));
+  return (
+    hasGroups ||
+    item.upgradingTo !== undefined ||
+    Object.keys({ ...item.entries, ...item.tickets }).length > 0
+  );
+}

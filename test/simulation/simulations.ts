@@ -1,0 +1,4 @@
+import { simulateAdmission } from './admission-simulation.ts';
+
+/** Each takes a seed and the options of `World`, and returns its counts or throws. */
+export const simulations = { admission: simulateAdmission };
