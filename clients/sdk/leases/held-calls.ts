@@ -11,7 +11,7 @@ export interface Place {
 type Watch = Ask & Place;
 
 const holdSeconds = 10;
-const gapMs = { least: 10, besideAnother: 100, most: 250 };
+const gapMs = { least: 10, besideAnother: 100, most: 500 };
 
 /** Waits for the grants of the waiters near the front, with as few calls held open as it can. */
 export class HeldCalls {

@@ -1,0 +1,54 @@
+import { stringify } from 'yaml';
+import { readConfigFile } from '../../../shared/config/config-file.ts';
+import type { Output } from '../../sdk/operations.ts';
+import { connect, type ServerOptions } from '../connect.ts';
+import { table } from '../format.ts';
+import { printDocument, show } from '../terminal.ts';
+
+export async function getConfig(options: ServerOptions & { at?: number }): Promise<void> {
+  const { api } = await connect(options);
+  const config =
+    options.at === undefined
+      ? await api.getConfig()
+      : (await api.getConfigVersion({ version: options.at })).config;
+  printDocument(options.json ? JSON.stringify(config, null, 2) : stringify(config));
+}
+
+export function checkConfig(file: string, options: { json?: boolean }): void {
+  show(options, readConfigFile(file), () => [`${file} is valid.`]);
+}
+
+export async function diffConfig(file: string, options: ServerOptions & { exitCode?: boolean }) {
+  const config = readConfigFile(file);
+  const result = await (await connect(options)).applyConfig(config, { dryRun: true });
+  show(options, result, describe);
+  if (options.exitCode && result.changes.length > 0) process.exitCode = 2;
+}
+
+export async function applyConfig(file: string, options: ServerOptions): Promise<void> {
+  const config = readConfigFile(file);
+  show(options, await (await connect(options)).applyConfig(config), (result) => [
+    ...describe(result),
+    `Version ${result.version} is in force.`,
+  ]);
+}
+
+export async function configHistory(options: ServerOptions): Promise<void> {
+  const { api } = await connect(options);
+  show(options, await api.listConfigVersions(), ({ versions }) =>
+    table(versions, {
+      VERSION: ({ version }) => version,
+      SAVED: ({ savedAt }) => savedAt,
+      AUTHOR: ({ author }) => author,
+    }),
+  );
+}
+
+function describe({ changes, warnings }: Output<'putConfig'>): string[] {
+  const lines = changes.map(({ path, from, to }) => {
+    if (from === undefined) return `+ ${path}: ${JSON.stringify(to)}`;
+    if (to === undefined) return `- ${path}: ${JSON.stringify(from)}`;
+    return `~ ${path}: ${JSON.stringify(from)} -> ${JSON.stringify(to)}`;
+  });
+  return [...(lines.length > 0 ? lines : ['No changes.']), ...warnings.map((w) => `Warning: ${w}`)];
+}

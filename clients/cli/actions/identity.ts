@@ -1,0 +1,24 @@
+import { mkdir } from 'node:fs/promises';
+import { localSecret, signToken } from '../../../infra/local/tokens.ts';
+import { type Role, roleGroups } from '../../../shared/core/caller.ts';
+import { connect, loginName, type ServerOptions } from '../connect.ts';
+import { print, show } from '../terminal.ts';
+
+export async function printToken(
+  user: string | undefined,
+  options: { dataDir: string; group?: string[]; role?: Role },
+): Promise<void> {
+  const { dataDir, group = [], role = user ? 'user' : 'admin' } = options;
+  const groups = role === 'user' ? group : [...group, roleGroups[role]];
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  print([await signToken(await localSecret(dataDir), { user: user ?? loginName(), groups })]);
+}
+
+export async function whoami(options: ServerOptions): Promise<void> {
+  const { api } = await connect(options);
+  show(options, await api.whoami(), ({ user, role, groups }) => [
+    `User:    ${user}`,
+    `Role:    ${role}`,
+    `Groups:  ${groups.join(', ') || '-'}`,
+  ]);
+}

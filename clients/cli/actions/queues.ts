@@ -1,0 +1,90 @@
+import type { QueueStatus } from '../../../shared/api/queue-routes.ts';
+import type { Api } from '../../sdk/api.ts';
+import { connect, type ServerOptions } from '../connect.ts';
+import { Failure } from '../failure.ts';
+import { duration, sentence, table } from '../format.ts';
+import { show } from '../terminal.ts';
+import { findJob, leaseTable, queueLeases } from './queue-leases.ts';
+import { type RoutingOptions, routingFields } from './routing.ts';
+
+export async function listQueues(name: string | undefined, options: ServerOptions): Promise<void> {
+  const { api } = await connect(options);
+  if (name === undefined) {
+    return show(options, await api.listQueues(), ({ queues }) => queueTable(queues));
+  }
+  const [queue, leases] = await Promise.all([api.getQueue({ name }), queueLeases(api, name)]);
+  show(options, { ...queue, leases }, () => [
+    ...queueTable([queue]),
+    ...(leases.length > 0 ? ['', ...leaseTable(leases)] : []),
+  ]);
+}
+
+export async function pause(name: string, options: ServerOptions & { reason?: string }) {
+  const { api } = await connect(options);
+  show(options, await api.pauseQueue({ name, reason: options.reason }), ({ running, queued }) => [
+    `${name} is paused, with ${running} running and ${queued} waiting.`,
+  ]);
+}
+
+export async function resume(name: string, options: ServerOptions): Promise<void> {
+  const { api } = await connect(options);
+  show(options, await api.resumeQueue({ name }), () => [`${name} grants slots again.`]);
+}
+
+export async function revoke(
+  id: string,
+  options: ServerOptions & { reason?: string; force?: boolean },
+): Promise<void> {
+  const { api } = await connect(options);
+  const { reason, force } = options;
+  const leaseId = (await leaseOfJob(api, id)) ?? id;
+  show(options, await api.revoke({ leaseId, reason, force }), () => [
+    force
+      ? 'Revoked. Its slot is free, though its query may run until its next renewal.'
+      : 'Revoked. Its holder hears of that at its next renewal, and then frees the slot.',
+  ]);
+}
+
+export async function explain(options: ServerOptions & RoutingOptions): Promise<void> {
+  const { api } = await connect(options);
+  show(options, await api.explain(routingFields(options)), (route) => [
+    route.queue === null
+      ? `The rule ${route.rule} rejects it: ${sentence(route.reject ?? '')}`
+      : `The rule ${route.rule} sends it to ${route.queue}, at priority ${route.priority}.`,
+    sentence(route.why),
+    ...route.skipped.map(({ rule, why }) => `Not ${rule}: ${sentence(why)}`),
+  ]);
+}
+
+async function leaseOfJob(api: Api, jobId: string): Promise<string | undefined> {
+  const job = await findJob(api, jobId);
+  if (!job) return undefined;
+  const open = job.attempts.findLast(({ state }) => state === 'running' || state === 'queued');
+  const isIt = (lease: { jobId: string; attempt: number }) =>
+    lease.jobId === jobId && lease.attempt === open?.attempt;
+  const lease = open?.queue && (await queueLeases(api, open.queue, isIt)).find(isIt);
+  if (lease) return lease.leaseId;
+  throw new Failure(`Job ${jobId} has no lease to revoke. Its state is ${job.state}.`);
+}
+
+function queueTable(queues: QueueStatus[]): string[] {
+  return table(queues, {
+    QUEUE: ({ name }) => name,
+    RUNNING: ({ running }) => running,
+    LIMIT: ({ limit }) => limit,
+    WAITING: ({ queued }) => queued,
+    OLDEST: ({ oldestWaitMs }) => (oldestWaitMs > 0 ? duration(oldestWaitMs) : undefined),
+    NOTES: notesOn,
+  });
+}
+
+function notesOn({ paused, pauseReason, enforce, perUserLimit, capacity }: QueueStatus): string {
+  return [
+    paused && (pauseReason ? `paused: ${pauseReason}` : 'paused'),
+    !enforce && 'not enforced',
+    perUserLimit && `${perUserLimit} for each user`,
+    capacity && `shares ${capacity.name} (${capacity.running} of ${capacity.limit} in use)`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}

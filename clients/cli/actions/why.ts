@@ -1,0 +1,103 @@
+import type { JobView } from '../../../shared/api/job-routes.ts';
+import type { QueueLease, QueueStatus } from '../../../shared/api/queue-routes.ts';
+import type { Api } from '../../sdk/api.ts';
+import { connect, type ServerOptions } from '../connect.ts';
+import { Failure } from '../failure.ts';
+import { duration, sentence } from '../format.ts';
+import { show } from '../terminal.ts';
+import { findJob, leaseTable, queueLeases } from './queue-leases.ts';
+
+interface Answer {
+  summary: string;
+  /** The limit that holds the job, or the head of the queue. Absent if nothing does. */
+  reason?: string;
+  /** Those who hold the slots of that limit, as far as the caller may see. */
+  holders: QueueLease[];
+  hiddenHolders: number;
+}
+
+export async function why(subject: string, options: ServerOptions): Promise<void> {
+  const { api } = await connect(options);
+  const { queues } = await api.listQueues();
+  const queue = queues.find(({ name }) => name === subject);
+  const job = queue ? undefined : await findJob(api, subject);
+  const answer = queue ? await ofQueue(api, queue, queues) : job && (await ofJob(api, job, queues));
+  if (!answer) throw new Failure(`${subject} is neither a queue nor a job that you may see.`);
+
+  show(options, answer, ({ summary, reason, holders, hiddenHolders }) => [
+    summary,
+    ...(reason ? [`The limit: ${sentence(reason)}`] : []),
+    ...(holders.length > 0 ? ['', 'Held by:', ...leaseTable(holders)] : []),
+    ...(hiddenHolders > 0 ? [`Slots held by other users: ${hiddenHolders}.`] : []),
+  ]);
+}
+
+async function ofQueue(api: Api, queue: QueueStatus, all: QueueStatus[]): Promise<Answer> {
+  const { name, running, limit, queued, oldestWaitMs } = queue;
+  const leases = await queueLeases(api, name, isWaiting);
+  const line =
+    queued > 0 ? `${queued} waiting, for up to ${duration(oldestWaitMs)}` : 'none waiting';
+  return {
+    summary: `${name} has ${running} of ${limit} running, and ${line}.`,
+    reason: leases.find(isWaiting)?.reason ?? limitOf(queue),
+    ...(await holdersOf(api, queue, leases, all)),
+  };
+}
+
+async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer> {
+  const { jobId, attempts } = job;
+  const last = attempts.at(-1);
+  const queue = all.find(({ name }) => name === last?.queue);
+  if (last?.state !== 'queued' || !queue) {
+    return { summary: historyOf(job), holders: [], hiddenHolders: 0 };
+  }
+  const isIt = (lease: QueueLease) => lease.jobId === jobId && lease.attempt === last.attempt;
+  const leases = await queueLeases(api, queue.name, isIt);
+  const lease = leases.find(isIt);
+  const place = lease?.position ? `, at place ${lease.position}` : '';
+  const waited = `has waited ${duration(last.waitMs ?? 0)} in ${queue.name}${place}`;
+  return {
+    summary: `Job ${jobId} ${waited}. The rule ${last.rule} sent it there.`,
+    reason: lease?.reason ?? limitOf(queue),
+    ...(await holdersOf(api, queue, leases, all)),
+  };
+}
+
+/** Where a shared capacity is full, its slots may be held in any of its queues. */
+async function holdersOf(api: Api, queue: QueueStatus, own: QueueLease[], all: QueueStatus[]) {
+  const shared = isFull(queue.capacity) ? queue.capacity?.name : undefined;
+  const others = all.filter(
+    (other) => shared && other !== queue && other.capacity?.name === shared,
+  );
+  const theirs = await Promise.all(others.map(({ name }) => queueLeases(api, name, isWaiting)));
+  const holders = [own, ...theirs].flat().filter((lease) => !isWaiting(lease));
+  const running = [queue, ...others].reduce((sum, each) => sum + each.running, 0);
+  return { holders, hiddenHolders: Math.max(0, running - holders.length) };
+}
+
+/** What the totals show, for a caller who can see no waiter. */
+function limitOf(queue: QueueStatus): string | undefined {
+  const { name, paused, pauseReason, enforce, capacity, limit, queued, perUserLimit } = queue;
+  if (paused) return `${name} is paused${pauseReason ? `: ${pauseReason}` : ''}`;
+  if (enforce && isFull(queue)) return `${name} is at its limit of ${limit}`;
+  if (capacity && isFull(capacity)) return `${capacity.name} is at its limit of ${capacity.limit}`;
+  return queued > 0 && perUserLimit ? `each user may run ${perUserLimit} in ${name}` : undefined;
+}
+
+function historyOf({ jobId, state, attempts }: JobView): string {
+  const { queue, waitMs = 0, endCode, error } = attempts.at(-1) ?? {};
+  return [
+    `Job ${jobId} is not waiting. Its state is ${state}.`,
+    queue && `It waited ${duration(waitMs)} in ${queue}.`,
+    endCode && endCode !== 'released' && `It ended with ${endCode}.`,
+    error && sentence(error),
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+const isWaiting = ({ state }: QueueLease) => state === 'queued';
+
+function isFull(slots: { running: number; limit: number } | undefined): boolean {
+  return slots !== undefined && slots.running >= slots.limit;
+}

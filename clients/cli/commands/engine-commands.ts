@@ -1,0 +1,50 @@
+import { type Command, Option } from 'commander';
+import { amount, examples, lazily, repeated, resultCommand, serverCommand } from './definitions.ts';
+
+const engines = () => import('../actions/engines.ts');
+
+export function addEngineCommands(program: Command): void {
+  resultCommand(program.commandsGroup('Engine pools:'), 'engines')
+    .description('list engines')
+    .option('--user <name>', "only this user's")
+    .option('--group <name>', "only this group's")
+    .option('--state <state>', 'launching, ready or draining')
+    .addHelpText('after', examples('engines', 'engines --user ann --json'))
+    .action(lazily(engines, 'listEngines'));
+
+  const engine = program.command('engine').description('run or drain an engine');
+  serverCommand(engine, 'run <command...>')
+    .description('run a command as an engine: register it, send heartbeats, and stop it when told')
+    .usage('[options] -- <command...>')
+    .passThroughOptions()
+    .option('--endpoint <address>', 'where sessions connect', '127.0.0.1:{port}')
+    .option('--attribute <key=value>', 'shown to sessions (repeatable)', repeated)
+    .option('--no-wait', 'register at once, not when the endpoint accepts a connection')
+    .addOption(
+      new Option('--drain-signal <signal>', 'sent to the command when it drains').choices([
+        'SIGHUP',
+        'SIGUSR1',
+        'SIGUSR2',
+      ]),
+    )
+    .option('--grace <seconds>', 'the time between SIGTERM and SIGKILL', amount, 10)
+    .addHelpText(
+      'after',
+      '\nIt takes SLUICE_ENGINE_ID and SLUICE_ENGINE_TOKEN from its launcher. If the endpoint has\n' +
+        '{port}, a free port takes its place there and in the command, and is also in $PORT.',
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'engine run -- my-engine --port {port}',
+        'engine run --endpoint "jdbc:hive2://$HOSTNAME:10009" -- start-thrift-server',
+      ),
+    )
+    .action(lazily(() => import('../actions/engine-run.ts'), 'engineRun'));
+
+  resultCommand(engine, 'drain <engine>')
+    .description("stop an engine after its last session, or free a launch's lock")
+    .option('--force', 'do not wait for its sessions')
+    .addHelpText('after', examples('engine drain ENGINE'))
+    .action(lazily(engines, 'drainEngine'));
+}

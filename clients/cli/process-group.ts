@@ -1,0 +1,74 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { delay, now } from '../sdk/timing.ts';
+import { Failure } from './failure.ts';
+
+/** Windows has no process groups. There, only the command itself is signalled. */
+const hasGroups = process.platform !== 'win32';
+
+/** Ends the group if its input closes with no line, which is when this process has been killed. */
+const watchdogScript = 'read -r _ || { kill -s TERM -- "-$1"; sleep "$2"; kill -s KILL -- "-$1"; }';
+
+/** A command and all that it starts, on this process's standard streams. It cannot outlive this process. */
+export class ProcessGroup {
+  /** As a shell gives it: 128 more than the number of a signal that ended the command. */
+  readonly exitCode: Promise<number>;
+  readonly #child: ChildProcess;
+  readonly #watchdog: ChildProcess | undefined;
+
+  /** `orphanSeconds` is the time between SIGTERM and SIGKILL, if this process is killed. */
+  constructor([command = '', ...args]: string[], env: NodeJS.ProcessEnv, orphanSeconds: number) {
+    this.#child = spawn(command, args, { env, stdio: 'inherit', detached: hasGroups });
+    this.exitCode = once(this.#child, 'exit').then(
+      ([code, signal]) => code ?? signalExitCode(signal),
+      (error: NodeJS.ErrnoException) => {
+        if (error.code === 'ENOENT') throw new Failure(`${command}: command not found`, 127);
+        throw new Failure(`${command}: cannot be run (${error.code})`, 126);
+      },
+    );
+    if (hasGroups && this.#child.pid)
+      this.#watchdog = startWatchdog(this.#child.pid, orphanSeconds);
+  }
+
+  /** Whether any process was there to get the signal. Signal 0 only asks. */
+  signal(signal: NodeJS.Signals | 0): boolean {
+    const { pid } = this.#child;
+    try {
+      return pid !== undefined && process.kill(hasGroups ? -pid : pid, signal);
+    } catch {
+      return false;
+    }
+  }
+
+  /** Asks every process to end, and kills those that have not within `graceMs`. */
+  async end(graceMs: number): Promise<void> {
+    const killAt = now() + graceMs;
+    this.signal('SIGTERM');
+    while (this.signal(0) && now() < killAt) await delay(Math.min(20, killAt - now()));
+    this.signal('SIGKILL');
+  }
+
+  /** Leaves alone whatever the command has left running. */
+  disown(): void {
+    this.#watchdog?.stdin?.end('\n');
+  }
+}
+
+function startWatchdog(groupId: number, orphanSeconds: number): ChildProcess {
+  const args = ['-c', watchdogScript, 'sluice-watchdog', String(groupId), String(orphanSeconds)];
+  const watchdog = spawn('/bin/sh', args, { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
+  // An image with no shell gets no watchdog. The command runs all the same.
+  watchdog.on('error', () => {}).stdin.on('error', () => {});
+  return watchdog;
+}
+
+export function signalExitCode(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
+}
+
+/** The signals that ask a program to end. */
+export const endingSignals: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
+
+/** The others that a command would get if it ran by itself. */
+export const otherSignals: NodeJS.Signals[] = hasGroups ? ['SIGUSR1', 'SIGUSR2', 'SIGWINCH'] : [];

@@ -1,0 +1,57 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { copyFile, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { build } from 'esbuild';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { scratchFolder, secret, startSluice } from '../support/sluice.ts';
+
+let built;
+
+// Compiled once for each test file, since the tests start it many times.
+beforeAll(async () => {
+  built = await mkdtemp(join(tmpdir(), 'sluice-cli-'));
+  await symlink(resolve('node_modules'), join(built, 'node_modules'));
+  await copyFile('package.json', join(built, 'package.json'));
+  const bundling = { bundle: true, splitting: true, packages: 'external', format: 'esm' };
+  await build({
+    entryPoints: ['clients/cli/main.ts'],
+    platform: 'node',
+    outdir: built,
+    ...bundling,
+  });
+});
+afterAll(() => rm(built, { recursive: true, force: true }));
+
+const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('SLUICE_'));
+
+/** The `sluice` command in a folder of its own. `start` gives the process; `sluice` waits for it. */
+export async function cliIn(folder) {
+  const cwd = folder ?? (await scratchFolder());
+  function start(args, env = {}) {
+    const child = spawn(process.execPath, [join(built, 'main.js'), ...args], {
+      cwd,
+      env: { ...Object.fromEntries(inherited), ...env },
+    });
+    onTestFinished(() => child.kill('SIGKILL'));
+    const output = { stdout: '', stderr: '' };
+    for (const stream of ['stdout', 'stderr']) {
+      child[stream].setEncoding('utf8').on('data', (text) => {
+        output[stream] += text;
+      });
+    }
+    const ended = once(child, 'close').then(([code]) => ({ code, ...output }));
+    return { child, output, ended };
+  }
+  return { cwd, start, sluice: (...args) => start(args).ended };
+}
+
+/** A server, and the command in a folder that is set up as `sluice serve` leaves it. */
+export async function cliBesideServer(config = {}) {
+  const cwd = await scratchFolder();
+  const server = await startSluice({ config, dataDir: join(cwd, '.sluice') });
+  await writeFile(join(server.dataDir, 'server.json'), JSON.stringify({ url: server.url }));
+  await writeFile(join(server.dataDir, 'secret'), secret);
+  return { server, ...(await cliIn(cwd)) };
+}

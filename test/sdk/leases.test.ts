@@ -1,0 +1,213 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { describe, expect, it } from 'vitest';
+import { NotAdmittedError, UnavailableError } from '../../clients/sdk/index.ts';
+import { startSluice } from '../support/sluice.ts';
+import { aborted, clientOf, latch, patiently } from './support.ts';
+
+async function startQueue(settings = {}, clientOptions = {}) {
+  const queues = { etl: { limit: 1, direct: true, ...settings } };
+  const rules = [{ name: 'huge', when: { minCost: 1e12 }, reject: 'Ask first' }];
+  const server = await startSluice({ config: { queues, rules } });
+  const totals = async () => (await server.admin.get('/v1/queues/etl')).body;
+  const attemptOf = async (jobId) => (await server.admin.get(`/v1/jobs/${jobId}`)).body.attempts[0];
+  return { server, totals, attemptOf, ...clientOf(server, server.as('ann'), clientOptions) };
+}
+
+const etl = { queue: 'etl', cost: 1 };
+const isRenewal = ({ path }) => path === '/v1/leases/renew';
+const cutOff = () => Promise.reject(new Error('no route'));
+
+describe('withLease', () => {
+  it('gives the result of the work, records how it ended, and releases', async () => {
+    const { sluice, totals, attemptOf, network } = await startQueue({ memoryLimitBytes: 64 });
+    const seen = await sluice.withLease({ ...etl, jobId: 'good' }, (lease) => lease);
+    expect(seen).toMatchObject({ jobId: 'good', attempt: 0, queue: 'etl', memoryLimitBytes: 64 });
+    expect(network.requests).toHaveLength(2);
+
+    const failure = new Error('disk full');
+    const failing = sluice.withLease({ ...etl, jobId: 'bad' }, () => Promise.reject(failure));
+    await expect(failing).rejects.toBe(failure);
+
+    const caller = new AbortController();
+    const canceled = sluice.withLease({ ...etl, jobId: 'off', signal: caller.signal }, (lease) => {
+      caller.abort(new Error('never mind'));
+      return delay(60_000, undefined, { signal: lease.signal });
+    });
+    await expect(canceled).rejects.toThrow('never mind');
+
+    expect(await Promise.all(['good', 'bad', 'off'].map(attemptOf))).toMatchObject([
+      { state: 'completed' },
+      { state: 'failed', error: 'disk full' },
+      { state: 'canceled' },
+    ]);
+    expect(await totals()).toMatchObject({ running: 0, queued: 0 });
+  });
+
+  it('keeps the waiters of several processes within the limit, in and beyond the gate', async () => {
+    const { server, totals } = await startQueue({ limit: 3, lookahead: 6 });
+    let [running, most] = [0, 0];
+    const work = async () => {
+      most = Math.max(most, ++running);
+      await delay(30);
+      running--;
+    };
+    const clients = [clientOf(server), clientOf(server)];
+    const all = Array.from({ length: 24 }, (_, i) => clients[i % 2].sluice.withLease(etl, work));
+    await Promise.all(all);
+    expect(most).toBeLessThanOrEqual(3);
+    expect(await totals()).toMatchObject({ running: 0 });
+  });
+
+  it('wakes its own waiter from the reply to a release, with no other call', async () => {
+    const { sluice, network, attemptOf } = await startQueue();
+    network.intercept = (request, forward) => (isRenewal(request) ? cutOff() : forward());
+    const first = await sluice.acquireLease(etl);
+    const queued = latch();
+    const second = sluice.withLease({ ...etl, jobId: 'next', onQueued: queued.open }, () => 'ran');
+    expect(await queued.opened).toMatchObject({ position: 1 });
+    await first.release();
+    expect(await second).toBe('ran');
+    expect(await attemptOf('next')).toMatchObject({
+      state: 'completed',
+      startedAt: expect.any(String),
+    });
+  });
+
+  it('holds one call open for all of the waiters in a line', async () => {
+    const { sluice, network } = await startQueue({ limit: 0 });
+    const caller = new AbortController();
+    const waits = [];
+    let [open, mostOpen] = [0, 0];
+    network.intercept = (request, forward) => {
+      if (!isRenewal(request) || JSON.parse(request.body).waitSeconds === 0) return forward();
+      mostOpen = Math.max(mostOpen, ++open);
+      return forward().finally(() => open--);
+    };
+    for (let i = 0; i < 12; i++) {
+      const queued = latch();
+      waits.push(sluice.acquireLease({ ...etl, signal: caller.signal, onQueued: queued.open }));
+      await Promise.all([queued.opened, delay(30)]);
+    }
+    caller.abort();
+    await Promise.allSettled(waits);
+    expect(mostOpen).toBe(1);
+  });
+
+  it('leaves the line when its caller gives up', async () => {
+    const { sluice, totals } = await startQueue({ limit: 0 });
+    const caller = new AbortController();
+    const onQueued = () => caller.abort(new Error('never mind'));
+    const waited = sluice.withLease({ ...etl, signal: caller.signal, onQueued }, () => {});
+    await expect(waited).rejects.toThrow('never mind');
+    expect(await totals()).toMatchObject({ running: 0, queued: 0 });
+  });
+
+  it('takes one slot when replies are lost, and frees one that it never heard of', async () => {
+    const { sluice, network, totals } = await startQueue({ limit: 5 });
+    const loseNextReply = (then = () => {}) => {
+      network.intercept = async (_request, forward) => {
+        network.intercept = (_next, forwardNext) => forwardNext();
+        await forward();
+        then();
+        return cutOff();
+      };
+    };
+    loseNextReply();
+    expect(await sluice.withLease(etl, totals)).toMatchObject({ running: 1 });
+
+    const caller = new AbortController();
+    loseNextReply(() => caller.abort(new Error('never mind')));
+    const abandoned = sluice.withLease({ ...etl, signal: caller.signal }, () => {});
+    await expect(abandoned).rejects.toThrow('never mind');
+    expect(await totals()).toMatchObject({ running: 0 });
+  });
+
+  it.each([
+    ['queue-timeout', {}, { queueTimeoutSeconds: 0 }],
+    ['queue-timeout', {}, { queueTimeoutSeconds: 0.3 }],
+    ['queue-full', { maxQueued: 0 }, {}],
+    ['rejected-by-rule', {}, { cost: 1e13 }],
+  ])('says that the work never ran: %s', async (code, settings, request) => {
+    const { sluice } = await startQueue({ limit: 0, ...settings });
+    const error = await sluice.withLease({ ...etl, ...request }, () => 'ran').catch((e) => e);
+    expect(error).toBeInstanceOf(NotAdmittedError);
+    expect(error.code).toBe(code);
+  });
+
+  it('never lets two workers share the slot of one job', async () => {
+    const { sluice, server } = await startQueue({ limit: 5 });
+    await sluice.withLease({ ...etl, jobId: 'one' }, async () => {
+      for (const client of [sluice, clientOf(server).sluice]) {
+        const again = client.withLease({ ...etl, jobId: 'one' }, () => 'ran');
+        await expect(again).rejects.toMatchObject({ code: 'holder-conflict' });
+      }
+    });
+  });
+
+  it('fails when Sluice is down, unless the caller would rather run with no slot', async () => {
+    const { sluice, network } = await startQueue({}, { retryForMs: 50 });
+    network.intercept = cutOff;
+    await expect(sluice.withLease(etl, () => 'ran')).rejects.toBeInstanceOf(UnavailableError);
+    const lease = await sluice.withLease({ ...etl, whenUnavailable: 'run' }, (held) => held);
+    expect(lease.leaseId).toBeUndefined();
+  });
+});
+
+describe('a lease in use', () => {
+  it('aborts before its expiry when the server has stopped', async () => {
+    const { sluice, server } = await startQueue();
+    const lease = await sluice.acquireLease({ ...etl, ttlSeconds: 4 });
+    await server.stop();
+    // Timers fire in order, however late, so this does not depend on the machine's load.
+    const expiry = delay(lease.expiresInMs(), 'expired first');
+    expect(lease.expiresInMs()).toBeLessThanOrEqual(4000);
+    expect(await Promise.race([aborted(lease.signal), expiry])).toMatchObject({
+      name: 'LeaseLostError',
+      code: 'lease-expired',
+    });
+    expect(await lease.release()).toBe(false);
+  });
+
+  it('carries on past its expiry if its caller chose that', async () => {
+    const { sluice, network } = await startQueue();
+    const lost = latch();
+    const options = { ...etl, ttlSeconds: 2, whenLost: 'continue', onLost: lost.open };
+    const lease = await sluice.acquireLease(options);
+    network.intercept = cutOff;
+    expect(await lost.opened).toMatchObject({ code: 'lease-expired' });
+    expect(lease.signal.aborted).toBe(false);
+    await lease.release();
+  });
+
+  it('is renewed by a second call when the first one hangs', async () => {
+    const { sluice, network } = await startQueue();
+    const renewed = latch();
+    network.intercept = (request, forward) => {
+      if (!isRenewal(request)) return forward();
+      if (network.requests.filter(isRenewal).length > 1) return forward().finally(renewed.open);
+      return aborted(request.signal).then(cutOff);
+    };
+    await sluice.withLease({ ...etl, ttlSeconds: 8 }, async ({ signal, expiresInMs }) => {
+      await renewed.opened;
+      await expect.poll(expiresInMs, patiently).toBeGreaterThan(4000);
+      expect(signal.aborted).toBe(false);
+    });
+  });
+
+  it('aborts when it is revoked, even if it would carry on when lost', async () => {
+    const { sluice, server, totals } = await startQueue();
+    const options = { ...etl, ttlSeconds: 5, whenLost: 'continue' };
+    const run = sluice.withLease(options, async ({ leaseId, signal }) => {
+      await server.admin.post(`/v1/leases/${leaseId}/revoke`, { reason: 'runaway' });
+      await delay(60_000, undefined, { signal });
+    });
+    await expect(run).rejects.toMatchObject({ name: 'LeaseLostError', code: 'revoked' });
+    expect(await totals()).toMatchObject({ running: 0 });
+  });
+
+  it("aborts at its queue's limit on run time, and says so", async () => {
+    const { sluice } = await startQueue({ maxRunSeconds: 2 });
+    const reason = await sluice.withLease(etl, ({ signal }) => aborted(signal));
+    expect(reason).toMatchObject({ code: 'runtime-exceeded' });
+  });
+});
