@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics as EmbeddedMetrics } from '@aws-lambda-powertools/metrics';
 import { systemClock } from '../core/clock.ts';
@@ -5,11 +6,11 @@ import { systemRandom } from '../core/random.ts';
 import { type Metrics, metricUnits } from '../core/telemetry.ts';
 import { DynamoTable, dynamoClient } from './dynamo-table.ts';
 import type { Platform } from './platform.ts';
-import { settingsSchema, settingsVariable } from './settings.ts';
+import { metricNamespace, type Settings, settingsSchema, settingsVariable } from './settings.ts';
 
 /** The platform of a deployed function, from its environment. */
 export function lambdaPlatform(): Platform {
-  const settings = settingsSchema.parse(JSON.parse(process.env[settingsVariable] ?? '{}'));
+  const settings = readSettings();
   return {
     table: new DynamoTable(dynamoClient(), settings.tableName),
     clock: systemClock,
@@ -20,16 +21,28 @@ export function lambdaPlatform(): Platform {
   };
 }
 
+function readSettings(): Settings {
+  const settings = settingsSchema.parse(JSON.parse(process.env[settingsVariable] ?? '{}'));
+  if (!settings.principalsFile) return settings;
+  const listed: Settings['principals'] = JSON.parse(readFileSync(settings.principalsFile, 'utf8'));
+  const principals = new Map(Object.entries(listed));
+  for (const [user, groups] of Object.entries(settings.principals)) {
+    principals.set(user, [...(principals.get(user) ?? []), ...groups]);
+  }
+  return { ...settings, principals: Object.fromEntries(principals) };
+}
+
 /** Writes each metric to the log at once, so none is left in a buffer when Lambda freezes. */
 function embeddedMetrics(deployment: string): Metrics {
   const metrics = new EmbeddedMetrics({
-    namespace: 'Sluice',
+    namespace: metricNamespace,
     serviceName: deployment,
     singleMetric: true,
   });
   return {
     record(name, value, queue) {
-      if (queue !== undefined) metrics.addDimension('queue', queue);
+      // A second set of dimensions: CloudWatch adds none up, and an alarm must cover all queues.
+      if (queue !== undefined) metrics.addDimensions({ queue });
       metrics.addMetric(name, metricUnits[name], value);
     },
   };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { roleGroups } from '../core/caller.ts';
 
 /** What a deployment fixes for its functions. What admins change live is the configuration. */
 export const settingsSchema = z.object({
@@ -15,12 +16,19 @@ export const settingsSchema = z.object({
   heldWaiters: z.int().min(0).default(64),
   /** Groups by user name (for IAM, by the ARN of the role or user), besides any in a token. */
   principals: z.record(z.string(), z.array(z.string())).default({}),
+  /** A JSON file with more of them, since Lambda's environment holds only 4 KB. */
+  principalsFile: z.string().optional(),
   /** The claims of a JWT that hold the user's name and groups. */
   userClaim: z.string().default('sub'),
   groupsClaim: z.string().default('groups'),
+  /** The groups in a token that carry each role. */
+  adminGroups: z.array(z.string()).default([roleGroups.admin]),
+  serviceGroups: z.array(z.string()).default([roleGroups.service]),
 });
 
 export type Settings = z.output<typeof settingsSchema>;
 
 /** The environment variable in which the stack hands a function its settings, as JSON. */
 export const settingsVariable = 'SLUICE_SETTINGS';
+
+export const metricNamespace = 'Sluice';

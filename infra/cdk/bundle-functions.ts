@@ -1,0 +1,43 @@
+import { readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { BuildOptions } from 'esbuild';
+
+/**
+ * Bundles each folder of `functions/` into `<outDir>/<name>/index.mjs`. It needs a checkout: the
+ * package's build calls it with `dist/bundles`, where the installed construct finds the result.
+ */
+export function bundleFunctions(outDir: string): void {
+  // Loaded here, since an installed package has no esbuild and never calls this.
+  const esbuild: typeof import('esbuild') = createRequire(import.meta.url)('esbuild');
+  const entryPoints = readdirSync(join(projectRoot, 'functions')).map((name) => ({
+    in: join(projectRoot, 'functions', name, 'index.ts'),
+    out: `${name}/index`,
+  }));
+  esbuild.buildSync({ ...bundleOptions, entryPoints, outdir: outDir });
+}
+
+/** The checkout, or the package's `dist/`. */
+export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
+
+export const bundleOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node24',
+  format: 'esm',
+  outExtension: { '.js': '.mjs' },
+  // The AWS SDK's ES modules can be shaken down to the commands in use. Its CommonJS cannot.
+  mainFields: ['module', 'main'],
+  alias: {
+    '@aws-sdk/credential-provider-node': join(projectRoot, 'shared/aws/lambda-credentials.ts'),
+  },
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+  // Names stay, so that a stack trace in the log can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
+  logLevel: 'error',
+} satisfies BuildOptions;

@@ -1,0 +1,69 @@
+import type { bucketPrefixes } from '../../shared/aws/bucket-schema.ts';
+import { type IndexName, tableSchema } from '../../shared/aws/table-schema.ts';
+
+type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem';
+type ObjectAction = 'GetObject' | 'PutObject' | 'DeleteObject';
+
+/** A function's size, and all that it may do. A test compares this with what each one does. */
+export interface FunctionSpec {
+  description: string;
+  memoryMb: number;
+  timeoutSeconds: number;
+  table: TableAction[];
+  /** The indexes that it queries. */
+  indexes?: readonly IndexName[];
+  /** By prefix. This includes what the URLs that it signs will do. */
+  objects?: Partial<Record<keyof typeof bucketPrefixes, ObjectAction[]>>;
+}
+
+/** Just inside API Gateway's 30 s, so that a slow call gets Sluice's own answer. */
+const api = { memoryMb: 512, timeoutSeconds: 29 };
+
+/** The most that a new account may give a function. Large profiles need it. */
+const mostMemoryMb = 3008;
+
+const admission: TableAction[] = [
+  'GetItem',
+  'BatchGetItem',
+  'Query',
+  'PutItem',
+  'UpdateItem',
+  'DeleteItem',
+];
+
+const specs = {
+  allocate: { ...api, description: 'Allocates leases', table: admission },
+  renew: { ...api, description: 'Renews leases, and waits for them', table: admission },
+  release: { ...api, description: 'Releases leases', table: admission },
+  control: { ...api, description: 'Serves queues and the configuration', table: admission },
+  'pool-acquire': { ...api, description: 'Finds or launches engines', table: admission },
+  engines: { ...api, description: 'Serves engines and their sessions', table: admission },
+  jobs: {
+    ...api,
+    description: 'Serves job history, profiles and diagnoses',
+    memoryMb: mostMemoryMb,
+    table: admission,
+    indexes: tableSchema.indexes,
+    objects: {
+      parts: ['GetObject', 'PutObject'],
+      merged: ['GetObject', 'PutObject'],
+      uploads: ['GetObject', 'PutObject', 'DeleteObject'],
+    },
+  },
+  'lease-cleanup': {
+    description: 'Reclaims what has expired, each minute',
+    memoryMb: 512,
+    timeoutSeconds: 110,
+    table: admission,
+    indexes: ['byState'],
+  },
+  configure: {
+    description: "Applies the deployment's configuration document",
+    memoryMb: 512,
+    timeoutSeconds: 120,
+    table: admission,
+  },
+} satisfies Record<string, FunctionSpec>;
+
+export type FunctionName = keyof typeof specs;
+export const functionSpecs: Record<FunctionName, FunctionSpec> = specs;

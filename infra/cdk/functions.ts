@@ -1,0 +1,103 @@
+import { Duration, Stack, Validations } from 'aws-cdk-lib';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import { Construct } from 'constructs';
+import { bucketPrefixes } from '../../shared/aws/bucket-schema.ts';
+import type { CheckedProps } from './check-props.ts';
+import type { ConcurrencyPlan } from './concurrency.ts';
+import { functionCode } from './function-code.ts';
+import type { FunctionSettings } from './function-settings.ts';
+import { type FunctionName, type FunctionSpec, functionSpecs } from './function-specs.ts';
+import { createLogGroup } from './stores.ts';
+
+export type Functions = Record<FunctionName, lambda.Function>;
+
+interface Parts {
+  props: CheckedProps;
+  plan: ConcurrencyPlan;
+  settings: FunctionSettings;
+  table: ITable;
+  bucket: IBucket;
+}
+
+/** Every function, each with a role and a log group of its own. */
+export function createFunctions(scope: Construct, parts: Parts): Functions {
+  const names = Object.keys(functionSpecs) as FunctionName[];
+  return Object.fromEntries(
+    names.map((name) => [name, createFunction(new Construct(scope, name), name, parts)]),
+  ) as Functions;
+}
+
+function createFunction(scope: Construct, name: FunctionName, parts: Parts): lambda.Function {
+  const { props, plan, settings } = parts;
+  const spec = functionSpecs[name];
+  const logGroup = createLogGroup(scope, props);
+  const role = new Role(scope, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+  logGroup.grantWrite(role);
+  for (const statement of statements(Stack.of(scope), spec, parts)) role.addToPolicy(statement);
+  acknowledgeRules(scope, spec);
+  return new lambda.Function(scope, 'Function', {
+    description: `Sluice: ${spec.description}`,
+    code: functionCode(name),
+    handler: 'index.handler',
+    runtime: lambda.Runtime.NODEJS_24_X,
+    architecture: lambda.Architecture.ARM_64,
+    memorySize: spec.memoryMb,
+    timeout: Duration.seconds(spec.timeoutSeconds),
+    reservedConcurrentExecutions: plan.reserved[name],
+    environment: settings.environment,
+    layers: settings.layers,
+    logGroup,
+    role,
+  });
+}
+
+function* statements(stack: Stack, spec: FunctionSpec, { table, bucket, props }: Parts) {
+  yield allow('dynamodb', spec.table, [table.tableArn]);
+  if (spec.indexes) {
+    const indexArns = spec.indexes.map((index) => `${table.tableArn}/index/${index}`);
+    yield allow('dynamodb', ['Query'], indexArns);
+  }
+  for (const [prefix, actions] of Object.entries(spec.objects ?? {})) {
+    const keys = `${bucketPrefixes[prefix as keyof typeof bucketPrefixes]}*`;
+    yield allow('s3', actions, [bucket.arnForObjects(keys)]);
+  }
+  const keyArn = props.encryptionKey?.keyArn;
+  if (!keyArn) return;
+  const through = (service: string) => ({
+    StringEquals: { 'kms:ViaService': `${service}.${stack.region}.amazonaws.com` },
+  });
+  yield allow('kms', ['Decrypt'], [keyArn], through('dynamodb'));
+  if (!spec.objects) return;
+  const writes = Object.values(spec.objects).flat().includes('PutObject');
+  yield allow(
+    'kms',
+    writes ? ['Decrypt', 'GenerateDataKey'] : ['Decrypt'],
+    [keyArn],
+    through('s3'),
+  );
+}
+
+function acknowledgeRules(scope: Construct, spec: FunctionSpec): void {
+  Validations.of(scope).acknowledge({
+    id: 'AwsSolutions-L1',
+    reason: 'The bundles are tested on Node 24, which Lambda supports until April 2028.',
+  });
+  if (!spec.objects) return;
+  Validations.of(scope).acknowledge({
+    id: 'AwsSolutions-IAM5',
+    reason: 'Objects are named at run time. Each wildcard covers one prefix of the one bucket.',
+  });
+}
+
+function allow(
+  service: string,
+  actions: string[],
+  resources: string[],
+  conditions?: Record<string, unknown>,
+): PolicyStatement {
+  const qualified = actions.map((action) => `${service}:${action}`);
+  return new PolicyStatement({ actions: qualified, resources, conditions });
+}

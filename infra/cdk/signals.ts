@@ -1,0 +1,73 @@
+import { Duration } from 'aws-cdk-lib';
+import { type IMetric, MathExpression, Metric } from 'aws-cdk-lib/aws-cloudwatch';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { FilterPattern } from 'aws-cdk-lib/aws-logs';
+import { metricNamespace } from '../../shared/aws/settings.ts';
+import type { MetricName } from '../../shared/core/telemetry.ts';
+import type { Functions } from './functions.ts';
+import type { Api } from './http-api.ts';
+
+export type Signals = ReturnType<typeof createSignals>;
+
+export const period = Duration.minutes(5);
+
+/** The metrics that the alarms and the dashboard share. */
+export function createSignals(name: string, api: Api, table: ITable, functions: Functions) {
+  const summed = { period, statistic: 'Sum' };
+  // A failure of `configure` fails the deployment, and an alarm takes only ten metrics.
+  const { configure: _, ...serving } = functions;
+  const ofFunctions = (metricName: string) =>
+    Object.entries(serving).map(([label, fn]) => fn.metric(metricName, { ...summed, label }));
+
+  // API Gateway counts its own 429s among all the other 4xx, so they are counted from its log.
+  const rateLimited = api.accessLogs.addMetricFilter('RateLimited', {
+    metricNamespace: `${metricNamespace}/${name}`,
+    metricName: 'RateLimited',
+    filterPattern: FilterPattern.all(
+      FilterPattern.stringValue('$.status', '=', '429'),
+      FilterPattern.stringValue('$.lambdaStatus', '=', '-'),
+    ),
+  });
+
+  return {
+    /** One of Sluice's own, over all queues. */
+    own: (metricName: MetricName, statistic: string) =>
+      new Metric({
+        namespace: metricNamespace,
+        metricName,
+        dimensionsMap: { service: name },
+        statistic,
+        period,
+      }),
+    /** A line for each queue, including those that admins add later. */
+    byQueue: (metricName: MetricName, statistic: string) =>
+      new MathExpression({
+        expression: `SEARCH('{${metricNamespace},queue,service} service="${name}" MetricName="${metricName}"', '${statistic}')`,
+        label: '',
+        period: Duration.minutes(1),
+      }),
+    requests: api.httpApi.metricCount(summed),
+    clientErrors: api.httpApi.metricClientError(summed),
+    serverErrors: api.httpApi.metricServerError(summed),
+    rateLimited: rateLimited.metric(summed),
+    functionErrors: ofFunctions('Errors'),
+    functionThrottles: ofFunctions('Throttles'),
+    concurrency: ofFunctions('ConcurrentExecutions').map((metric) =>
+      metric.with({ statistic: 'Maximum' }),
+    ),
+    durations: ofFunctions('Duration').map((metric) => metric.with({ statistic: 'p50' })),
+    tableThrottles: ['ReadThrottleEvents', 'WriteThrottleEvents'].map((of) =>
+      table.metric(of, summed),
+    ),
+    tableUnits: [
+      table.metricConsumedReadCapacityUnits(summed),
+      table.metricConsumedWriteCapacityUnits(summed),
+    ],
+  };
+}
+
+export function total(label: string, metrics: IMetric[]): MathExpression {
+  const usingMetrics = Object.fromEntries(metrics.map((metric, index) => [`m${index}`, metric]));
+  const expression = `SUM([${Object.keys(usingMetrics).join(',')}])`;
+  return new MathExpression({ label, expression, usingMetrics, period });
+}
