@@ -1,16 +1,34 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { parse as parseYaml } from 'yaml';
 import { parse } from '../core/parse.ts';
 import { Problem } from '../core/problem.ts';
 import { type Config, configSchema } from './config.ts';
 
-/** Reads a configuration document from a YAML or JSON file. An empty file means the defaults. */
+/** Reads a configuration document from a YAML or JSON file. */
 export function readConfigFile(path: string): Config {
+  let text = '';
   try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    text = readText(path);
     return parse(configSchema, parseYaml(text, { merge: true }) ?? {});
   } catch (error) {
-    const cause = error instanceof Error ? error.message : error;
-    throw new Problem('invalid-request', `${path}: ${cause}`, { cause: error });
+    const cause = error instanceof Error ? error.message.trimEnd() : error;
+    throw new Problem('invalid-request', `${path}: ${cause}${pastingHint(text)}`, { cause: error });
   }
+}
+
+function readText(path: string): string {
+  const bytes = readFileSync(path);
+  if (!isUtf8(bytes)) throw new Error('It is not in UTF-8. Save it again with that encoding.');
+  // The parser does not take a lone CR for a line's end, so a first comment would hide the rest.
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  // This is what a failed export leaves, and applying it would reset every limit.
+  if (text.trim() === '') throw new Error('It is empty. For the defaults, write {} in it.');
+  return text;
+}
+
+/** Text from a web page or a chat may have spaces that look right and that YAML takes for letters. */
+function pastingHint(text: string): string {
+  const line = text.split('\n').findIndex((each) => each.includes('\u00a0')) + 1;
+  return line > 0 ? `\nLine ${line} has a no-break space. Type a plain space in its place.` : '';
 }

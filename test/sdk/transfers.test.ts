@@ -1,0 +1,54 @@
+import { randomBytes } from 'node:crypto';
+import { truncate, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, it } from 'vitest';
+import { profile, report, thread } from '../profiles/fixtures.ts';
+import { scratchFolder, startSluice } from '../support/sluice.ts';
+import { clientOf } from './support.ts';
+
+describe('uploadProfile', () => {
+  it('sends an object, a text or gzip in one call each', async () => {
+    const { sluice, network } = clientOf(await startSluice());
+    const text = JSON.stringify(profile());
+    const forms = { object: profile(), text, gzip: gzipSync(text) };
+    for (const [jobId, form] of Object.entries(forms)) {
+      await sluice.uploadProfile({ jobId, profile: form });
+      expect(JSON.parse(await sluice.readProfile({ jobId }))).toEqual(profile());
+    }
+    expect(network.requests).toHaveLength(6);
+  });
+
+  it('sends parts to their own routes', async () => {
+    const { sluice } = clientOf(await startSluice());
+    const attempt = { jobId: 'j', attempt: 2 };
+    await sluice.uploadProfile({ ...attempt, part: 'planning', profile: profile() });
+    const executor = { part: 'executor', nodeId: 'n1', profile: report(1, [[0, thread(5)]]) };
+    await sluice.uploadProfile({ ...attempt, ...executor, sequence: 3 });
+    const older = await sluice.uploadProfile({ ...attempt, ...executor, sequence: 2 });
+    expect(older.current).toBe(false);
+    const { fragmentProfile } = JSON.parse(await sluice.readProfile(attempt));
+    expect(fragmentProfile).toMatchObject([{ minorFragmentProfile: [{ minorFragmentId: 5 }] }]);
+  });
+
+  it('switches to presigned URLs, both ways, for a profile too large for Lambda', async () => {
+    const { sluice, network } = clientOf(await startSluice());
+    const noise = new Uint32Array(randomBytes(4_400_000).buffer);
+    const text = JSON.stringify(profile([], { noise: [...noise] }));
+    const progress = [];
+    const onProgress = (done, total) => progress.push(done / total);
+    await sluice.uploadProfile({ jobId: 'j', profile: text, onProgress });
+    expect(network.requests[0].path).toMatch(/uploads$/);
+    expect([progress[0] < 0.1, progress.at(-1)]).toEqual([true, 1]);
+    expect((await sluice.readProfile({ jobId: 'j' })) === text).toBe(true);
+  });
+
+  it('refuses a file past the limit before it reads or sends any of it', async () => {
+    const { sluice, network } = clientOf(await startSluice());
+    const file = join(await scratchFolder(), 'huge.json');
+    await writeFile(file, '');
+    await truncate(file, 3 * 2 ** 30);
+    await expect(sluice.uploadProfile({ jobId: 'j', file })).rejects.toThrow('at most 200 MiB');
+    expect(network.requests).toEqual([]);
+  });
+});
