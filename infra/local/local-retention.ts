@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { Platform } from '../../shared/aws/platform.ts';
 import { pages } from '../../shared/aws/table.ts';
 import { newestEntries } from '../../shared/jobs/job-index.ts';
-import { belongingsOf, jobKey, listedAt } from '../../shared/jobs/job-item.ts';
+import { belongingsOf, jobKey, listedAt, retentionMs } from '../../shared/jobs/job-item.ts';
 import { JobStore } from '../../shared/jobs/job-store.ts';
 import { expireObjects } from './local-bucket.ts';
 
@@ -25,7 +25,7 @@ export function localRetention(platform: Platform, dataDir: string) {
 async function expireJobs(platform: Platform, now: number): Promise<number> {
   const { table } = platform;
   const store = new JobStore(platform);
-  const createdBefore = Math.max(0, Math.floor(now - store.retentionMs));
+  const createdBefore = Math.max(0, Math.floor(now - retentionMs(platform.settings)));
   const listing = { index: 'byTime', value: '', from: listedAt(0, '') } as const;
   let expired = 0;
   for (let before: string | undefined = listedAt(createdBefore, ''); before; ) {

@@ -7,7 +7,7 @@ import { Problem } from '../core/problem.ts';
 import { maskCredentials } from './credentials.ts';
 import { type Job, type JobState, jobState, queueOf } from './job.ts';
 import { type Listing, newestEntries } from './job-index.ts';
-import { listedAt } from './job-item.ts';
+import { listedAt, retentionMs } from './job-item.ts';
 import { JobStore } from './job-store.ts';
 import { jobSummary, jobView } from './job-view.ts';
 
@@ -34,11 +34,13 @@ export class JobHistory {
   readonly #table: Table;
   readonly #clock: Clock;
   readonly #store: JobStore;
+  readonly #retentionMs: number;
 
   constructor(platform: Platform) {
     this.#table = platform.table;
     this.#clock = platform.clock;
     this.#store = new JobStore(platform);
+    this.#retentionMs = retentionMs(platform.settings);
   }
 
   async get(caller: Caller, jobId: string): Promise<JobView> {
@@ -96,7 +98,7 @@ export class JobHistory {
   }
 
   #oldestKept(): number {
-    return Math.ceil(this.#clock.now() - this.#store.retentionMs);
+    return Math.ceil(this.#clock.now() - this.#retentionMs);
   }
 }
 

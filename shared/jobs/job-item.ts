@@ -1,4 +1,5 @@
 import { attribute, type Expression } from '../aws/expression.ts';
+import type { Settings } from '../aws/settings.ts';
 import type { Key, StoredItem } from '../aws/table.ts';
 import { digest } from '../core/digest.ts';
 import {
@@ -46,6 +47,25 @@ export const jobKey = (jobId: string): Key => ({ pk: jobPartition(jobTag(jobId))
  */
 export function belongingsOf({ jobId, createdAt }: JobHeader): string {
   return `of#${jobId}#${createdAt}`;
+}
+
+/** The common fields of an item that belongs to a job, and is deleted with it. */
+export function belongingItem(
+  job: JobHeader,
+  sk: string,
+  format: number,
+  settings: Settings,
+): StoredItem {
+  return { pk: belongingsOf(job), sk, format, deleteAt: deleteAt(job, settings) };
+}
+
+/** How long after its creation a job is kept. */
+export function retentionMs({ retentionDays }: Settings): number {
+  return retentionDays * 86_400_000;
+}
+
+export function deleteAt({ createdAt }: JobHeader, settings: Settings): number {
+  return Math.ceil((createdAt + retentionMs(settings)) / 1000);
 }
 
 export function toJob(item: JobItem): Job {

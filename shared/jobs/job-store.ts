@@ -1,9 +1,11 @@
 import { attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
 import type { Platform } from '../aws/platform.ts';
+import type { Settings } from '../aws/settings.ts';
 import { pages, type Table } from '../aws/table.ts';
 import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
 import {
+  deleteAt,
   indexedState,
   indexPartition,
   indexShards,
@@ -23,16 +25,14 @@ export interface JobChanges extends Pick<Changes, 'set' | 'remove'> {
 }
 
 const maxSqlLength = 32_000;
-const msPerDay = 86_400_000;
 
 export class JobStore {
-  /** How long after its creation a job is kept. */
-  readonly retentionMs: number;
   readonly #table: Table;
+  readonly #settings: Settings;
 
   constructor({ table, settings }: Platform) {
     this.#table = table;
-    this.retentionMs = settings.retentionDays * msPerDay;
+    this.#settings = settings;
   }
 
   async get(jobId: string): Promise<Job | undefined> {
@@ -80,7 +80,7 @@ export class JobStore {
       sql: sql?.slice(0, maxSqlLength).toWellFormed(),
       externalId,
       metadata: metadata && JSON.stringify(metadata),
-      deleteAt: Math.ceil((createdAt + this.retentionMs) / 1000),
+      deleteAt: deleteAt(header, this.#settings),
       listedAt: listedAt(createdAt, jobId),
       byTime: indexPartition('', shard),
       byUser: indexPartition(user, shard),

@@ -1,9 +1,9 @@
 import { expr } from '../aws/expression.ts';
 import type { Platform } from '../aws/platform.ts';
+import type { Settings } from '../aws/settings.ts';
 import { pages, type StoredItem, type Table, withPrefix } from '../aws/table.ts';
 import type { Job } from '../jobs/job.ts';
-import { belongingsOf } from '../jobs/job-item.ts';
-import { JobStore } from '../jobs/job-store.ts';
+import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
 
 /** Which objects hold an attempt's current parts and its logs. */
 export interface Manifest {
@@ -19,6 +19,7 @@ export interface StoredJson {
   key: string;
   /** Before gzip. */
   bytes: number;
+  credentialsMasked: number;
 }
 
 export interface PartEntry extends StoredJson {
@@ -56,11 +57,11 @@ const manifestFormat = 1;
 /** Each entry is an item of its own, so that a report costs the same however many nodes report. */
 export class ManifestStore {
   readonly #table: Table;
-  readonly #retentionMs: number;
+  readonly #settings: Settings;
 
   constructor(platform: Platform) {
     this.#table = platform.table;
-    this.#retentionMs = new JobStore(platform).retentionMs;
+    this.#settings = platform.settings;
   }
 
   async read(job: Job, attempt: number): Promise<Manifest> {
@@ -77,13 +78,8 @@ export class ManifestStore {
 
   /** Sets an entry, unless it is a part and one of a higher rank is there. Says whether it did. */
   put(job: Job, attempt: number, entry: Entry): Promise<boolean> {
-    const item: StoredItem & Entry = {
-      ...entry,
-      pk: belongingsOf(job),
-      sk: `${attempt}#${entry.kind}#${entry.name}`,
-      format: manifestFormat,
-      deleteAt: Math.ceil((job.createdAt + this.#retentionMs) / 1000),
-    };
+    const sk = `${attempt}#${entry.kind}#${entry.name}`;
+    const item = { ...entry, ...belongingItem(job, sk, manifestFormat, this.#settings) };
     if (entry.kind !== 'part') return this.#table.put(item);
     return this.#table.put(item, expr`attribute_not_exists(#pk) OR #rank <= ${entry.rank}`);
   }

@@ -6,6 +6,7 @@ import pMap from 'p-map';
 import type { Bucket } from '../aws/bucket.ts';
 import { bucketPrefixes } from '../aws/bucket-schema.ts';
 import { Problem } from '../core/problem.ts';
+import { maskCredentials } from '../jobs/credentials.ts';
 import type { AttemptId } from '../jobs/job-runs.ts';
 import { parseExact, writeExact } from './exact-json.ts';
 import { objectOf, sumOf } from './fields.ts';
@@ -32,14 +33,15 @@ export class PartStore {
     this.#bucket = bucket;
   }
 
-  /** The caller has masked the credentials in `value`. */
-  async put(id: AttemptId, value: unknown): Promise<StoredJson & { digest: string }> {
+  /** Masks the credentials in `value`, in place, and stores it. */
+  async put(id: AttemptId, value: object): Promise<StoredJson & { digest: string }> {
+    const credentialsMasked = maskCredentials(value).count;
     const gzip = createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 1 << 18 });
     const [packed] = await Promise.all([buffer(gzip), pipeline(writeExact(value), gzip)]);
     const digest = hash('sha256', packed, 'hex').slice(0, 32);
     const key = `${bucketPrefixes.parts}${id.jobId}.${id.attempt}.${digest}.json.gz`;
     await this.#bucket.put(key, packed, 'application/gzip');
-    return { key, bytes: gzip.bytesWritten, digest };
+    return { key, bytes: gzip.bytesWritten, credentialsMasked, digest };
   }
 
   /** The JSON as it was written, or `undefined` if the object is gone. */

@@ -4,7 +4,6 @@ import type { Platform } from '../aws/platform.ts';
 import type { Caller } from '../core/caller.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
-import { maskCredentials } from '../jobs/credentials.ts';
 import { type AttemptId, JobRuns, type Report, type Reporter } from '../jobs/job-runs.ts';
 import { amountOf, textOf, timeOf } from './fields.ts';
 import { maxPartBytes } from './limits.ts';
@@ -77,14 +76,13 @@ export class ProfileIntake {
 
   async appendLogs(caller: Caller, id: AttemptId, body: { records: LogRecord[]; user?: string }) {
     const reporter = await this.#runs.authorize(caller, id, body.user);
-    const { value: records, count } = maskCredentials(body.records);
-    if (records[0]) {
-      const job = await this.#runs.open(reporter, {});
-      const { digest, ...stored } = await this.#parts.put(id, records);
-      const name = `${new Date(records[0].timestamp).toISOString()}#${digest}`;
-      await this.#manifests.put(job, id.attempt, { kind: 'log', name, ...stored });
-    }
-    return { stored: records.length, credentialsMasked: count };
+    const { records } = body;
+    if (!records[0]) return { stored: 0, credentialsMasked: 0 };
+    const { digest, ...stored } = await this.#parts.put(id, records);
+    const job = await this.#runs.open(reporter, {});
+    const name = `${new Date(records[0].timestamp).toISOString()}#${digest}`;
+    await this.#manifests.put(job, id.attempt, { kind: 'log', name, ...stored });
+    return { stored: records.length, credentialsMasked: stored.credentialsMasked };
   }
 
   /** An upload is unmasked, so it goes once it is stored or refused. It stays only for a retry. */
@@ -126,7 +124,6 @@ export class ProfileIntake {
   ) {
     const { attempt } = reporter;
     const now = this.#platform.clock.now();
-    const { count } = maskCredentials(part);
     const { digest, ...stored } = await this.#parts.put(reporter, part);
     const rank = rankOf(part, sending, { at: now, digest });
     const report = isBase(name) ? reportOf(name, part, { ...sending, rank, now }) : {};
@@ -135,7 +132,7 @@ export class ProfileIntake {
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
     const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
     await this.#runs.end(reporter, report);
-    const receipt = { current, credentialsMasked: count };
+    const receipt = { current, credentialsMasked: stored.credentialsMasked };
     if (receiptName) {
       await this.#manifests.put(job, attempt, { kind: 'receipt', name: receiptName, ...receipt });
     }

@@ -1,0 +1,184 @@
+import type { Readable } from 'node:stream';
+import pMap from 'p-map';
+import type { Platform } from '../aws/platform.ts';
+import { Problem } from '../core/problem.ts';
+import { maskCredentials } from '../jobs/credentials.ts';
+import { attemptState, type Job } from '../jobs/job.ts';
+import { attemptError, jobView } from '../jobs/job-view.ts';
+import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
+import { diagnose } from '../profiles/diagnosis/diagnose.ts';
+import { writeExact } from '../profiles/exact-json.ts';
+import { sumOf } from '../profiles/fields.ts';
+import type { Finding } from '../profiles/finding.ts';
+import type { LogRecord } from '../profiles/log-record.ts';
+import type { LogEntry, PartEntry } from '../profiles/manifest-store.ts';
+import type { PartStore } from '../profiles/part-store.ts';
+import { outcomeOf, type Profile } from '../profiles/profile.ts';
+import { Archive } from './archive.ts';
+import { type AttemptSources, objectsIn } from './bundle-sources.ts';
+import type { Bundle } from './bundle-store.ts';
+import { header } from './header.ts';
+import { logLines, trustedInLogs } from './log-lines.ts';
+import { Redactor } from './redactor.ts';
+
+export interface BundleOrder {
+  bundle: Bundle;
+  job: Job;
+  sources: AttemptSources[];
+  salt: string;
+}
+
+const manifestFormat = 1;
+/** Of one attempt. The latest are kept, since they tell of the failure. */
+const maxLogBytes = 50_000_000;
+
+const fields = (names: string): ReadonlySet<string> => new Set(names.split(' '));
+const trustedInJob = fields('jobId state createdAt startedAt endedAt endCode workloadClass');
+const trustedInFindings = fields('kind summary advice operator operatorType thread evidence');
+
+/** Writes one bundle. Besides the last attempt's profile, it holds one at a time in memory. */
+export class BundleWriter {
+  readonly #platform: Platform;
+  readonly #parts: PartStore;
+  readonly #order: BundleOrder;
+  readonly #archive: Archive;
+  readonly #redactor: Redactor;
+  readonly #findings = new Map<number, Finding[]>();
+  readonly #missing: { name: string; reason: string }[] = [];
+
+  constructor(platform: Platform, parts: PartStore, order: BundleOrder) {
+    this.#platform = platform;
+    this.#parts = parts;
+    this.#order = order;
+    this.#archive = new Archive(order.bundle.createdAt);
+    this.#redactor = new Redactor(order.bundle.redaction, order.salt);
+  }
+
+  stream(): Readable {
+    return this.#archive.stream(() => this.#addEntries());
+  }
+
+  /** Once the stream has ended, its size. */
+  get sizeBytes(): number {
+    return this.#archive.sizeBytes;
+  }
+
+  async #addEntries(): Promise<void> {
+    const { bundle, sources } = this.#order;
+    const { deployment } = this.#platform.settings;
+    const job = maskCredentials(jobView(this.#order.job, bundle.createdAt)).value;
+    const sender = { ...bundle.submission, deployment };
+    const last = sources.at(-1);
+    this.#redactor.learn(job, trustedInJob);
+    const lastProfile = last && (await this.#attemptProfile(last));
+    this.#redactor.apply(job, trustedInJob);
+    this.#redactor.redact(sender);
+
+    const facts = { ...bundle, job, submission: sender, deployment: sender.deployment };
+    await this.#archive.add(
+      'header.json',
+      writeExact(header({ ...facts, profile: lastProfile ?? {} })),
+    );
+    for (const each of sources) {
+      await this.#addAttempt(each, each === last ? lastProfile : await this.#attemptProfile(each));
+    }
+    const attempts = sources.map(({ attempt: { attempt } }) => ({
+      attempt,
+      findings: this.#findings.get(attempt),
+    }));
+    await this.#addReport('diagnosis.json', { findings: attempts.at(-1)?.findings, attempts, job });
+    await this.#addReport('manifest.json', {
+      format: manifestFormat,
+      jobId: job.jobId,
+      createdAt: new Date(bundle.createdAt).toISOString(),
+      redaction: bundle.redaction,
+      files: this.#archive.files,
+      masked: {
+        credentials: sumOf(objectsIn(sources), ({ credentialsMasked }) => credentialsMasked),
+        ...this.#redactor.summary(),
+      },
+      missing: this.#missing,
+    });
+  }
+
+  async #addAttempt(sources: AttemptSources, profile: Profile | undefined): Promise<void> {
+    const { attempt, prepareParts } = sources;
+    const name = profileName(attempt.attempt);
+    if (profile) await this.#archive.add(name, writeExact(profile));
+    if (prepareParts) {
+      const prepared = await this.#profile(`prepare_${name}`, prepareParts);
+      this.#redactor.redact(prepared);
+      if (prepared) await this.#archive.add(`prepare_${name}`, writeExact(prepared));
+    }
+    if (attemptState(attempt) === 'failed' || (profile && outcomeOf(profile) === 'failed')) {
+      await this.#addLog(sources);
+    }
+  }
+
+  /** Diagnoses the attempt while its profile is still whole, then redacts both. */
+  async #attemptProfile({ attempt, parts }: AttemptSources): Promise<Profile | undefined> {
+    const { job, bundle } = this.#order;
+    const profile = await this.#profile(profileName(attempt.attempt), parts);
+    const findings = diagnose(profile ?? {}, admissionFacts(job, attempt, bundle.createdAt));
+    this.#redactor.redact(profile);
+    this.#redactor.redact(findings, trustedInFindings);
+    this.#findings.set(attempt.attempt, findings);
+    return profile;
+  }
+
+  async #profile(name: string, parts: PartEntry[]): Promise<Profile | undefined> {
+    if (parts.length === 0) return this.#miss(name, "The job's owner has stored no such profile.");
+    const merged = await this.#unlessFailing(name, this.#parts.merge(parts));
+    if (merged?.lost.length) this.#miss(name, `${merged.lost.length} of its parts are gone.`);
+    return merged?.profile;
+  }
+
+  /** Like Dremio's, it is a run of JSON objects, and has one with a message even with no logs. */
+  async #addLog({ attempt, logs }: AttemptSources): Promise<void> {
+    const name = `log_attempt_${attempt.attempt}.json`;
+    const lines = logLines(await this.#logRecords(name, logs));
+    if (lines.length === 0) this.#miss(name, 'No logs are stored. It holds only the error.');
+    const message = attemptError(attempt) ?? 'No logs were sent.';
+    const written = lines.length > 0 ? lines : [{ message }];
+    this.#redactor.redact(written, trustedInLogs);
+    await this.#archive.add(name, [Buffer.from(written.map(toLine).join(''))]);
+  }
+
+  async #logRecords(name: string, logs: LogEntry[]): Promise<LogRecord[]> {
+    let room = maxLogBytes;
+    const lastLeftOut = logs.findLastIndex(({ bytes }) => {
+      room -= bytes;
+      return room < 0;
+    });
+    const read = pMap(logs.slice(lastLeftOut + 1), (log) => this.#parts.value(log), {
+      concurrency: 16,
+    });
+    const batches = ((await this.#unlessFailing(name, read)) ?? []).filter(Array.isArray);
+    const lost = logs.length - batches.length;
+    if (lost > 0) this.#miss(name, `${lost} batches of records are gone, or past the size limit.`);
+    return batches.flat();
+  }
+
+  #addReport(name: string, report: object): Promise<void> {
+    return this.#archive.add(name, [Buffer.from(`${JSON.stringify(report, null, 2)}\n`)]);
+  }
+
+  /** A piece that cannot be read is noted in the manifest, and never fails the bundle. */
+  async #unlessFailing<Piece>(name: string, piece: Promise<Piece>): Promise<Piece | undefined> {
+    return piece.catch((error: unknown) => {
+      this.#platform.log.warn('bundle piece unreadable', {
+        jobId: this.#order.job.jobId,
+        name,
+        error,
+      });
+      return this.#miss(name, error instanceof Problem ? error.message : 'It could not be read.');
+    });
+  }
+
+  #miss(name: string, reason: string): undefined {
+    this.#missing.push({ name, reason });
+  }
+}
+
+const profileName = (attempt: number) => `profile_attempt_${attempt}.json`;
+const toLine = (line: object) => `${JSON.stringify(line)}\n`;

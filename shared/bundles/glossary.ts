@@ -1,0 +1,125 @@
+import { isReadableAs, type Syntax, type Token, tokens, unquote, wordsIn } from './tokens.ts';
+import { isKnownWord, sqlKeywords } from './vocabulary.ts';
+
+/** A shorter literal is too likely to be part of another word or figure by chance. */
+const minFragment = 4;
+const minNumberFragment = 7;
+/** A shorter word of a longer literal tells nothing, and is often an alias. */
+const minWord = 3;
+/** A longer one is looked for by its first characters. */
+const maxFragment = 8;
+const maxPhrasesOfOneWord = 16;
+const maxPhraseLength = 1000;
+
+/** The places in a plan where only names stand: row types, back quotes, tables and projections. */
+const nameInPlan =
+  /(?:CHAR|BINARY|INT|INTEGER|BOOLEAN|DOUBLE|FLOAT|DECIMAL|DATE|TIME|TIMESTAMP|ANY)(?:\([\d, ]{1,10}\))?(?: ARRAY)? ([^,()'\n]{1,128})[,)]|`([^`\n]{1,256})`|(?:table|path|projections)=\[([^\]\n]{1,512})\]|(?<=\(|, )([\w$]{1,128})=\[\$\d/g;
+
+/** The literals and the names of one job, learned from its SQL and plans. Case does not count. */
+export class Glossary {
+  readonly #literalWords = new Set<string>();
+  readonly #fragments = new Set<string>();
+  /** Literals of several words, by their first. */
+  readonly #phrases = new Map<string, string[]>();
+  readonly #names = new Set<string>();
+
+  learn(text: string, syntax: Syntax): void {
+    if (syntax === 'sql') this.#learnSql(text);
+    if (syntax === 'name' && isReadableAs(text, syntax)) this.#addNames(text);
+    if (syntax !== 'plan') return;
+    for (const token of text.includes("'") ? tokens(text, 'plan') : []) {
+      if (token.type === 'string') this.#addLiteral(contentOf(token));
+    }
+    for (const match of text.matchAll(nameInPlan)) this.#addNames(match.findLast(Boolean) ?? '');
+  }
+
+  isName(word: string): boolean {
+    return this.#names.has(foldCase(word));
+  }
+
+  /** Whether the word is a literal, or a word of one. */
+  isLiteral(word: string): boolean {
+    return this.#literalWords.has(foldCase(word));
+  }
+
+  /** Whether a literal that is no mere coincidence is this word or a part of it. */
+  holdsLiteral(word: string): boolean {
+    const text = foldCase(word);
+    for (let at = 0; at + minFragment <= text.length; at++) {
+      for (let length = minFragment; length <= maxFragment; length++) {
+        if (this.#fragments.has(text.slice(at, at + length))) return true;
+      }
+    }
+    return false;
+  }
+
+  /** The literal of several words that starts with this token, if one does. */
+  phraseAt(text: string, { text: word, start }: Token): string | undefined {
+    const isWhole = (phrase: string) => !/\w/.test(text.charAt(start + phrase.length));
+    return this.#phrases.get(word)?.find((each) => text.startsWith(each, start) && isWhole(each));
+  }
+
+  #learnSql(sql: string): void {
+    const trustsNames = isReadableAs(sql, 'sql');
+    for (const token of tokens(sql, 'sql')) {
+      if (isLiteralInSql(sql, token)) this.#addLiteral(contentOf(token));
+      else if (token.type === 'quoted' && trustsNames) this.#addNames(token.text);
+      else if (token.type !== 'word' || isSqlWord(sql, token)) continue;
+      else if (trustsNames) this.#addNames(token.text);
+      else this.#addLiteral(token.text);
+    }
+  }
+
+  #addNames(text: string): void {
+    for (const word of wordsIn(text)) this.#names.add(foldCase(word));
+  }
+
+  #addLiteral(literal: string): void {
+    const words = wordsIn(literal);
+    for (const word of words.map(foldCase)) {
+      if (word.length >= minWord || words.length === 1) this.#literalWords.add(word);
+      const shortest = /^\d/.test(word) ? minNumberFragment : minFragment;
+      if (word.length >= shortest) this.#fragments.add(word.slice(0, maxFragment));
+    }
+    const [first = '', second] = words;
+    if (!second || !literal.startsWith(first) || literal.length > maxPhraseLength) return;
+    const phrases = this.#phrases.get(first) ?? [];
+    if (phrases.length >= maxPhrasesOfOneWord || phrases.includes(literal)) return;
+    this.#phrases.set(
+      first,
+      [...phrases, literal].sort((a, b) => b.length - a.length),
+    );
+  }
+}
+
+/** Double quotes make a string in some dialects, so what they hold is one where a value belongs. */
+export function isLiteralInSql(sql: string, { type, text, start }: Token): boolean {
+  if (type === 'word') return /^\d/.test(text);
+  if (type !== 'quoted') return type === 'string';
+  if (!text.startsWith('"') || sql[start + text.length] === '.') return false;
+  return beforeValue.test(sql.slice(Math.max(0, start - 200), start));
+}
+
+const beforeValue =
+  /(?:[=<>]|\b(?:i?like|between)|\b(?:in|values)\s*\((?:\s*(?:"[^"]*"|[\w.]+)\s*,)*)\s*$/i;
+
+/** Whether a word is SQL's own: a keyword, or a known function that is being called. */
+export function isSqlWord(sql: string, { text, start }: Token): boolean {
+  if (sqlKeywords.has(text.toLowerCase())) return true;
+  const isTable = /(?:into|table|view|with|\.)\s*$/i.test(
+    sql.slice(Math.max(0, start - 16), start),
+  );
+  return sql[start + text.length] === '(' && !isTable && isKnownWord(text);
+}
+
+/** A literal's value, so that it gets the same stand-in however it is quoted. */
+export function contentOf({ type, text }: Token): string {
+  if (type === 'word') return text;
+  const [open, content] = unquote(text);
+  return content.replaceAll(open + open, () => open);
+}
+
+/** By way of capitals, since an engine's `UPPER` turns `ß` into `SS`. */
+export function foldCase(word: string): string {
+  return word.toUpperCase().toLowerCase();
+}

@@ -1,0 +1,115 @@
+/**
+ * Splits SQL and free text into what redaction tells apart. What lies between tokens is ASCII
+ * punctuation and white space. No pattern looks back, or more than a bounded way ahead, except to
+ * the end of what it then consumes, so the time is linear in the text.
+ */
+export interface Token {
+  /** A `figure` is a measure, a type or a place in code, whose numbers are no literals. */
+  type: 'comment' | 'string' | 'quoted' | 'figure' | 'word';
+  text: string;
+  start: number;
+}
+
+export type Syntax = 'sql' | 'plan' | 'prose' | 'name';
+
+export function* tokens(text: string, syntax: Syntax): Generator<Token> {
+  const { pattern, types } = grammars[syntax];
+  for (const match of text.matchAll(pattern)) {
+    const type = types.find((_, index) => match[index + 1] !== undefined) ?? 'word';
+    yield { type, text: match[0], start: match.index };
+  }
+}
+
+/** If a text is not what its field calls for, part of a literal could pass for a name. */
+export function isReadableAs(text: string, syntax: Syntax): boolean {
+  if (syntax === 'name') return !/['=<>]/.test(text);
+  return syntax !== 'sql' || isUnambiguousSql(text);
+}
+
+/** Whether every dialect would find this SQL's strings and comments in the same places. */
+function isUnambiguousSql(sql: string): boolean {
+  let done = 0;
+  for (const { type, text, start } of tokens(sql, 'sql')) {
+    if (/#|\/\//.test(sql.slice(done, start))) return false;
+    done = start + text.length;
+    if (type === 'word' && /[‘’“”]|^n?q$/i.test(text) && /[‘’“”']/.test(text + sql[done]))
+      return false;
+    if (type === 'comment' && text.includes('/*', 2)) return false;
+    if (type !== 'string' && type !== 'quoted') continue;
+    const quote = text.charAt(0);
+    const isClosed = text.length > 1 && text.endsWith(quote);
+    const runsOn = /\w/.test(sql.charAt(done));
+    if (!isClosed || runsOn || text.includes(`\\${quote}`) || text.startsWith('"""')) return false;
+  }
+  return true;
+}
+
+/** The opening quote of a string or a quoted name, what it holds, and its closing quote. */
+export function unquote(text: string): [open: string, content: string, close: string] {
+  const open = text.startsWith('$') ? text.slice(0, text.indexOf('$', 1) + 1) : text.charAt(0);
+  const close = text.length >= 2 * open.length && text.endsWith(open) ? open : '';
+  return [open, text.slice(open.length, text.length - close.length), close];
+}
+
+const { raw } = String;
+const anyOf = (...patterns: string[]) => patterns.join('|');
+
+const letter = raw`[\w$\x7f-\uffff]`;
+const word = anyOf(raw`\d${letter}*(?:\.\d${letter}*)?(?:(?<=\d[eE])[+-]\d+)?`, `${letter}+`);
+const amount = raw`(?:\d{1,20}(?:\.\d{1,20})?(?:[eE][+-]?\d{1,3})?|NaN|Infinity)`;
+const figureOf = (...patterns: string[]) => `(?:${anyOf(...patterns)})(?!${letter})`;
+
+const quoted = (quote: string) => `${quote}[^${quote}]*(?:${quote}${quote}[^${quote}]*)*${quote}?`;
+/** In free text, a quote after a small letter is an apostrophe. */
+const stringInText = raw`(?<![a-z])'[^'\n]*(?:''[^'\n]*)*'`;
+
+const sizedType = raw`(?:VAR)?(?:CHAR|BINARY)\(\d{1,10}\)|(?:DECIMAL|TIMESTAMP|TIME)\(\d\d?(?:, ?\d\d?)?\)`;
+const packages = raw`javax?|jdk|sun|scala|org\.apache|com\.(?:dremio|facebook|google|amazonaws)|io\.(?:trino|netty|grpc|airlift)|software\.amazon`;
+const javaName = raw`(?:${packages})\.[\w.$<>]{1,300}(?:\(\w{1,100}\.(?:java|scala):\d{1,5}\))?`;
+
+const planFigure = figureOf(
+  raw`(?<=^|\n|^")\d{2,3}-\d{2,3}(?= {2}|"?$)`,
+  raw`(?:EXPR)?\$f?\d{1,4}`,
+  `rowcount = ${amount}`,
+  raw`\{${amount} rows(?:, ${amount} (?:cpu|io|network|memory)){0,4}\}(?:, id = \d{1,10})?`,
+  raw`splits=\[\d{1,10}\]`,
+  raw`group=\[\{[\d, ]{0,200}\}\]`,
+  raw`(?:idealNumFragments|idealNumNodes|numExecutors) {0,8}: \d{1,6}`,
+  sizedType,
+  javaName,
+);
+
+const proseFigure = figureOf(
+  `${amount} ?(?:[nmu]s|seconds|minutes|rows|records|threads|attempts|bytes|[kKMGT]i?B)`,
+  raw`(?:[Ll]ine|Fragment) \d{1,6}(?::|, column )\d{1,6}`,
+  "(?<=[a-z]n)'t",
+  sizedType,
+  javaName,
+);
+
+function grammar(patterns: Partial<Record<Token['type'], string>>) {
+  const groups = Object.values(patterns).map((pattern) => `(${pattern})`);
+  const types = Object.keys(patterns) as Token['type'][];
+  return { pattern: new RegExp(anyOf(...groups, word), 'g'), types };
+}
+
+const grammars = {
+  sql: grammar({
+    comment: anyOf(raw`--[^\n]*`, raw`/\*[^]*?(?:\*/|$)`),
+    quoted: anyOf(quoted('"'), quoted('`')),
+    figure: sizedType,
+    // Its own group must be the last of the pattern, since groups are counted.
+    string: anyOf(quoted("'"), raw`(?<tag>\$(?:[A-Za-z_]\w{0,63})?\$)[^]*?(?:\k<tag>|$)`),
+  }),
+  plan: grammar({ string: stringInText, figure: planFigure }),
+  prose: grammar({ string: stringInText, figure: proseFigure }),
+  name: grammar({}),
+};
+
+export function wordsIn(text: string): string[] {
+  return text.match(grammars.name.pattern) ?? [];
+}
+
+export function replaceWords(text: string, replace: (word: string) => string): string {
+  return text.replace(grammars.name.pattern, replace);
+}

@@ -1,0 +1,36 @@
+import { executionOf, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
+import type { JsonObject } from '../profiles/exact-json.ts';
+import { amountOf, objectsOf, sumOf } from '../profiles/fields.ts';
+import type { Profile } from '../profiles/profile.ts';
+
+/** What the scans read, and what reached the first phase's writer or, without one, its root. */
+export function totals(profile: Profile) {
+  const { operators } = executionOf(profile);
+  const scans = operators.filter(isScan).flatMap(({ runs }) => runs);
+  const writer = operators.find(({ id, typeName }) => /^00-/.test(id) && /WRITER$/.test(typeName));
+  const outputs = (writer ?? operators.find(({ id }) => id === '00-00'))?.runs ?? [];
+  const sizeOf = ({ fields }: { fields: JsonObject }) =>
+    sumOf(objectsOf(fields.inputProfile), ({ size }) => amountOf(size));
+  // Dremio's root, the SCREEN, counts what it takes in. Another engine's counts what it gives out.
+  const rowsOut = operators.some(({ typeName }) => typeName === 'SCREEN')
+    ? sumOf(outputs, totalInput)
+    : sumOf(outputs, ({ fields }) => amountOf(fields.outputRecords));
+  const memories = objectsOf(profile.nodeProfile).map((node) => amountOf(node.maxMemoryUsed));
+  const planningMs = amountOf(profile.planningEnd) - amountOf(profile.planningStart);
+  return {
+    stats: {
+      inputBytes: sumOf(scans, sizeOf),
+      outputBytes: sumOf(outputs, sizeOf),
+      inputRecords: sumOf(scans, totalInput),
+      outputRecords: rowsOut,
+      isOutputLimited: false,
+    },
+    details: {
+      timeSpentInPlanning: Math.max(0, planningMs),
+      dataVolume: sumOf(outputs, sizeOf),
+      outputRecords: rowsOut,
+      peakMemory: memories.reduce((a, b) => Math.max(a, b), 0),
+      totalMemory: memories.reduce((a, b) => a + b, 0),
+    },
+  };
+}
