@@ -9,8 +9,8 @@ export interface ArchivedFile {
   sha256: string;
 }
 
-/** On a profile, a third of the time of the usual level 6, for a file a quarter larger. */
-const compressionLevel = 3;
+/** On a profile, under half the time of the usual level 6, for a file a third larger. */
+const compressionLevel = 1;
 
 /** A zip file that is read as it is written, one entry at a time. */
 export class Archive {
@@ -37,7 +37,7 @@ export class Archive {
   async add(name: string, content: Iterable<Buffer>): Promise<void> {
     const checksum = createHash('sha256');
     let sizeBytes = 0;
-    const source = Readable.from(measured(), { objectMode: false });
+    const source = Readable.from(measured());
     this.#zip.addReadStream(source, name, { mtime: this.#mtime, compressionLevel });
     await once(source, 'end');
     this.files.push({ name, sizeBytes, sha256: checksum.digest('hex') });

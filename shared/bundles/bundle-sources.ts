@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { Platform } from '../aws/platform.ts';
+import { settle } from '../core/settle.ts';
 import type { Attempt, Job } from '../jobs/job.ts';
 import { JobHistory } from '../jobs/job-history.ts';
 import { JobStore } from '../jobs/job-store.ts';
@@ -21,7 +22,10 @@ export async function findSources(platform: Platform, job: Job): Promise<Attempt
   return pMap(
     job.attempts,
     async (attempt) => {
-      const { parts, logs } = await manifests.read(job, attempt.attempt);
+      const [{ parts }, logs] = await settle([
+        manifests.read(job, attempt.attempt),
+        manifests.logs(job, attempt.attempt),
+      ]);
       const preparedBy = partsInUse(parts).base?.preparedBy;
       if (preparedBy === undefined) return { attempt, parts, logs };
       const preparer = await findPreparer(platform, job, preparedBy);

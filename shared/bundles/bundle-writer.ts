@@ -18,7 +18,7 @@ import { Archive } from './archive.ts';
 import { type AttemptSources, objectsIn } from './bundle-sources.ts';
 import type { Bundle } from './bundle-store.ts';
 import { header } from './header.ts';
-import { logLines, trustedInLogs } from './log-lines.ts';
+import { logLines } from './log-lines.ts';
 import { Redactor } from './redactor.ts';
 
 export interface BundleOrder {
@@ -32,9 +32,10 @@ const manifestFormat = 1;
 /** Of one attempt. The latest are kept, since they tell of the failure. */
 const maxLogBytes = 50_000_000;
 
-const fields = (names: string): ReadonlySet<string> => new Set(names.split(' '));
-const trustedInJob = fields('jobId state createdAt startedAt endedAt endCode workloadClass');
-const trustedInFindings = fields('kind summary advice operator operatorType thread evidence');
+const trusting = (fields: string) => ({ trusted: new Set(fields.split(' ')) });
+const trustedInJob = trusting('jobId state createdAt startedAt endedAt endCode workloadClass');
+const trustedInFindings = trusting('kind summary advice operator operatorType thread evidence');
+const trustedInLogs = trusting('timestamp levelName');
 
 /** Writes one bundle. Besides the last attempt's profile, it holds one at a time in memory. */
 export class BundleWriter {
@@ -69,9 +70,9 @@ export class BundleWriter {
     const job = maskCredentials(jobView(this.#order.job, bundle.createdAt)).value;
     const sender = { ...bundle.submission, deployment };
     const last = sources.at(-1);
-    this.#redactor.learn(job, trustedInJob);
+    const redactJob = this.#redactor.learn(job, trustedInJob);
     const lastProfile = last && (await this.#attemptProfile(last));
-    this.#redactor.apply(job, trustedInJob);
+    redactJob();
     this.#redactor.redact(sender);
 
     const facts = { ...bundle, job, submission: sender, deployment: sender.deployment };

@@ -1,4 +1,12 @@
-import { isReadableAs, type Syntax, type Token, tokens, unquote, wordsIn } from './tokens.ts';
+import {
+  isReadableAs,
+  type Syntax,
+  stringsIn,
+  type Token,
+  tokens,
+  unquote,
+  wordsIn,
+} from './tokens.ts';
 import { isKnownWord, sqlKeywords } from './vocabulary.ts';
 
 /** A shorter literal is too likely to be part of another word or figure by chance. */
@@ -12,8 +20,11 @@ const maxPhrasesOfOneWord = 16;
 const maxPhraseLength = 1000;
 
 /** The places in a plan where only names stand: row types, back quotes, tables and projections. */
-const nameInPlan =
-  /(?:CHAR|BINARY|INT|INTEGER|BOOLEAN|DOUBLE|FLOAT|DECIMAL|DATE|TIME|TIMESTAMP|ANY)(?:\([\d, ]{1,10}\))?(?: ARRAY)? ([^,()'\n]{1,128})[,)]|`([^`\n]{1,256})`|(?:table|path|projections)=\[([^\]\n]{1,512})\]|(?<=\(|, )([\w$]{1,128})=\[\$\d/g;
+const namesInPlan =
+  /RecordType\([^':=\n]+|`[^`\n]{1,256}`|(?:table|path|projections)=\[[^\]\n]{1,512}|[( ][\w$]{1,128}=\[\$/g;
+/** What those places hold besides names. In a row type, each name follows its type. */
+const notAName =
+  /^(?:table|path|projections)=|\$$|RecordType|\b(?:VAR(?:CHAR|BINARY)|CHAR|BIGINT|INTEGER|BOOLEAN|DOUBLE|FLOAT|DECIMAL|DATE|TIME(?:STAMP)?|ANY|ARRAY)(?:\([\d, ]{1,12}\))? /g;
 
 /** The literals and the names of one job, learned from its SQL and plans. Case does not count. */
 export class Glossary {
@@ -27,10 +38,11 @@ export class Glossary {
     if (syntax === 'sql') this.#learnSql(text);
     if (syntax === 'name' && isReadableAs(text, syntax)) this.#addNames(text);
     if (syntax !== 'plan') return;
-    for (const token of text.includes("'") ? tokens(text, 'plan') : []) {
-      if (token.type === 'string') this.#addLiteral(contentOf(token));
+    for (const string of new Set(stringsIn(text))) {
+      this.#addLiteral(contentOf({ type: 'string', text: string }));
     }
-    for (const match of text.matchAll(nameInPlan)) this.#addNames(match.findLast(Boolean) ?? '');
+    for (const names of new Set(text.match(namesInPlan)))
+      this.#addNames(names.replace(notAName, ' '));
   }
 
   isName(word: string): boolean {
@@ -113,7 +125,7 @@ export function isSqlWord(sql: string, { text, start }: Token): boolean {
 }
 
 /** A literal's value, so that it gets the same stand-in however it is quoted. */
-export function contentOf({ type, text }: Token): string {
+export function contentOf({ type, text }: Pick<Token, 'type' | 'text'>): string {
   if (type === 'word') return text;
   const [open, content] = unquote(text);
   return content.replaceAll(open + open, () => open);

@@ -10,9 +10,6 @@ const levels = new Map([
 ]);
 const info = { levelName: 'INFO', levelValue: 20_000 };
 
-/** The fields of a line that hold nothing of the sender's own words. */
-export const trustedInLogs: ReadonlySet<string> = new Set(['timestamp', 'levelName']);
-
 /** Records as Dremio's JSON log has them, oldest first. */
 export function logLines(records: LogRecord[]) {
   return records

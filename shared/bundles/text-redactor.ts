@@ -19,8 +19,12 @@ export class TextRedactor {
     name: new Map(),
     text: new Map(),
   };
-  /** What became of each word of free text, and of each figure, under the glossary as it is. */
-  readonly #verdicts = new Map<string, string>();
+  /** What became of each token of free text, under the glossary as it is. */
+  readonly #verdicts: Record<'word' | 'figure' | 'row', Map<string, string>> = {
+    word: new Map(),
+    figure: new Map(),
+    row: new Map(),
+  };
 
   /** Whoever knows the salt can test guesses at what a stand-in hides. */
   constructor(salt: string, hidesNames: boolean) {
@@ -31,7 +35,7 @@ export class TextRedactor {
   /** Notes the text's literals and names, for wherever they recur in what is redacted later. */
   learn(text: string, syntax: Syntax): void {
     this.#glossary.learn(text, syntax);
-    if (this.#verdicts.size > 0) this.#verdicts.clear();
+    for (const verdicts of Object.values(this.#verdicts)) if (verdicts.size > 0) verdicts.clear();
   }
 
   redact(text: string, asked: Syntax): string {
@@ -82,18 +86,25 @@ export class TextRedactor {
       const content = contentOf(token);
       return open + (content && this.standIn('literal', content)) + close;
     }
+    if (token.type === 'estimate') return token.text;
     if (token.type === 'comment') return `/* ${this.standIn('text', token.text)} */`;
     if (token.type === 'quoted') return replaceWords(token.text, (word) => this.#name(word));
     if (token.type === 'word' && syntax === 'name') return this.#name(token.text);
     if (token.type === 'word' && syntax === 'sql') {
       return isSqlWord(text, token) ? token.text : this.#name(token.text);
     }
-    let verdict = this.#verdicts.get(token.text);
+    const verdicts = this.#verdicts[token.type];
+    let verdict = verdicts.get(token.text);
     if (verdict === undefined) {
-      verdict = token.type === 'figure' ? this.unlessLiteral(token.text) : this.#word(token.text);
-      this.#verdicts.set(token.text, verdict);
+      verdict = this.#verdict(token);
+      verdicts.set(token.text, verdict);
     }
     return verdict;
+  }
+
+  #verdict({ type, text }: Token): string {
+    if (type === 'figure') return this.unlessLiteral(text);
+    return type === 'row' ? this.redact(text, 'prose') : this.#word(text);
   }
 
   #word(word: string): string {

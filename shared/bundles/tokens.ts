@@ -4,8 +4,11 @@
  * the end of what it then consumes, so the time is linear in the text.
  */
 export interface Token {
-  /** A `figure` is a measure, a type or a place in code, whose numbers are no literals. */
-  type: 'comment' | 'string' | 'quoted' | 'figure' | 'word';
+  /**
+   * The numbers in an `estimate` are the planner's own. A `figure` is a measure, a type or a place
+   * in code. A `row` lists a plan's columns: it is one token because it recurs on many lines.
+   */
+  type: 'comment' | 'string' | 'quoted' | 'estimate' | 'figure' | 'row' | 'word';
   text: string;
   start: number;
 }
@@ -14,10 +17,20 @@ export type Syntax = 'sql' | 'plan' | 'prose' | 'name';
 
 export function* tokens(text: string, syntax: Syntax): Generator<Token> {
   const { pattern, types } = grammars[syntax];
-  for (const match of text.matchAll(pattern)) {
-    const type = types.find((_, index) => match[index + 1] !== undefined) ?? 'word';
-    yield { type, text: match[0], start: match.index };
+  for (let from = 0; ; ) {
+    pattern.lastIndex = from;
+    const match = pattern.exec(text);
+    if (!match) return;
+    from = pattern.lastIndex;
+    let group = 0;
+    while (group < types.length && match[group + 1] === undefined) group++;
+    yield { type: types[group] ?? 'word', text: match[0], start: match.index };
   }
+}
+
+/** The quoted strings of a plan or of prose. */
+export function stringsIn(text: string): string[] {
+  return text.match(strings) ?? [];
 }
 
 /** If a text is not what its field calls for, part of a literal could pass for a name. */
@@ -63,15 +76,23 @@ const quoted = (quote: string) => `${quote}[^${quote}]*(?:${quote}${quote}[^${qu
 /** In free text, a quote after a small letter is an apostrophe. */
 const stringInText = raw`(?<![a-z])'[^'\n]*(?:''[^'\n]*)*'`;
 
+const strings = new RegExp(stringInText, 'g');
+
 const sizedType = raw`(?:VAR)?(?:CHAR|BINARY)\(\d{1,10}\)|(?:DECIMAL|TIMESTAMP|TIME)\(\d\d?(?:, ?\d\d?)?\)`;
 const packages = raw`javax?|jdk|sun|scala|org\.apache|com\.(?:dremio|facebook|google|amazonaws)|io\.(?:trino|netty|grpc|airlift)|software\.amazon`;
 const javaName = raw`(?:${packages})\.[\w.$<>]{1,300}(?:\(\w{1,100}\.(?:java|scala):\d{1,5}\))?`;
 
+const cost = raw`\{${amount} rows(?:, ${amount} (?:cpu|io|network|memory)){0,4}\}`;
+const estimate = figureOf(
+  raw`rowcount = ${amount}(?:, cumulative cost = ${cost}(?:, id = \d{1,10})?)?`,
+  cost,
+);
+
+const row = raw`(?<=RecordType\()[^':\n]+`;
+
 const planFigure = figureOf(
   raw`(?<=^|\n|^")\d{2,3}-\d{2,3}(?= {2}|"?$)`,
   raw`(?:EXPR)?\$f?\d{1,4}`,
-  `rowcount = ${amount}`,
-  raw`\{${amount} rows(?:, ${amount} (?:cpu|io|network|memory)){0,4}\}(?:, id = \d{1,10})?`,
   raw`splits=\[\d{1,10}\]`,
   raw`group=\[\{[\d, ]{0,200}\}\]`,
   raw`(?:idealNumFragments|idealNumNodes|numExecutors) {0,8}: \d{1,6}`,
@@ -101,7 +122,7 @@ const grammars = {
     // Its own group must be the last of the pattern, since groups are counted.
     string: anyOf(quoted("'"), raw`(?<tag>\$(?:[A-Za-z_]\w{0,63})?\$)[^]*?(?:\k<tag>|$)`),
   }),
-  plan: grammar({ string: stringInText, figure: planFigure }),
+  plan: grammar({ string: stringInText, estimate, row, figure: planFigure }),
   prose: grammar({ string: stringInText, figure: proseFigure }),
   name: grammar({}),
 };

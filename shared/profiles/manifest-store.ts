@@ -1,16 +1,21 @@
 import { expr } from '../aws/expression.ts';
 import type { Platform } from '../aws/platform.ts';
 import type { Settings } from '../aws/settings.ts';
-import { pages, type StoredItem, type Table, withPrefix } from '../aws/table.ts';
+import {
+  afterAll,
+  pages,
+  type Query,
+  type StoredItem,
+  type Table,
+  withPrefix,
+} from '../aws/table.ts';
 import type { Job } from '../jobs/job.ts';
 import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
 
-/** Which objects hold an attempt's current parts and its logs. */
+/** Which objects hold an attempt's current parts. */
 export interface Manifest {
   /** In the order of their names. */
   parts: PartEntry[];
-  /** In the order of their first records. */
-  logs: LogEntry[];
   receipts: ReceiptEntry[];
   merged?: MergedEntry;
 }
@@ -65,15 +70,19 @@ export class ManifestStore {
   }
 
   async read(job: Job, attempt: number): Promise<Manifest> {
-    const query = { partition: belongingsOf(job), range: withPrefix(`${attempt}#`) };
-    const entries: Entry[] = [];
-    for await (const items of pages<StoredItem & Entry>(this.#table, query)) entries.push(...items);
+    // Logs, which may be many, sort before every other kind.
+    const range = { from: `${attempt}#merged`, to: `${attempt}#${afterAll}` };
+    const entries = await this.#entries<Entry>(job, range);
     return {
       parts: entries.filter((entry) => entry.kind === 'part'),
-      logs: entries.filter((entry) => entry.kind === 'log'),
       receipts: entries.filter((entry) => entry.kind === 'receipt'),
       merged: entries.find((entry) => entry.kind === 'merged'),
     };
+  }
+
+  /** In the order of their first records. */
+  logs(job: Job, attempt: number): Promise<LogEntry[]> {
+    return this.#entries(job, withPrefix(`${attempt}#log#`));
   }
 
   /** Sets an entry, unless it is a part and one of a higher rank is there. Says whether it did. */
@@ -82,5 +91,12 @@ export class ManifestStore {
     const item = { ...entry, ...belongingItem(job, sk, manifestFormat, this.#settings) };
     if (entry.kind !== 'part') return this.#table.put(item);
     return this.#table.put(item, expr`attribute_not_exists(#pk) OR #rank <= ${entry.rank}`);
+  }
+
+  async #entries<Found extends Entry>(job: Job, range: Query['range']): Promise<Found[]> {
+    const query = { partition: belongingsOf(job), range };
+    const entries: Found[] = [];
+    for await (const items of pages<StoredItem & Found>(this.#table, query)) entries.push(...items);
+    return entries;
   }
 }

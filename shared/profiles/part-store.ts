@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { constants, createGzip, gunzipSync } from 'node:zlib';
@@ -37,7 +38,10 @@ export class PartStore {
   async put(id: AttemptId, value: object): Promise<StoredJson & { digest: string }> {
     const credentialsMasked = maskCredentials(value).count;
     const gzip = createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 1 << 18 });
-    const [packed] = await Promise.all([buffer(gzip), pipeline(writeExact(value), gzip)]);
+    const [packed] = await Promise.all([
+      buffer(gzip),
+      pipeline(Readable.from(writeExact(value)), gzip),
+    ]);
     const digest = hash('sha256', packed, 'hex').slice(0, 32);
     const key = `${bucketPrefixes.parts}${id.jobId}.${id.attempt}.${digest}.json.gz`;
     await this.#bucket.put(key, packed, 'application/gzip');

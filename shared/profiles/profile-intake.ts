@@ -28,7 +28,7 @@ export interface PartOptions extends Sending {
   user?: string;
 }
 
-/** A job's record holds up to 256 attempts in 400 KB. The profile has the whole error. */
+/** All of a job's attempts share one item. The profile has the whole error. */
 const maxErrorLength = 1000;
 
 /** Takes in what engines send. Each part is checked and masked before anything is written. */

@@ -77,9 +77,9 @@ export function isScan({ typeName }: Operator): boolean {
 /** A metric of one run, by the first of these names that its operator has. */
 export function metricOf({ metricIds }: Operator, { fields }: Run, ...names: string[]): number {
   const id = names.map((name) => metricIds.get(name)).find((found) => found !== undefined);
-  if (id === undefined) return 0;
-  const metric = objectsOf(fields.metric).find(({ metricId }) => metricId === id);
-  return amountOf(metric?.longValue ?? metric?.doubleValue);
+  if (id === undefined || !Array.isArray(fields.metric)) return 0;
+  const metric = objectOf(fields.metric.find((each) => each?.metricId === id));
+  return amountOf(metric.longValue ?? metric.doubleValue);
 }
 
 function threadsOfPhase(entry: JsonObject, position: number): Thread[] {
