@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
+import { bundleFunctions } from '../cdk/bundle-functions.ts';
 import { generatedDocs } from './generated-docs.ts';
 
 /** Builds the npm package into `dist/`, which mirrors the source folders. */
@@ -10,3 +11,4 @@ execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconf
 });
 await chmod('dist/clients/cli/main.js', 0o755);
 await writeFile('dist/openapi.json', generatedDocs()['openapi.json']);
+bundleFunctions('dist/bundles');

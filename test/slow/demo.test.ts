@@ -1,0 +1,32 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { expect, it } from 'vitest';
+import { openPromise } from 'yauzl';
+import { scratchFolder } from '../support/sluice.ts';
+import { runIn } from './installed-package.ts';
+
+it('runs real queries on one engine for each tenant, saves a bundle, and leaves no process', async () => {
+  const folder = await scratchFolder();
+  const printed = await runIn('.', 'npm', 'run', '--silent', 'demo', '--', folder);
+
+  expect(printed).toMatch(/acme-largest +is admitted to SMALL/);
+  expect(printed).toMatch(/acme-largest +gives \{"largest":99.99\}/);
+  expect(printed).toMatch(/-pairs +waits: queues\.LARGE\.limit/);
+  expect(printed.match(/has its profile uploaded/g)).toHaveLength(6);
+  expect(printed).toMatch(/acme-broken +fails: Conversion Error/);
+
+  const pids = printed.match(/(?<=launches an engine, process )\d+/g);
+  expect(pids).toHaveLength(2);
+  expect(new Set(printed.match(/(?<=runs in process )\d+/g))).toEqual(new Set(pids));
+  for (const pid of pids) expect(() => process.kill(Number(pid), 0)).toThrow('ESRCH');
+
+  const [name] = await readdir(folder);
+  const zip = await openPromise(join(folder, name));
+  const files = {};
+  for await (const entry of zip.eachEntry()) {
+    files[entry.fileName] = await text(await zip.openReadStreamPromise(entry));
+  }
+  expect(files['log_attempt_0.json']).toContain('ERROR');
+  expect(JSON.stringify(files)).not.toContain('a secret region');
+});

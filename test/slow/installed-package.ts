@@ -1,0 +1,50 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import { onTestFinished } from 'vitest';
+
+/** As in a user's own shell: nothing from this checkout's npm script, and no server set. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(SLUICE_|npm_(?!config_))/.test(name)),
+);
+
+export async function runIn(cwd, command, ...args) {
+  try {
+    return (await promisify(execFile)(command, args, { cwd, env })).stdout;
+  } catch (error) {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  }
+}
+
+/** Builds the checkout's package into a folder, and gives the file's path. */
+export async function pack(folder) {
+  const printed = await runIn('.', 'npm', 'pack', '--silent', '--pack-destination', folder);
+  return join(folder, printed.trim().split('\n').at(-1));
+}
+
+export async function install(folder, ...specs) {
+  await writeFile(join(folder, 'package.json'), '{"type": "module", "private": true}');
+  await runIn(folder, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', ...specs);
+}
+
+export function compile(folder, ...args) {
+  const options = ['--ignoreConfig', '--strict', '--module', 'nodenext', '--target', 'es2022'];
+  return runIn(folder, resolve('node_modules/.bin/tsc'), ...options, ...args);
+}
+
+/** Runs a `sluice serve` command on a free port until the test ends, and gives its URL. */
+export async function serveIn(cwd, command) {
+  const stdio = ['ignore', 'pipe', 'inherit'];
+  const server = spawn('sh', ['-c', `${command} --port 0`], { cwd, env, stdio, detached: true });
+  const closed = once(server, 'close');
+  onTestFinished(async () => {
+    process.kill(-server.pid, 'SIGTERM');
+    await closed;
+  });
+  const failed = closed.then(() => Promise.reject(new Error(`${command} has ended`)));
+  const [banner] = await Promise.race([once(createInterface(server.stdout), 'line'), failed]);
+  return /http:[^\s,]+/.exec(banner)[0];
+}

@@ -1,0 +1,89 @@
+import { readdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, it } from 'vitest';
+import { scratchFolder } from '../support/sluice.ts';
+import { compile, install, pack, runIn, serveIn } from './installed-package.ts';
+
+const program = `
+import { NotAdmittedError, Sluice } from 'sluice-wlm';
+
+const sluice = new Sluice();
+const queue: string | undefined = await sluice.withLease({ cost: 1 }, (lease) => lease.queue);
+const { queues } = await sluice.api.listQueues();
+console.log(queue, queues.length, NotAdmittedError.name);
+
+export function misuse() {
+  // @ts-expect-error A cost is a number.
+  sluice.withLease({ cost: 'high' }, () => {});
+  // @ts-expect-error A queue must be named.
+  sluice.api.pauseQueue({ reason: 'upgrade' });
+}`;
+
+const stack = `
+import { App, Stack } from 'aws-cdk-lib';
+import { Sluice } from 'sluice-wlm/cdk';
+
+const app = new App({ outdir: 'cdk.out' });
+new Sluice(new Stack(app, 'Stack'), 'Sluice');
+app.synth();`;
+
+const recordImports = `
+import { appendFileSync } from 'node:fs';
+import { register } from 'node:module';
+import { isMainThread } from 'node:worker_threads';
+
+if (isMainThread) register(import.meta.url);
+export function load(url, context, next) {
+  appendFileSync('imports.txt', url + '\\n');
+  return next(url, context);
+}`;
+
+/** The names of the packages that a run of Node imports. */
+async function importedBy(folder, ...args) {
+  await writeFile(join(folder, 'record.js'), recordImports);
+  await writeFile(join(folder, 'imports.txt'), '');
+  await runIn(folder, 'node', '--import', './record.js', ...args);
+  const urls = await readFile(join(folder, 'imports.txt'), 'utf8');
+  return [...new Set(urls.match(/(?<=node_modules\/)(@[^/]+\/)?[^/]+/g))].sort();
+}
+
+/** The last commit, since that is all that a git URL can give. */
+async function gitUrl() {
+  const repository = join(await scratchFolder(), 'sluice.git');
+  await runIn('.', 'git', 'clone', '--quiet', '--bare', '.', repository);
+  return `git+${pathToFileURL(repository)}#${(await runIn('.', 'git', 'rev-parse', 'HEAD')).trim()}`;
+}
+
+it.each([
+  ['npm pack', async () => pack(await scratchFolder())],
+  ['a git URL', gitUrl],
+])('works in an empty folder, installed from %s', async (_name, source) => {
+  const folder = await scratchFolder();
+  await install(folder, await source());
+  const shell = (script) => runIn(folder, 'sh', '-c', script);
+
+  const url = await serveIn(folder, 'npx sluice serve');
+  expect(await shell('npx sluice run --cost 1 -- echo hi')).toBe('hi\n');
+
+  await writeFile(join(folder, 'program.ts'), program);
+  await compile(folder, 'program.ts');
+  const printed = await shell(`SLUICE_URL=${url} SLUICE_TOKEN=$(npx sluice token) node program.js`);
+  expect(printed).toBe('SMALL 4 NotAdmittedError\n');
+  expect(await shell(`node -p "typeof require('sluice-wlm').Sluice"`)).toBe('function\n');
+
+  const sdkImports = await importedBy(folder, '--input-type=module', '-e', "import 'sluice-wlm'");
+  expect(sdkImports).toEqual(['sluice-wlm', 'zod']);
+  const helpImports = await importedBy(folder, 'node_modules/.bin/sluice', '--help');
+  expect(helpImports).toEqual(['commander', 'sluice-wlm']);
+
+  // The peers were not installed, or these links would fail.
+  for (const peer of ['aws-cdk-lib', 'constructs']) {
+    await symlink(resolve('node_modules', peer), join(folder, 'node_modules', peer));
+  }
+  await writeFile(join(folder, 'stack.js'), stack);
+  await shell('node stack.js');
+  const synthesized = await readdir(join(folder, 'cdk.out'), { recursive: true });
+  const bundles = synthesized.filter((path) => path.endsWith('index.mjs'));
+  expect(bundles.length).toBeGreaterThan(5);
+});
