@@ -15,7 +15,7 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 const config = { costThreshold: 5_000_000, queues: { SMALL: { limit: 4 }, LARGE: { limit: 1 } } };
 
 const byRegion = 'SELECT region, count(*) AS orders FROM orders GROUP BY region';
-const largest = 'SELECT max(amount) AS largest FROM orders';
+const buyers = 'SELECT count(DISTINCT customer) AS buyers FROM orders';
 const pairs = `SELECT count(*) AS pairs FROM orders a JOIN orders b USING (customer)
   WHERE a.amount > b.amount`;
 const broken = `SELECT CAST(region AS INTEGER) FROM orders WHERE region <> 'a secret region'`;
@@ -49,7 +49,7 @@ try {
   say('1. Two tenants send cheap queries. Each tenant gets one engine, however many ask at once.');
   await Promise.all([
     send('acme', 'regions', byRegion),
-    send('acme', 'largest', largest),
+    send('acme', 'buyers', buyers),
     send('globex', 'regions', byRegion),
   ]);
 
@@ -57,7 +57,7 @@ try {
   await Promise.all([
     send('acme', 'pairs', pairs),
     send('globex', 'pairs', pairs),
-    send('globex', 'largest', largest),
+    send('globex', 'buyers', buyers),
   ]);
 
   say('3. A query fails, and its support bundle is saved, with its literals hidden.');
@@ -86,7 +86,7 @@ async function createOrders(path: string): Promise<void> {
   const database = await DuckDBInstance.create(path);
   const connection = await database.connect();
   await connection.run(`CREATE TABLE orders AS SELECT
-      range AS id, range % 10000 AS customer, hash(range) % 10000 / 100 AS amount,
+      range AS id, range % 40000 AS customer, hash(range) % 10000 / 100 AS amount,
       ['europe', 'americas', 'asia'][range % 3 + 1] AS region
     FROM range(1000000)`);
   connection.closeSync();

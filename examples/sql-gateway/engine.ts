@@ -9,7 +9,7 @@ import { json } from 'node:stream/consumers';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { Sluice } from 'sluice-wlm';
 
-export type EngineReply = { rows: unknown[]; profile: string } | { error: string };
+export type EngineReply = { rows: unknown[]; profile?: string } | { error: string };
 
 const [databasePath = ''] = process.argv.slice(2);
 
@@ -55,7 +55,8 @@ async function execute(
     await connection.run(`SET enable_profiling = 'json'`);
     await connection.run(`SET profiling_output = '${profilePath.replaceAll("'", "''")}'`);
     const rows = (await connection.runAndReadAll(sql)).getRowObjectsJson();
-    return { rows, profile: await readFile(profilePath, 'utf8') };
+    // DuckDB writes no profile for a query that it answers from its statistics.
+    return { rows, profile: await readFile(profilePath, 'utf8').catch(() => undefined) };
   } finally {
     signal.removeEventListener('abort', interrupt);
     connection.closeSync();

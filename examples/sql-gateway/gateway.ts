@@ -78,9 +78,10 @@ export async function openGateway(options: GatewayOptions) {
       await sluice.api.appendLogs({ ...attempt, records }).catch(notStored);
       throw new Error(reply.error);
     }
-    await sluice
-      .uploadProfile({ ...attempt, profile: reply.profile })
-      .then(() => report(query, 'has its profile uploaded'), notStored);
+    if (reply.profile) {
+      const uploaded = sluice.uploadProfile({ ...attempt, profile: reply.profile });
+      await uploaded.then(() => report(query, 'has its profile uploaded'), notStored);
+    }
     return reply.rows;
   }
 

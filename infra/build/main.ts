@@ -1,14 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { bundleFunctions } from '../cdk/bundle-functions.ts';
+import { compile } from './compile.ts';
 import { generatedDocs } from './generated-docs.ts';
 
 /** Builds the npm package into `dist/`, which mirrors the source folders. */
 
 await rm('dist', { recursive: true, force: true });
-execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.build.json'], {
-  stdio: 'inherit',
-});
+await compile('dist');
 await chmod('dist/clients/cli/main.js', 0o755);
 await writeFile('dist/openapi.json', generatedDocs()['openapi.json']);
 bundleFunctions('dist/bundles');

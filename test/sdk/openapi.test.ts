@@ -41,7 +41,7 @@ async function callEveryRoute(sluice) {
   await api.health();
   await api.whoami();
 
-  const rules = [{ name: 'night', when: { tag: 'night', group: ['etl'] }, queue: 'LARGE' }];
+  const rules = [{ name: 'night', when: { tag: ['night'], group: ['etl'] }, queue: 'LARGE' }];
   const { version } = await sluice.applyConfig({ queues: { SMALL: { limit: 1 } }, rules });
   await api.listConfigVersions({ limit: 5 });
   await api.getConfigVersion({ version });

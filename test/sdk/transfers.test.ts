@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { truncate, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readdir, readFile, stat, truncate, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { profile, report, thread } from '../profiles/fixtures.ts';
+import { largeProfileText, profile, report, thread } from '../profiles/fixtures.ts';
 import { scratchFolder, startSluice } from '../support/sluice.ts';
 import { clientOf } from './support.ts';
 
@@ -50,5 +50,39 @@ describe('uploadProfile', () => {
     await truncate(file, 3 * 2 ** 30);
     await expect(sluice.uploadProfile({ jobId: 'j', file })).rejects.toThrow('at most 200 MiB');
     expect(network.requests).toEqual([]);
+  });
+});
+
+describe('saveBundle', () => {
+  it('waits for a bundle that a worker builds, and writes a file that only its owner reads', async () => {
+    const { sluice, network } = clientOf(await startSluice());
+    await sluice.uploadProfile({ jobId: 'j', profile: largeProfileText(12e6) });
+    const folder = join(await scratchFolder(), 'cases');
+    let doneBytes;
+    const onProgress = (done) => {
+      doneBytes = done;
+    };
+    const { path, sizeBytes } = await sluice.saveBundle({ jobId: 'j', folder, onProgress });
+
+    expect(network.requests.at(-1).method).toBe('GET');
+    expect(await readdir(folder)).toEqual([basename(path)]);
+    const { size, mode } = await stat(path);
+    expect([size, doneBytes, mode & 0o777]).toEqual([sizeBytes, sizeBytes, 0o600]);
+  });
+
+  it('leaves an earlier file as it was when the download is stopped', async () => {
+    const { sluice } = clientOf(await startSluice());
+    await sluice.uploadProfile({ jobId: 'j', profile: largeProfileText(2e6) });
+    const folder = await scratchFolder();
+    const file = join(folder, 'case.zip');
+    await writeFile(file, 'earlier');
+    const onProgress = () => {
+      throw new Error('stopped');
+    };
+    await expect(sluice.saveBundle({ jobId: 'j', file, onProgress })).rejects.toThrow('stopped');
+    expect([await readdir(folder), await readFile(file, 'utf8')]).toEqual([
+      ['case.zip'],
+      'earlier',
+    ]);
   });
 });

@@ -10,8 +10,8 @@ it('runs real queries on one engine for each tenant, saves a bundle, and leaves 
   const folder = await scratchFolder();
   const printed = await runIn('.', 'npm', 'run', '--silent', 'demo', '--', folder);
 
-  expect(printed).toMatch(/acme-largest +is admitted to SMALL/);
-  expect(printed).toMatch(/acme-largest +gives \{"largest":99.99\}/);
+  expect(printed).toMatch(/acme-buyers +is admitted to SMALL/);
+  expect(printed).toMatch(/acme-buyers +gives \{"buyers":"40000"\}/);
   expect(printed).toMatch(/-pairs +waits: queues\.LARGE\.limit/);
   expect(printed.match(/has its profile uploaded/g)).toHaveLength(6);
   expect(printed).toMatch(/acme-broken +fails: Conversion Error/);

@@ -72,6 +72,10 @@ it.each([
   expect(printed).toBe('SMALL 4 NotAdmittedError\n');
   expect(await shell(`node -p "typeof require('sluice-wlm').Sluice"`)).toBe('function\n');
 
+  await writeFile(join(folder, 'profile.json'), '{"query": "SELECT 1"}');
+  await shell('npx sluice profile upload job profile.json');
+  expect(await shell('npx sluice bundle job')).toMatch(/^Saved /);
+
   const sdkImports = await importedBy(folder, '--input-type=module', '-e', "import 'sluice-wlm'");
   expect(sdkImports).toEqual(['sluice-wlm', 'zod']);
   const helpImports = await importedBy(folder, 'node_modules/.bin/sluice', '--help');
