@@ -42,16 +42,19 @@ const holdsName = new RegExp(name, 'i');
 const gap = raw`\s{0,40}`;
 /** Text that is itself inside JSON has its quotes escaped, once or several times. */
 const quote = raw`\\{0,7}["'\x60]`;
-const quotedValueFollows = raw`(?=${quote}[^\s,;)])`;
+const quotedValueFollows = raw`(?=(?:${quote}|[EN]'|\$\$)[^\s,;)])`;
+/** With only a space before it, a word is taken for a secret if it mixes letters and digits. */
+const mixedWordFollows = raw`(?=\S{0,64}\d)(?=\S{0,64}[a-z])(?=[^\s'"(),;]{8,256}(?:[\s'"),;]|$))`;
 const settingCall = raw`(?:\.[\w-]{1,40}|(?:option|set|put|property|config)\(["'][\w.-]{1,60})`;
 
 const beforeValue = new RegExp(
   anyOf(
     name +
       anyOf(
-        raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${gap}(?:(?:bearer|basic|token) )?`,
+        raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${gap}(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
         raw`(?:${quote})?(?:\s{1,40}(?:is |to |as (?='))?|\()${quotedValueFollows}`,
-        `${quote}${gap},${gap}${quote}(?:string_val|value)${quote}${gap}:${gap}`,
+        ` (?:is )?${mixedWordFollows}`,
+        raw`(?:${quote})?[\s,]{1,40}(?:${quote})?(?:string_val|value)(?:${quote})?${gap}[:=]${gap}`,
         `(?<=${settingCall})${quote}${gap},${gap}${quotedValueFollows}`,
         `</name>${gap}<value>`,
         raw`(?<=<[\w.:-]{1,60})>`,
@@ -71,7 +74,7 @@ const harmless = new RegExp(
   ),
   'iy',
 );
-const opening = new RegExp(raw`''(?=\w)|${quote}|[[{]`, 'y');
+const opening = new RegExp(raw`''(?=\w)|${quote}|[EN]'|\$\$|[[{]`, 'y');
 /** A separator is part of a bare value unless another setting, a closing tag or a space follows. */
 const bareValueEnd = /[\s'"]|[;&,](?=[\w.-]{1,64}=|[\s'"]|$)|<\/|$/g;
 
@@ -92,10 +95,10 @@ function* namedValues(text: string): Generator<Span> {
 
 /** A value that is never closed runs to the end of the text. */
 function closerOf(opener: string, text: string, start: number): number {
-  const closer = { '[': ']', '{': '}' }[opener] ?? opener;
+  const closer = { '[': ']', '{': '}', "E'": "'", "N'": "'" }[opener] ?? opener;
   for (let at = text.indexOf(closer, start); at >= 0; at = text.indexOf(closer, at + 1)) {
     if (text[at - 1] === '\\' && text[at - 2] !== '\\') continue;
-    if (closer !== opener || !text.startsWith(closer, at + closer.length)) return at;
+    if (']}'.includes(closer) || !text.startsWith(closer, at + closer.length)) return at;
     at += closer.length;
   }
   return text.length;
@@ -115,6 +118,12 @@ const shape = new RegExp(
     raw`://(\w{20,256})@(?![\w-]{1,64}\.(?:dfs|blob)\.)`,
     raw`jdbc:oracle:\w{1,8}:[^\s/@]{1,128}/([^\s@]{1,256})@`,
     raw`[Bb]earer (?=[\w.~+/-]{0,40}[\d_A-Z.-])([\w.~+/=-]{8}[\w.~+/=-]*)`,
+    raw`;(?:[Pp]assword|PWD|Pwd)=([^;'"{\n]{1,128})(?=;\w{1,64}=|;\s|;?['"]|;$)`,
+    raw`[?&]key=([\w-]{16}[\w-]*)`,
+    raw`\s(?:-u|--user) [\w.@-]{1,64}:([^\s'"]+)`,
+    raw`(?:(?:AES|aes)_\w{7}|(?:PGP_SYM|pgp_sym)_\w{7})\([^,]{1,200}, ?'([^']+)`,
+    raw`\b(?:mysql|postgresql)\((?:'[^']{0,256}', ?){4}'([^']+)`,
+    raw`(?<=A[KS]IA[A-Z0-9]{16})', ?'([^']+)`,
     raw`Cookie: ?([^\r\n'"]+)`,
     raw`hooks\.slack\.com/services/([\w/]+)`,
     raw`\bA[KS]IA[A-Z0-9]{16}\b`,

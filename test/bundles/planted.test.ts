@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { secretForms } from '../jobs/secret-forms.ts';
@@ -94,7 +95,11 @@ describe('what is planted in any text', () => {
         let count = 0;
         const job = planted(fields, () => draw(fc.constantFrom, ...secretForms)(secret + count++));
         const bundle = await send(sluice.as('alice'), `job-${jobs++}`, job, 'credentials');
-        const kept = JSON.stringify([await store.items(), await objects(sluice), sluice.logs]);
+        const kept = inspect([await store.items(), await objects(sluice), sluice.logs], {
+          depth: null,
+          maxArrayLength: null,
+          maxStringLength: null,
+        });
         expect(kept).not.toContain(secret);
         expect(bundle.all).not.toContain(secret);
       }),

@@ -35,6 +35,8 @@ describe('masking credentials', () => {
     'No match found for function signature: f(<NUMERIC>)',
     'http://host:8080/path?email=a@example.com',
     'abfss://containerwithalongname123@account.dfs.core.windows.net/x',
+    'CREATE TABLE t (password VARCHAR(255), token VARCHAR2(20))',
+    'The password authentication failed, and the token expired',
     'useToken=true, password=?',
     'commit 0123456789abcdef0123456789abcdef01234567',
     '[ {\n  "name" : "planner.token_limit",\n  "num_val" : 5\n} ]',

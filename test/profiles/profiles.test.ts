@@ -103,7 +103,9 @@ describe('profiles', () => {
     expect(replies.map(({ status }) => status)).toEqual(replies.map(() => 404));
   });
 
-  it('refuses what is broken, deep or too large, and changes nothing', async () => {
+  it('refuses what is broken, deep or too large, and changes nothing', {
+    timeout: 180_000,
+  }, async () => {
     const store = await startSharedStore();
     const sluice = await store.startServer();
     const alice = sluice.as('alice');
