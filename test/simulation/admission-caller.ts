@@ -2,8 +2,23 @@ import { leaseRoutes } from '../../shared/api/lease-routes.ts';
 
 const defaults = leaseRoutes.allocate.body.parse({});
 
+/**
+ * All of a seed's callers share one temper. Races need several callers to do the same unusual thing,
+ * which would hardly ever happen if each drew its habits alone.
+ */
+export const tempers = {
+  mixed: {
+    runsMs: [30, 300, 300, 3500],
+    timeouts: [undefined, undefined, undefined, 0, 0.3, 1.5],
+    renewsAt: [0.6, 0.6, 0.99, 1.5],
+  },
+  brisk: { runsMs: [10, 60], timeouts: [undefined], renewsAt: [0.6] },
+  impatient: { runsMs: [200, 1200], timeouts: [0.05, 0.1, 0.2, 0.4], renewsAt: [0.6] },
+  tardy: { runsMs: [4000, 7000], timeouts: [undefined, 4], renewsAt: [0.55, 1.3, 1.45] },
+};
+
 /** One query's life, as its caller drives it: it may wait, run, give up, or die at any step. */
-export async function runQuery(world, ledger, query, sleepers) {
+export async function runQuery(world, ledger, query, { temper, sleepers }) {
   const { random, time } = world;
   const caller = { user: query.user, groups: [], role: 'user' };
   const request = {
@@ -13,11 +28,11 @@ export async function runQuery(world, ledger, query, sleepers) {
     tag: query.priority > 0 ? 'urgent' : undefined,
     ttlSeconds: random.chance(0.03) ? 40 : random.pick([2, 2, 3]),
     waitSeconds: random.pick([0, 0, 1]),
-    queueTimeoutSeconds: random.chance(0.3) ? random.pick([0, 0.05, 0.3, 1.5]) : undefined,
+    queueTimeoutSeconds: random.pick(temper.timeouts),
   };
   const fate = random.pick(['runs', 'runs', 'runs', 'runs', 'runs', 'cancels', 'dies']);
   const fateAt = time.now() + random.between(0, random.pick([50, 1500]));
-  const runMs = random.between(0, random.pick([30, 300, 300, 3500]));
+  const runMs = random.between(0, random.pick(temper.runsMs));
   ledger.arrives(query);
 
   let answer = await world.insist(
@@ -42,7 +57,7 @@ export async function runQuery(world, ledger, query, sleepers) {
       fate === 'cancels' ? fateAt : Infinity,
     );
     // Under faults some renew at the last moment, which is when a reclaim can race with them.
-    const share = ledger.isCalm ? 0.6 : random.pick([0.6, 0.6, 0.99, 1.5]);
+    const share = ledger.isCalm ? 0.6 : random.pick(temper.renewsAt);
     const renewAt =
       time.now() + (state === 'granted' ? (until - time.now()) * share : retryAfterMs);
     sleepers.set(wakeKey, query);

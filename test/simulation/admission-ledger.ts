@@ -45,6 +45,7 @@ export class AdmissionLedger {
 
   queued(query, sentAt) {
     query.queuedAt ??= this.#now();
+    query.stillWaitedAt = sentAt;
     this.#world.check(
       sentAt > query.holdsUntil || this.#now() > query.holdsUntil || sentAt < query.grantedAt,
       () => `${query.name} was told to wait while it held a slot`,
@@ -113,23 +114,31 @@ export class AdmissionLedger {
     ];
   }
 
-  /** Nobody who came after this one was in line, and ranks no higher, may have been granted by now. */
+  /**
+   * Nobody may have passed this waiter: no later arrival of its own rank, and nobody of a lower
+   * priority, apart from one whom a refill was already moving in.
+   */
   #checkOrder(waiter, sentAt) {
     const { perUserLimit, fairShare } = this.#eras.at(-1).config.queues[waiter.queue];
     const passer = this.queries.find(
       (other) =>
         other.queue === waiter.queue &&
-        other.priority <= waiter.priority &&
-        (other.user === waiter.user || (!perUserLimit && !fairShare)) &&
-        other.arrivedAt > waiter.queuedAt &&
-        other.grantedAt < sentAt,
+        other.grantedAt < sentAt &&
+        (other.user === waiter.user || !perUserLimit) &&
+        (other.priority < waiter.priority
+          ? (other.stillWaitedAt ?? other.arrivedAt) > waiter.queuedAt + 10 * this.#world.maxHopMs
+          : other.priority === waiter.priority &&
+            other.arrivedAt > waiter.queuedAt &&
+            (other.user === waiter.user || !fairShare)),
     );
     this.#world.check(!passer, () => `${passer.name} passed ${waiter.name}`);
   }
 
   /** One that is told to wait must have had enough others in its way to reach some limit. */
   #checkProgress(waiter, sentAt) {
-    const others = this.queries.filter((other) => other !== waiter && other.goneAt >= sentAt - 100);
+    const others = this.queries.filter(
+      (other) => other !== waiter && other.goneAt >= sentAt - 20 * this.#world.maxHopMs,
+    );
     const isHeld = this.#limitsOn(waiter).some(
       ({ includes, limitIn }) => others.filter(includes).length >= limitIn(this.#eras.at(-1)),
     );

@@ -1,11 +1,11 @@
 import { createAdmission } from '../../shared/admission/admission.ts';
 import { configSchema } from '../../shared/config/config.ts';
-import { runQuery } from './admission-caller.ts';
+import { runQuery, tempers } from './admission-caller.ts';
 import { AdmissionLedger } from './admission-ledger.ts';
 import { World } from './world.ts';
 
 const admin = { user: 'admin', groups: [], role: 'admin' };
-const faultyForMs = 6000;
+const faultyForMs = 8000;
 
 /**
  * Runs the real admission services through one seed's story, and returns its counts. It throws if
@@ -15,6 +15,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
   const world = new World(seed, options);
   const { random, time } = world;
   const isCalm = seed % 4 === 0;
+  world.maxHopMs = random.pick([6, 6, 40]);
   const ledger = new AdmissionLedger(world, isCalm);
   const shape = { isShared: random.chance(0.3), hasPolicy: random.chance(0.5) };
   const queues = shape.isShared ? ['a', 'b'] : ['a'];
@@ -99,8 +100,10 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
     time.after(faultyForMs, () => {
       world.faultRate = 0;
     });
-    const sleepers = new Map();
-    const spreadMs = random.pick([10, 300, 1500]);
+    const { mixed, brisk, impatient, tardy } = tempers;
+    const temper = random.pick([mixed, mixed, brisk, brisk, impatient, impatient, tardy]);
+    const habits = { temper, sleepers: new Map() };
+    const spreadMs = random.pick([10, 150, 400, 1500]);
     const callers = Array.from({ length: random.between(3, 8) }, async (_, index) => {
       await time.sleep(random.between(0, spreadMs));
       const priority = config.rules.length > 0 && random.chance(0.3) ? 5 : 0;
@@ -110,7 +113,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
         queue: random.pick(queues),
         priority,
       };
-      await runQuery(world, ledger, query, sleepers);
+      await runQuery(world, ledger, query, habits);
     });
     const finished = Promise.all([...callers, isCalm ? undefined : meddle()]);
     // A calm run must get by without cleanup. After faults, it is the backstop that it is in life.

@@ -32,8 +32,5 @@ export const admissionWeakenings = {
   },
   'a rewrite needs the gate to be unchanged': { waive: { when: /OR #version/, test: /^#version/ } },
   'a mark is cleared only if no newer one has come': { waive: { when: /#marks/, test: /^#marks/ } },
-  'a change of configuration needs the revision that it was based on': {
-    waive: { when: /#writeId/, test: /^#revision/ },
-  },
   'clocks differ by at most 1 s': { maxSkewMs: 2500 },
 };

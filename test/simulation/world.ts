@@ -19,6 +19,8 @@ export class Violation extends Error {}
  */
 export class World {
   faultRate = 0;
+  /** The longest that a message to or from the table takes, when nothing goes wrong. */
+  maxHopMs = 6;
   counts = { storeCalls: 0, faults: 0, crashes: 0, grants: 0 };
   time = new VirtualTime();
   #servers = [];
@@ -142,7 +144,7 @@ export class World {
       'lands twice',
       'lands late',
     ]);
-    const hopMs = () => this.random.between(1, 6);
+    const hopMs = () => this.random.between(1, this.random.pick([6, this.maxHopMs]));
     const apply = () => {
       try {
         const result = this.table[call](...input);
