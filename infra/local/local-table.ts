@@ -1,4 +1,5 @@
 /// <reference path="./embedded-stores.d.ts" />
+import type { Server, ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import {
@@ -20,8 +21,27 @@ export async function startEmbeddedTable(
 ): Promise<{ connection: Connection; stop: Stop }> {
   const path = join(dataDir, 'dynamodb');
   await prepareFolder(path, dataDir);
-  const { socketPath, stop } = await listenPrivately(dynalite({ path, createTableMs: 0 }));
+  const { socketPath, stop } = await listenPrivately(dynaliteServer(path));
   return { connection: { endpoint: 'http://127.0.0.1', socketPath }, stop };
+}
+
+/** dynalite, in memory if it has no path. It closes its database only once no request is using it. */
+export function dynaliteServer(path?: string): Server {
+  const server = dynalite({ path, createTableMs: 0 });
+  const unanswered = new Set<ServerResponse>();
+  server.on('request', (_request, response: ServerResponse) => {
+    unanswered.add(response);
+    response.once('finish', () => unanswered.delete(response));
+  });
+  // A request whose client has gone runs on, and would crash the process if the database closed.
+  const isRunning = ({ req, writableEnded }: ServerResponse) => req.readableEnded && !writableEnded;
+  const close = server.close.bind(server);
+  server.close = (callback) => {
+    if ([...unanswered].some(isRunning)) setTimeout(() => server.close(callback), 10);
+    else close(callback);
+    return server;
+  };
+  return server;
 }
 
 /**

@@ -3,6 +3,7 @@ import type { ConfigSource } from '../config/config-source.ts';
 import { GateStore } from './gate-store.ts';
 import { GateWatch } from './gate-watch.ts';
 import { LeaseRecords } from './lease-records.ts';
+import { TicketPositions } from './ticket-positions.ts';
 import { TicketStore } from './ticket-store.ts';
 
 /** What all of admission's services in one process share. */
@@ -11,17 +12,20 @@ export interface AdmissionStores extends Platform {
   watch: GateWatch;
   gates: GateStore;
   records: LeaseRecords;
+  positions: TicketPositions;
   ticketsOf(gate: string): TicketStore;
 }
 
 export function admissionStores(platform: Platform, config: ConfigSource): AdmissionStores {
   const watch = new GateWatch(platform.clock);
+  const ticketsOf = (gate: string) => new TicketStore(platform.table, gate);
   return {
     ...platform,
     config,
     watch,
     gates: new GateStore(platform.table, watch),
     records: new LeaseRecords(platform),
-    ticketsOf: (gate) => new TicketStore(platform.table, gate),
+    positions: new TicketPositions(platform.clock, ticketsOf),
+    ticketsOf,
   };
 }

@@ -31,11 +31,8 @@ export const userTag = (owner: string): string => owner.slice(0, tagLength);
 /** The name under which a gate counts one queue's entries. */
 export const queueGroup = (tagOfQueue: string): string => `q:${tagOfQueue}`;
 
-/** The name under which a gate counts one user's entries in one queue. */
-export const userGroup = (tagOfQueue: string, tagOfUser: string): string =>
-  `u:${tagOfQueue}${tagOfUser}`;
-
+/** The names under which a gate counts an entry: with its queue's, and with its user's in that queue. */
 export function groupsOf(key: string): [queue: string, user: string] {
   const tag = queueTagOf(key);
-  return [queueGroup(tag), userGroup(tag, userTagOf(key))];
+  return [queueGroup(tag), `u:${tag}${userTagOf(key)}`];
 }

@@ -1,5 +1,5 @@
 import { clockSkewMs } from '../core/clock.ts';
-import { groupsOf, queueGroup, queueTagOf, userGroup } from './entry-key.ts';
+import { queueTagOf, userTagOf } from './entry-key.ts';
 import { type GatePolicy, type QueuePolicy, queueOfKey, refillBatch } from './gate-policy.ts';
 
 /** One moment of a gate: the item that decides who holds the slots of a queue or a capacity. */
@@ -68,25 +68,28 @@ export function roomIn(gate: Gate, { slots, lookahead }: GatePolicy): number {
 
 /** How many entries there are of each queue, and of each user in it. */
 export class Tally {
-  readonly #counts = new Map<string, number>();
+  /** By the queue's tag. */
+  readonly #queues = new Map<string, { total: number; byUser: Map<string, number> }>();
 
   static of(entries: { key: string }[]): Tally {
     const tally = new Tally();
-    for (const { key } of entries) for (const group of groupsOf(key)) tally.#add(group, 1);
+    for (const { key } of entries) tally.add({ tag: queueTagOf(key) }, userTagOf(key));
     return tally;
   }
 
-  add(queue: QueuePolicy, user: string, count = 1): void {
-    this.#add(queueGroup(queue.tag), count);
-    this.#add(userGroup(queue.tag, user), count);
+  add({ tag }: Pick<QueuePolicy, 'tag'>, user: string, count = 1): void {
+    const counts = this.#queues.get(tag) ?? { total: 0, byUser: new Map() };
+    this.#queues.set(tag, counts);
+    counts.total += count;
+    counts.byUser.set(user, (counts.byUser.get(user) ?? 0) + count);
   }
 
   inQueue(queue: QueuePolicy): number {
-    return this.#counts.get(queueGroup(queue.tag)) ?? 0;
+    return this.#queues.get(queue.tag)?.total ?? 0;
   }
 
   ofUser(queue: QueuePolicy, user: string): number {
-    return this.#counts.get(userGroup(queue.tag, user)) ?? 0;
+    return this.#queues.get(queue.tag)?.byUser.get(user) ?? 0;
   }
 
   /** Whether the queue's own limits let one more of its entries join. */
@@ -96,10 +99,6 @@ export class Tally {
 
   isOpenTo(queue: QueuePolicy, user: string): boolean {
     return this.isOpen(queue) && this.ofUser(queue, user) < (queue.userCap ?? Infinity);
-  }
-
-  #add(group: string, count: number): void {
-    this.#counts.set(group, (this.#counts.get(group) ?? 0) + count);
   }
 }
 

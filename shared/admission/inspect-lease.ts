@@ -8,7 +8,6 @@ import { gateNameOf, type LeaseRef, noSuchLease } from './lease-id.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
 import { lapseCode, queueDeadline, runDeadline } from './lease-terms.ts';
 import { ticketRef } from './ticket.ts';
-import { ticketPositions } from './ticket-positions.ts';
 
 /** Reports a lease without a write. What has run out counts as ended, though nobody has ended it. */
 export async function inspectLease(stores: AdmissionStores, ref: LeaseRef): Promise<Lease> {
@@ -35,9 +34,8 @@ export async function inspectLease(stores: AdmissionStores, ref: LeaseRef): Prom
 
   const policy = policyOfGate(state, gate.name);
   const queue = queueOfKey(policy, key);
-  const [outside] =
-    ticket && queue ? (await ticketPositions(store, gate, queue, [ticket])).values() : [];
-  const position = entry ? positionOf(gate, entry) : (outside ?? 1);
+  const outside = !entry && ticket && queue && (await stores.positions.of(gate, queue, ticket));
+  const position = entry ? positionOf(gate, entry) : outside || 1;
   const reason = waitReason(gate, policy, key);
   const waiting = { position, reason, retryAfterMs: 0, expiresAt: place.expiresAt };
   return queuedReport(recorded, waiting, { startedAt, now });

@@ -3,12 +3,13 @@ import type { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, holds, positionOf } from './gate.ts';
+import { queueOfKey } from './gate-policy.ts';
 import type { LeaseFollower } from './lease-follower.ts';
 import { gateNameOf } from './lease-id.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
 import type { Followed } from './lease-step.ts';
 import { queueDeadline } from './lease-terms.ts';
-import { estimatedPosition, ticketPositions } from './ticket-positions.ts';
+import { estimatedPosition } from './line-estimates.ts';
 import type { Governed } from './upgrade-gate.ts';
 import { comeBackMs, lookAgainMs, type Prospect } from './wait-times.ts';
 
@@ -107,27 +108,22 @@ export class LeaseCall {
     await settle(names.map((name) => watch.recent(name, lookAgainInMs / 2) ?? gates.read(name)));
   }
 
-  /** Where arrival decides the order, an estimate is enough to time a wait by, but not to report. */
+  /**
+   * Where arrival decides the order, an estimate is enough to time a wait by. For a ticket that was
+   * filed a moment ago it is exact, so it is enough to report too.
+   */
   async #measure(waiters: Followed[], isForReport: boolean): Promise<void> {
-    const work = [...this.#lines.values()].flatMap(({ name, leases, seen: { gate, policy } }) =>
-      policy.queues.map(async (queue) => {
-        const ticketed = leases.flatMap((followed) =>
-          typeof followed.ticket === 'object' &&
-          followed.ticket.queue === queue.name &&
-          waiters.includes(followed)
-            ? [{ followed, ticket: followed.ticket }]
-            : [],
-        );
-        if (ticketed.length === 0 || !(isForReport || queue.reorders)) return;
-        const tickets = ticketed.map(({ ticket }) => ticket);
-        const positions = await ticketPositions(this.#stores.ticketsOf(name), gate, queue, tickets);
-        for (const { followed, ticket } of ticketed) {
-          const position = positions.get(ticket.id) ?? 1;
-          this.#measured.set(followed, { position, departures: gate.departures });
-        }
+    await settle(
+      waiters.map(async (followed) => {
+        const { gate, policy } = this.#lineOf(followed).seen;
+        const { key, ticket, filedAtSeq } = followed;
+        const queue = queueOfKey(policy, key);
+        if (typeof ticket !== 'object' || !queue) return;
+        if (!queue.reorders && (!isForReport || filedAtSeq === gate.seq)) return;
+        const position = await this.#stores.positions.of(gate, queue, ticket);
+        this.#measured.set(followed, { position, departures: gate.departures });
       }),
     );
-    await settle(work);
   }
 
   #prospect(followed: Followed): Prospect {

@@ -173,6 +173,7 @@ export class LeaseFollower {
     }
     ticket.number = marked.marks.get(ticket.queue) ?? guess;
     followed.ticket = ticket;
+    followed.filedAtSeq = marked.seq;
 
     const queue = queueOfKey(policy, ticket.key);
     if (followed.isArriving && queue && waitersIn(marked, queue) > (queue.maxQueued ?? Infinity)) {

@@ -1,7 +1,16 @@
 import { clockSkewMs } from '../core/clock.ts';
 import { grantTime, type LeaseEnding } from '../jobs/job.ts';
 import { userTagOf } from './entry-key.ts';
-import { admits, type Entry, hasFreeSlot, hasLapsed, holds, tallyOf, waitersIn } from './gate.ts';
+import {
+  admits,
+  type Entry,
+  type Gate,
+  hasFreeSlot,
+  hasLapsed,
+  holds,
+  tallyOf,
+  waitersIn,
+} from './gate.ts';
 import { type QueuePolicy, queueOfKey } from './gate-policy.ts';
 import type { Recorded } from './lease-records.ts';
 import {
@@ -19,6 +28,8 @@ import type { Governed } from './upgrade-gate.ts';
 export interface Followed extends Recorded {
   /** `undefined` until it has been looked for. */
   ticket?: Ticket | 'none';
+  /** If this call filed its ticket, the gate's `seq` then. */
+  filedAtSeq?: number;
   /** Whether the gate and the record were read after its ticket was found missing. */
   isConfirmedAbsent?: boolean;
   /** Whether this call is an allocate that has yet to find it a place. */
@@ -46,7 +57,7 @@ export function nextStep(followed: Followed, governed: Governed, now: number): S
   const queue = queueOfKey(governed.policy, followed.key);
   return followed.ticket === 'none'
     ? asAbsent(followed, governed, queue, now)
-    : asTicket(followed, followed.ticket, queue, now);
+    : asTicket(followed, followed.ticket, governed.gate, queue, now);
 }
 
 /**
@@ -88,6 +99,7 @@ function isDue(held: Entry | Ticket, expiresAt: number, lifeMs: number, now: num
 function asTicket(
   followed: Followed,
   ticket: Ticket,
+  gate: Gate,
   queue: QueuePolicy | undefined,
   now: number,
 ): Step | undefined {
@@ -95,6 +107,8 @@ function asTicket(
   const isOver =
     hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
   if (isOver || followed.refusal || !queue) return { do: 'giveUpTicket', ticket };
+  // The call that filed it failed before it had marked the gate.
+  if (!gate.tickets.has(queue.name)) return { do: 'fileTicket' };
   if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
   if (!lease.queued) return { do: 'markQueued' };
   const expiresAt = waiterExpiry(lease, now);

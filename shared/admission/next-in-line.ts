@@ -50,15 +50,28 @@ export function admitInOrder<Waiter extends Contender>(
   standing: Standing,
   count: number,
 ): Waiter[] {
-  const left = new Map(
-    queues.map(({ name }) => [name, new Set(waiters.filter(({ queue }) => queue === name))]),
-  );
+  // Of one user's waiters at one priority, only the first can be next.
+  const lanes = new Map<string, Waiter[]>();
+  const laneOf = ({ queue, priority, user }: Waiter) => `${queue} ${priority} ${user}`;
+  for (const waiter of waiters.toSorted((a, b) => (a.rank < b.rank ? 1 : -1))) {
+    const lane = lanes.get(laneOf(waiter)) ?? [];
+    lanes.set(laneOf(waiter), lane);
+    lane.push(waiter);
+  }
+  const heads = new Map(queues.map(({ name }) => [name, new Set<Waiter>()]));
+  const advance = (lane: Waiter[] = []) => {
+    const head = lane.pop();
+    if (head) heads.get(head.queue)?.add(head);
+  };
+  for (const lane of lanes.values()) advance(lane);
+
   const admitted: Waiter[] = [];
   while (admitted.length < count) {
-    const next = admitNext(queues, ({ name }) => left.get(name) ?? [], standing);
+    const next = admitNext(queues, ({ name }) => heads.get(name) ?? [], standing);
     if (!next) break;
-    left.get(next.queue)?.delete(next);
     admitted.push(next);
+    heads.get(next.queue)?.delete(next);
+    advance(lanes.get(laneOf(next)));
   }
   return admitted;
 }

@@ -10,9 +10,9 @@ import type { QueuePolicy } from './gate-policy.ts';
 import { formatLeaseId, ownerDigest } from './lease-id.ts';
 import type { Recorded } from './lease-records.ts';
 import { waitReason } from './lease-report.ts';
+import { orderOf } from './line-estimates.ts';
 import { findQueue } from './queue-status.ts';
 import type { Ticket } from './ticket.ts';
-import { orderOf } from './ticket-positions.ts';
 
 /** How far a listing has got: through the gate's entries, and then through the tickets. */
 interface Cursor {

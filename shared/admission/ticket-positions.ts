@@ -1,75 +1,86 @@
 import { afterAll } from '../aws/table.ts';
+import type { Clock } from '../core/clock.ts';
 import { settle } from '../core/settle.ts';
-import { type Gate, Tally } from './gate.ts';
+import { SharedRuns } from '../core/shared-runs.ts';
+import type { Gate } from './gate.ts';
 import type { QueuePolicy } from './gate-policy.ts';
-import { admitInOrder } from './next-in-line.ts';
+import {
+  beyondLanePage,
+  beyondManyLanes,
+  estimatedPosition,
+  isCrowded,
+  orderOf,
+  waitersInside,
+} from './line-estimates.ts';
 import { pageSize } from './read-front.ts';
-import { laneOf, type Ticket } from './ticket.ts';
+import { laneOf, levelOf, type Ticket } from './ticket.ts';
 import type { TicketPage, TicketStore } from './ticket-store.ts';
 
-/** A ticket's place in line if all are served in order of arrival. It takes no read. */
-export function estimatedPosition(gate: Gate, ticket: Ticket): number {
-  const count = Math.max(gate.tickets.get(ticket.queue) ?? 0, 1);
-  const gone = (gate.marks.get(ticket.queue) ?? 0) - count;
-  return waitersInside(gate) + Math.min(Math.max(ticket.number - gone, 1), count);
-}
+/** A page this old still shows well enough that a ticket is far behind it. */
+const keepPagesMs = 500;
 
-/**
- * The places in line of some of one queue's tickets, by id: exact near the front, and estimated
- * behind it. It reads a page of the queue, and with user lanes a page of each lane that is past that.
- */
-export async function ticketPositions(
-  store: TicketStore,
-  gate: Gate,
-  queue: QueuePolicy,
-  tickets: Ticket[],
-): Promise<Map<string, number>> {
-  const inside = waitersInside(gate);
-  const positions = new Map(tickets.map((ticket) => [ticket.id, estimatedPosition(gate, ticket)]));
-  const isFarBack = (position: number) => !queue.reorders && position > inside + pageSize;
-  if ((gate.tickets.get(queue.name) ?? 0) <= 1 || [...positions.values()].every(isFarBack)) {
-    return positions;
+/** Works out tickets' places in line: exactly near the front, and roughly behind it. */
+export class TicketPositions {
+  readonly #clock: Clock;
+  readonly #reads: SharedRuns<TicketPage>;
+  readonly #kept = new Map<string, TicketPage>();
+  #keptSince = 0;
+
+  constructor(clock: Clock, ticketsOf: (gate: string) => TicketStore) {
+    this.#clock = clock;
+    this.#reads = new SharedRuns((what) => {
+      const [gate = '', queue = '', from, to] = what.split(' ');
+      return ticketsOf(gate).page(queue, pageSize, from, to);
+    });
   }
 
-  const front = await store.page(queue.name, pageSize);
-  const beyond = tickets.filter(({ id }) => queue.hasUserLanes && !covers(front, id));
-  const lanes = [...new Set(beyond.map(({ id }) => laneOf(id)))];
-  const pages = await settle(
-    lanes.map((lane) => store.page(queue.name, pageSize, lane, lane + afterAll)),
-  );
-  const order = orderOf(
-    gate,
-    queue,
-    [front, ...pages].flatMap((page) => page.tickets),
-  );
+  /** It reads up to three pages, whatever the length of the line. Concurrent calls share them. */
+  async of(gate: Gate, queue: QueuePolicy, ticket: Ticket): Promise<number> {
+    const inside = waitersInside(gate);
+    const estimate = estimatedPosition(gate, ticket);
+    const isAlone = (gate.tickets.get(queue.name) ?? 0) <= 1;
+    if (isAlone || (!queue.reorders && estimate > inside + pageSize)) return estimate;
 
-  for (const { id, number } of tickets) {
-    const exact = order.get(id);
-    const page = pages[lanes.indexOf(laneOf(id))];
-    const last = page?.tickets.at(-1);
-    if (exact !== undefined) positions.set(id, inside + exact);
-    else if (last && page?.more)
-      positions.set(id, inside + pageSize + Math.max(number - last.number, 1));
-    else if (!page && front.more)
-      positions.set(id, Math.max(positions.get(id) ?? 0, inside + pageSize + 1));
+    const read = (from: string, to: string) =>
+      this.#page(`${gate.name} ${queue.name} ${from} ${to}`, ticket);
+    const among = (...pages: TicketPage[]) => {
+      const position = orderOf(
+        gate,
+        queue,
+        pages.flatMap((page) => page.tickets),
+      ).get(ticket.id);
+      return position && inside + position;
+    };
+    const front = await read('0', afterAll);
+    if (!front.more) return among(front) ?? estimate;
+    if (!queue.hasUserLanes) return among(front) ?? Math.max(estimate, inside + pageSize + 1);
+
+    const [level, lane] = [levelOf(ticket.id), laneOf(ticket.id)];
+    const cursor = gate.cursors.get(queue.name) ?? '';
+    const [own, next] = await settle([
+      read(lane, lane + afterAll),
+      queue.fairShare && isCrowded(front)
+        ? read(`${level}${cursor}.${afterAll}`, level + afterAll)
+        : front,
+    ]);
+    if (isPast(own, ticket)) return inside + beyondLanePage(own, ticket);
+    const farOff = isCrowded(next) && beyondManyLanes(gate, queue, next, ticket);
+    return farOff ? inside + farOff : (among(front, own, next) ?? estimate);
   }
-  return positions;
+
+  async #page(what: string, ticket: Ticket): Promise<TicketPage> {
+    if (this.#clock.now() - this.#keptSince > keepPagesMs) {
+      this.#kept.clear();
+      this.#keptSince = this.#clock.now();
+    }
+    const kept = this.#kept.get(what);
+    if (kept && isPast(kept, ticket)) return kept;
+    const page = await this.#reads.run(what);
+    this.#kept.set(what, page);
+    return page;
+  }
 }
 
-/** Ordering takes time by the square of this. */
-const maxOrdered = 500;
-
-const waitersInside = (gate: Gate) => gate.entries.length - gate.holders;
-
-const covers = ({ tickets, more }: TicketPage, id: string) =>
-  !more || id <= (tickets.at(-1)?.id ?? '');
-
-/** The order in which tickets would be admitted if no cap or pause held any of them back. */
-export function orderOf(gate: Gate, queue: QueuePolicy, tickets: Ticket[]): Map<string, number> {
-  const waiting = new Map(tickets.map((ticket) => [ticket.id, ticket]));
-  for (const id of gate.moved) waiting.delete(id);
-  const uncapped = { ...queue, isShut: false, queueCap: undefined, userCap: undefined };
-  const standing = { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
-  const order = admitInOrder([uncapped], [...waiting.values()], standing, maxOrdered);
-  return new Map(order.map(({ id }, index) => [id, index + 1]));
+function isPast({ tickets, more }: TicketPage, { id }: Ticket): boolean {
+  return more && id > (tickets.at(-1)?.id ?? '');
 }

@@ -14,20 +14,29 @@ export interface Connection {
 const maxAttempts = 3;
 
 /**
+ * Writes to one item run one after another. If a burst were sent all at once, the last of it would
+ * time out in the store and be sent again. So it waits here, where only `maxWaitForSocketMs` counts.
+ */
+const maxSockets = 32;
+const maxWaitForSocketMs = 15_000;
+
+/**
  * Options for an AWS client whose calls end well inside API Gateway's 30 s. Left alone, the SDK
  * waits 300 s for a reply, and backs off for up to 20 s when it is throttled.
  */
 export function clientOptions({ socketPath, ...connection }: Connection, requestTimeoutMs: number) {
   const agent: AgentOptions = {
     keepAlive: true,
-    maxSockets: 256,
+    maxSockets,
     ...(socketPath && { socketPath }),
   };
   return {
     ...connection,
     retryStrategy: new ConfiguredRetryStrategy(maxAttempts, retryDelayMs),
     requestHandler: {
-      requestTimeout: requestTimeoutMs,
+      socketTimeout: requestTimeoutMs,
+      requestTimeout: requestTimeoutMs + maxWaitForSocketMs,
+      socketAcquisitionWarningTimeout: maxWaitForSocketMs,
       throwOnRequestTimeout: true,
       httpAgent: agent,
       httpsAgent: agent,

@@ -228,6 +228,30 @@ describe('races in the protocol', () => {
     expect(await states(ann, [early, later])).toEqual(['granted', 'queued']);
   });
 
+  it('does not clear a mark that has come since a refill found no tickets', async () => {
+    const { ann, ann2, proxy, store } = await start({ limit: 1, lookahead: 0 });
+    const [, leaver] = [await granted(ann, { jobId: 'holder' }), await queued(ann)];
+    await release(ann, leaver);
+    const unmark = stallNext(proxy, /REMOVE #tickets/);
+    const releasing = release(ann, await granted(ann, { jobId: 'holder' }));
+    await unmark.reached;
+    await granted(ann2);
+    await queued(ann2);
+    await unmark.resume();
+    await releasing;
+    expect((await store.items()).find(({ pk }) => pk === 'gate#q').tickets).toEqual({ q: 1 });
+  });
+
+  it('marks the gate on a retry that finds its ticket unmarked', async () => {
+    const { ann, proxy } = await start({ limit: 1, lookahead: 0 });
+    const holder = await granted(ann);
+    const mend = failEach(proxy, /DELETE #moved/);
+    expect((await ask(ann, { jobId: 'j' })).status).toBe(503);
+    mend();
+    const waiter = await queued(ann, { jobId: 'j' });
+    expect((await release(ann, holder)).body.granted).toMatchObject([{ wakeKey: waiter.wakeKey }]);
+  });
+
   it('renews neither a revoked lease nor one that has run too long', async () => {
     const { ann, admin, clock } = await start({ limit: 2, maxRunSeconds: 40 });
     const [revoked, long] = [await granted(ann), await granted(ann)];

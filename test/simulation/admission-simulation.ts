@@ -1,4 +1,8 @@
 import { createAdmission } from '../../shared/admission/admission.ts';
+import { entryKey } from '../../shared/admission/entry-key.ts';
+import { holds } from '../../shared/admission/gate.ts';
+import { toGate } from '../../shared/admission/gate-item.ts';
+import { parseLeaseId } from '../../shared/admission/lease-id.ts';
 import { configSchema } from '../../shared/config/config.ts';
 import { runQuery, tempers } from './admission-caller.ts';
 import { AdmissionLedger } from './admission-ledger.ts';
@@ -26,6 +30,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
 
   let config = randomConfig(random, queues, shape);
   let paused = [];
+  world.afterWrite = (key) => key.sk === 'gate' && checkPromisesAreBacked(world, ledger, key);
   const sweep = () => world.insist((services) => services.sweep(), 'sweep');
 
   /** A change that failed may have been stored all the same, and then cleanup carries it to the gates. */
@@ -141,6 +146,25 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
 
   await world.run(story(), 600_000);
   return world.counts;
+}
+
+/**
+ * The limits are checked on what callers were told, but a broken promise shows there only if someone
+ * takes the slot just then. This sees it at once: whoever has been told that it holds a slot must
+ * have an entry that holds one, and that no server can reclaim before the time it was given.
+ */
+function checkPromisesAreBacked(world, ledger, key) {
+  const believers = ledger.queries.filter(({ holdsUntil }) => holdsUntil > world.time.now());
+  if (believers.length === 0) return;
+  const gate = toGate(world.table.get(key));
+  for (const { name, leaseId, holdsUntil } of believers) {
+    const entry = gate.byKey.get(entryKey(parseLeaseId(leaseId, admin)));
+    const isBacked = entry && holds(gate, entry) && entry.expiresAt >= holdsUntil;
+    world.check(
+      isBacked,
+      () => `${name} was told that it holds a slot, and the gate no longer says so`,
+    );
+  }
 }
 
 function randomConfig(random, queues, { isShared, hasPolicy }) {

@@ -23,6 +23,8 @@ export class World {
   maxHopMs = 6;
   counts = { storeCalls: 0, faults: 0, crashes: 0, grants: 0 };
   time = new VirtualTime();
+  /** Called with the key of each write that reaches the table. */
+  afterWrite = (_key) => {};
   #servers = [];
   #fail;
 
@@ -149,6 +151,7 @@ export class World {
       try {
         const result = this.table[call](...input);
         this.trace?.(server.name, call, fault ?? '', input, result);
+        if (!['get', 'getMany', 'query'].includes(call)) this.afterWrite(input[0]);
         return result;
       } catch (error) {
         return this.#fail(error);

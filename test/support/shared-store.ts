@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { unmarshall } from '@aws-sdk/util-dynamodb';
-import dynalite from 'dynalite';
 import { onTestFinished } from 'vitest';
 import { listenOnLoopback, stopListening } from '../../infra/local/listen.ts';
+import { dynaliteServer } from '../../infra/local/local-table.ts';
 import { dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import { movableClock, startSluice } from './sluice.ts';
 import { startStoreProxy } from './store-proxy.ts';
@@ -82,7 +82,7 @@ async function whenQuiet(requests) {
 }
 
 async function startDynalite() {
-  const server = dynalite({ createTableMs: 0 });
+  const server = dynaliteServer();
   onTestFinished(() => stopListening(server));
   return listenOnLoopback(server, 0);
 }
