@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addConfigCommands } from './commands/config-commands.ts';
+import { addConsoleCommand } from './commands/console-command.ts';
 import { examples } from './commands/definitions.ts';
 import { addEngineCommands } from './commands/engine-commands.ts';
 import { addJobCommands } from './commands/job-commands.ts';
@@ -33,6 +34,7 @@ const program = new Command('sluice')
 addRunCommand(program);
 addQueueCommands(program);
 addJobCommands(program);
+addConsoleCommand(program);
 addEngineCommands(program);
 addLocalCommands(program);
 addConfigCommands(program);

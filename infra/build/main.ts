@@ -1,4 +1,5 @@
 import { chmod, rm, writeFile } from 'node:fs/promises';
+import { writePage } from '../../clients/console/server/build-page.ts';
 import { bundleFunctions } from '../cdk/bundle-functions.ts';
 import { compile } from './compile.ts';
 import { generatedDocs } from './generated-docs.ts';
@@ -10,3 +11,4 @@ await compile('dist');
 await chmod('dist/clients/cli/main.js', 0o755);
 await writeFile('dist/openapi.json', generatedDocs()['openapi.json']);
 bundleFunctions('dist/bundles');
+await writePage('dist');

@@ -2,6 +2,8 @@ import { mkdir } from 'node:fs/promises';
 import { createServer, type RequestListener } from 'node:http';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { S3Client } from '@aws-sdk/client-s3';
+import { consoleSite } from '../../clients/console/server/site.ts';
+import { Sluice } from '../../clients/sdk/sluice.ts';
 import { cleanupHandler } from '../../functions/lease-cleanup/handler.ts';
 import { createAdmission } from '../../shared/admission/admission.ts';
 import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
@@ -11,6 +13,7 @@ import { type Settings, settingsSchema } from '../../shared/aws/settings.ts';
 import type { ConfigDocument } from '../../shared/config/config.ts';
 import { configSchema } from '../../shared/config/config.ts';
 import { ConfigSource } from '../../shared/config/config-source.ts';
+import { roleGroups } from '../../shared/core/caller.ts';
 import { type Clock, systemClock } from '../../shared/core/clock.ts';
 import { parse } from '../../shared/core/parse.ts';
 import { systemRandom } from '../../shared/core/random.ts';
@@ -24,7 +27,7 @@ import { ensureBucket, startEmbeddedBucket } from './local-bucket.ts';
 import { ensureTable, startEmbeddedTable } from './local-table.ts';
 import { poolFunctions } from './pool-functions.ts';
 import { StartError } from './start-error.ts';
-import { localSecret, tokenVerifier } from './tokens.ts';
+import { localSecret, signToken, tokenVerifier } from './tokens.ts';
 
 export interface LocalOptions {
   port: number;
@@ -42,6 +45,9 @@ export interface LocalOptions {
 export interface LocalServer {
   url: string;
   secret: string;
+  adminToken: string;
+  /** Opens the console as the admin, until this server stops. */
+  consoleLink: string;
   platform: Platform;
   /** About the configuration that it was started with. */
   warnings: string[];
@@ -114,11 +120,25 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
   const cleanup = cleanupHandler(platform, Object.assign({}, ...areas.map((area) => area.sweeps)));
 
   const serveApi = gateway(handlers, await tokenVerifier(secret));
+  const adminToken = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
+  const clientWith = (token: string) => new Sluice({ url, token });
+  const site = consoleSite({ client: clientWith(adminToken), clientWith });
   beginServing((request, response) => {
+    if (site.serve(request, response)) return;
     if (!bucket?.servePresigned(request, response)) void serveApi(request, response);
   });
   const cleanUp = () => cleanup({}, lambdaContext('lease-cleanup', 300_000));
-  return { url, secret, platform, warnings, cleanUp, refreshConfig: () => config.reload() };
+  const consoleLink = url + site.signInPath;
+  return {
+    url,
+    secret,
+    adminToken,
+    consoleLink,
+    platform,
+    warnings,
+    cleanUp,
+    refreshConfig: () => config.reload(),
+  };
 }
 
 async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Platform> {

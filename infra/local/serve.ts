@@ -3,12 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { readConfigFile } from '../../shared/config/config-file.ts';
-import { roleGroups } from '../../shared/core/caller.ts';
 import { Problem } from '../../shared/core/problem.ts';
 import { type LocalServer, startLocalServer } from './local-server.ts';
 import { type ServeOptions, serverFile } from './serve-options.ts';
 import { StartError } from './start-error.ts';
-import { signToken } from './tokens.ts';
 
 const cleanupEveryMs = 10_000;
 const configRefreshEveryMs = 1500;
@@ -38,7 +36,7 @@ export async function serve({ config, verbose, ...options }: ServeOptions): Prom
   void repeat(server.cleanUp, cleanupEveryMs);
   void repeat(server.refreshConfig, configRefreshEveryMs);
   await writeFile(join(options.dataDir, serverFile), JSON.stringify({ url: server.url }));
-  console.log(await banner(server, options.dataDir));
+  console.log(banner(server, options.dataDir));
 }
 
 /** A run that fails has been logged, or will be met by a request. The next may do better. */
@@ -49,11 +47,13 @@ async function repeat(work: () => Promise<unknown>, everyMs: number): Promise<vo
   }
 }
 
-async function banner({ url, secret, warnings }: LocalServer, dataDir: string): Promise<string> {
-  const token = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
+function banner(server: LocalServer, dataDir: string): string {
+  const { url, adminToken: token, consoleLink, warnings } = server;
   return [
     `Sluice is listening on ${url}, with its data in ${dataDir}`,
     ...warnings.map((warning) => `Warning: ${warning}`),
+    '',
+    `Console: ${consoleLink}`,
     '',
     `Admin token: ${token}`,
     '',

@@ -1,0 +1,30 @@
+import type { Api, CallOptions, Input, Output } from '../../sdk/core.ts';
+import type { Outline } from './outline.ts';
+
+/** All that the page can do. It cannot take a lease, store a profile or change the configuration. */
+export const callNames = [
+  'whoami',
+  'listQueues',
+  'listQueueLeases',
+  'pauseQueue',
+  'resumeQueue',
+  'revoke',
+  'listEngines',
+  'drainEngine',
+  'listJobs',
+  'getJob',
+  'getOutline',
+  'getDiagnosis',
+  'createBundle',
+  'getBundle',
+] as const;
+
+export type CallName = (typeof callNames)[number];
+
+/** The SDK's own calls, but for these two. */
+export interface ConsoleCalls extends Pick<Api, Exclude<CallName, 'whoami' | 'getOutline'>> {
+  whoami(input: object, options?: CallOptions): Promise<Viewer>;
+  getOutline(input: Input<'getProfile'>, options?: CallOptions): Promise<Outline>;
+}
+
+export type Viewer = Output<'whoami'> & { server: string };

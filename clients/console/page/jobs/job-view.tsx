@@ -1,0 +1,94 @@
+import { useState } from 'preact/hooks';
+import type { AttemptView, JobView as Job } from '../../../../shared/api/job-routes.ts';
+import { hasCode } from '../../../sdk/errors.ts';
+import { api } from '../api.ts';
+import { compact, duration, ifAny, moment, size } from '../format.ts';
+import { href } from '../route.ts';
+import { Facts } from '../ui/facts.tsx';
+import { Folded, Panel } from '../ui/panel.tsx';
+import { Empty, Loaded, State } from '../ui/states.tsx';
+import { useLive } from '../use-live.ts';
+import { AttemptProfile } from './attempt-profile.tsx';
+import { BundleDialog } from './bundle-dialog.tsx';
+
+const everyMs = 5000;
+
+export function JobView({ jobId, attempt }: { jobId: string; attempt: string | undefined }) {
+  // Even a job that has ended may get another attempt, or its profile.
+  const job = useLive(jobId, (options) => api.getJob({ jobId }, options), everyMs);
+  if (hasCode(job.error, 'not-found', 'invalid-request')) {
+    return (
+      <Empty title="No such job">
+        {job.error.message} <a href={href('jobs')}>See all jobs</a>
+      </Empty>
+    );
+  }
+  return <Loaded live={job}>{(value) => <JobDetail job={value} asked={attempt} />}</Loaded>;
+}
+
+function JobDetail({ job, asked }: { job: Job; asked: string | undefined }) {
+  const { jobId, attempts } = job;
+  const [isBundling, setBundling] = useState(false);
+  const shown = attempts.find(({ attempt }) => String(attempt) === asked) ?? attempts.at(-1);
+  return (
+    <div class="stack">
+      <header class="heading">
+        <h1 class="mono">{jobId}</h1>
+        <State state={job.state} />
+        <span class="muted" />
+        <button type="button" class="primary" onClick={() => setBundling(true)}>
+          Support bundle
+        </button>
+      </header>
+      {attempts.length > 1 && (
+        <nav class="attempts" aria-label="Attempts">
+          {attempts.map(({ attempt, state }) => (
+            <a
+              key={attempt}
+              class="button"
+              href={href('jobs', jobId, { attempt: String(attempt) })}
+              aria-current={attempt === shown?.attempt}
+            >
+              Attempt {attempt} <State state={state} />
+            </a>
+          ))}
+        </nav>
+      )}
+      {shown?.error && <pre class="notice bad">{shown.error}</pre>}
+      <div class="pair">
+        <Panel title="SQL">
+          {job.sql ? <pre class="sql">{job.sql}</pre> : <Empty title="No SQL was sent" />}
+        </Panel>
+        <Panel title="Details">{shown && <Facts class="grid" facts={factsOf(job, shown)} />}</Panel>
+      </div>
+      {shown && <AttemptProfile key={shown.attempt} jobId={jobId} attempt={shown} />}
+      {job.metadata && <Folded title="Metadata" text={JSON.stringify(job.metadata, null, 2)} />}
+      {isBundling && <BundleDialog jobId={jobId} onClose={() => setBundling(false)} />}
+    </div>
+  );
+}
+
+function factsOf({ user, externalId }: Job, attempt: AttemptView) {
+  const { queue, endCode } = attempt;
+  return {
+    User: <a href={href('jobs', undefined, { user })}>{user}</a>,
+    Queue: queue && <a href={href('queues', queue)}>{queue}</a>,
+    Rule: attempt.rule,
+    Created: moment(attempt.createdAt),
+    Waited: ifAny(attempt.waitMs, duration),
+    Ran: ifAny(attempt.runMs, duration),
+    'Ended by': endCode === 'released' ? undefined : endCode,
+    'Would wait for': attempt.wouldWaitFor,
+    Cost: ifAny(attempt.cost, compact),
+    Priority: attempt.priority || undefined,
+    'Memory limit': ifAny(attempt.memoryLimitBytes, size),
+    Capacity: attempt.capacity,
+    Class: attempt.workloadClass,
+    Type: attempt.queryType,
+    Tag: attempt.tag,
+    Label: attempt.label,
+    Engine: attempt.engine,
+    Holder: attempt.holder,
+    'External id': externalId,
+  };
+}

@@ -1,0 +1,85 @@
+import type { ComponentChildren } from 'preact';
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../../sdk/errors.ts';
+import { type Fields, onSubmit } from './form.ts';
+
+interface DialogProps {
+  title: string;
+  /** What its main button does. The dialog closes once that has worked, and else says why not. */
+  action?: {
+    label: string;
+    busyLabel?: string;
+    isHarmful?: boolean;
+    run(fields: Fields, signal: AbortSignal): Promise<unknown>;
+  };
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+/** A modal form. The browser keeps the focus in it, and closes it on Escape. */
+export function Dialog({ title, action, onClose, children }: DialogProps) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  const [closed] = useState(() => new AbortController());
+  const [status, setStatus] = useState<{ isBusy?: boolean; error?: unknown }>({});
+  const close = () => dialog.current?.close();
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    return () => closed.abort();
+  }, []);
+
+  function submit(fields: Fields) {
+    if (status.isBusy) return;
+    setStatus({ isBusy: true });
+    action?.run(fields, closed.signal).then(close, (error) => setStatus({ error }));
+  }
+
+  return (
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+      <form onSubmit={onSubmit(submit)}>
+        <h2 id={titleId}>{title}</h2>
+        {children}
+        {status.error !== undefined && (
+          <p class="notice bad" role="alert">
+            {messageOf(status.error)}
+          </p>
+        )}
+        <footer>
+          <button type="button" onClick={close}>
+            {action ? 'Cancel' : 'Close'}
+          </button>
+          {action && (
+            <button
+              type="submit"
+              class={action.isHarmful ? 'harmful' : 'primary'}
+              aria-disabled={status.isBusy}
+            >
+              {(status.isBusy && action.busyLabel) || action.label}
+            </button>
+          )}
+        </footer>
+      </form>
+    </dialog>
+  );
+}
+
+export function Choice(props: {
+  name: string;
+  /** With a value it is one of a set, and without one a checkbox. */
+  value?: string;
+  isDefault?: boolean;
+  label: string;
+  children: ComponentChildren;
+}) {
+  const { name, value, isDefault, label, children } = props;
+  const type = value === undefined ? 'checkbox' : 'radio';
+  return (
+    <label class="choice">
+      <input type={type} name={name} value={value ?? 'on'} defaultChecked={isDefault} />
+      <span>
+        {label}
+        <small>{children}</small>
+      </span>
+    </label>
+  );
+}
