@@ -27,13 +27,13 @@ export const bundleOptions = {
   target: 'node24',
   format: 'esm',
   outExtension: { '.js': '.mjs' },
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
   // The AWS SDK's ES modules can be shaken down to the commands in use. Its CommonJS cannot.
   mainFields: ['module', 'main'],
   alias: {
     '@aws-sdk/credential-provider-node': join(projectRoot, 'shared/aws/lambda-credentials.ts'),
-  },
-  banner: {
-    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
   // Names stay, so that a stack trace in the log can be read.
   minifyWhitespace: true,

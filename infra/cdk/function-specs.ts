@@ -1,8 +1,11 @@
+import type { ApiFunction } from '../../shared/api/route.ts';
 import type { bucketPrefixes } from '../../shared/aws/bucket-schema.ts';
 import { type IndexName, tableSchema } from '../../shared/aws/table-schema.ts';
 
 type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem';
 type ObjectAction = 'GetObject' | 'PutObject' | 'DeleteObject';
+
+export type FunctionName = ApiFunction | 'bundle-worker' | 'lease-cleanup' | 'configure';
 
 /** A function's size, and all that it may do. A test compares this with what each one does. */
 export interface FunctionSpec {
@@ -22,33 +25,50 @@ const api = { memoryMb: 512, timeoutSeconds: 29 };
 /** The most that a new account may give a function. Large profiles need it. */
 const mostMemoryMb = 3008;
 
-const admission: TableAction[] = [
-  'GetItem',
-  'BatchGetItem',
-  'Query',
-  'PutItem',
-  'UpdateItem',
-  'DeleteItem',
-];
+/** The least that gives a function a whole core. */
+const oneCoreMb = 1769;
 
-const specs = {
+const allButDelete: TableAction[] = ['GetItem', 'BatchGetItem', 'Query', 'PutItem', 'UpdateItem'];
+
+/** Whoever touches a gate may have to rewrite it, and to move its tickets in. */
+const admission: TableAction[] = [...allButDelete, 'DeleteItem'];
+
+export const functionSpecs: Record<FunctionName, FunctionSpec> = {
   allocate: { ...api, description: 'Allocates leases', table: admission },
   renew: { ...api, description: 'Renews leases, and waits for them', table: admission },
   release: { ...api, description: 'Releases leases', table: admission },
   control: { ...api, description: 'Serves queues and the configuration', table: admission },
-  'pool-acquire': { ...api, description: 'Finds or launches engines', table: admission },
-  engines: { ...api, description: 'Serves engines and their sessions', table: admission },
+  'pool-acquire': { ...api, description: 'Finds or launches engines', table: allButDelete },
+  engines: {
+    ...api,
+    description: 'Serves engines and their sessions',
+    table: ['GetItem', 'Query', 'UpdateItem'],
+  },
   jobs: {
     ...api,
     description: 'Serves job history, profiles and diagnoses',
     memoryMb: mostMemoryMb,
-    table: admission,
+    table: allButDelete,
     indexes: tableSchema.indexes,
     objects: {
       parts: ['GetObject', 'PutObject'],
       merged: ['GetObject', 'PutObject'],
       uploads: ['GetObject', 'PutObject', 'DeleteObject'],
     },
+  },
+  'support-bundle': {
+    ...api,
+    description: 'Builds small support bundles, and hands out all',
+    memoryMb: oneCoreMb,
+    table: allButDelete,
+    objects: { parts: ['GetObject'], bundles: ['GetObject', 'PutObject'] },
+  },
+  'bundle-worker': {
+    description: 'Builds large support bundles',
+    memoryMb: mostMemoryMb,
+    timeoutSeconds: 840,
+    table: allButDelete,
+    objects: { parts: ['GetObject'], bundles: ['PutObject'] },
   },
   'lease-cleanup': {
     description: 'Reclaims what has expired, each minute',
@@ -63,7 +83,4 @@ const specs = {
     timeoutSeconds: 120,
     table: admission,
   },
-} satisfies Record<string, FunctionSpec>;
-
-export type FunctionName = keyof typeof specs;
-export const functionSpecs: Record<FunctionName, FunctionSpec> = specs;
+};

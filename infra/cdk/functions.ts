@@ -5,6 +5,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { bucketPrefixes } from '../../shared/aws/bucket-schema.ts';
+import { bundleWorkerVariable } from '../../shared/bundles/bundle-task.ts';
 import type { CheckedProps } from './check-props.ts';
 import type { ConcurrencyPlan } from './concurrency.ts';
 import { functionCode } from './function-code.ts';
@@ -25,9 +26,18 @@ interface Parts {
 /** Every function, each with a role and a log group of its own. */
 export function createFunctions(scope: Construct, parts: Parts): Functions {
   const names = Object.keys(functionSpecs) as FunctionName[];
-  return Object.fromEntries(
+  const functions = Object.fromEntries(
     names.map((name) => [name, createFunction(new Construct(scope, name), name, parts)]),
   ) as Functions;
+  connectWorker(functions['support-bundle'], functions['bundle-worker']);
+  return functions;
+}
+
+function connectWorker(caller: lambda.Function, worker: lambda.Function): void {
+  caller.addEnvironment(bundleWorkerVariable, worker.functionName);
+  caller.addToRolePolicy(allow('lambda', ['InvokeFunction'], [worker.functionArn]));
+  // After 16 minutes a bundle counts as failed, so a later start or a second try would serve nobody.
+  worker.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(2) });
 }
 
 function createFunction(scope: Construct, name: FunctionName, parts: Parts): lambda.Function {

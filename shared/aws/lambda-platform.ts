@@ -41,8 +41,10 @@ function embeddedMetrics(deployment: string): Metrics {
   });
   return {
     record(name, value, queue) {
-      // A second set of dimensions: CloudWatch adds none up, and an alarm must cover all queues.
-      if (queue !== undefined) metrics.addDimensions({ queue });
+      metrics.addMetric(name, metricUnits[name], value);
+      if (queue === undefined) return;
+      // CloudWatch takes this for another metric. The first is for alarms, which cover all queues.
+      metrics.addDimension('queue', queue);
       metrics.addMetric(name, metricUnits[name], value);
     },
   };

@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import {
+  granted,
+  inTurn,
+  oneQueue,
+  putConfig,
+  queued,
+  release,
+  renew,
+  states,
+} from '../admission/lease-calls.ts';
+import { meter } from '../cdk/table-meter.ts';
+import { startSharedStore } from '../support/shared-store.ts';
+
+const dollarsPerMillion = {
+  // API Gateway, Lambda's request, and 20 ms of 512 MB.
+  call: 1 + 0.2 + 0.02 * 0.5 * 13.3334,
+  writeUnit: 0.625,
+  readUnit: 0.125,
+};
+
+const fields = (sqlBytes = 200) => ({
+  jobId: randomUUID(),
+  holder: 'coordinator-1.example.com:4711:a1b2',
+  sql: 'SELECT 1 '.repeat(sqlBytes).slice(0, sqlBytes),
+});
+
+const query =
+  (sqlBytes) =>
+  async ({ user }) =>
+    release(user, await granted(user, fields(sqlBytes)), { outcome: 'completed' });
+
+async function waitingQuery({ user, leases: [holder] }) {
+  const waiter = await queued(user, fields());
+  await release(user, holder, { outcome: 'completed' });
+  await renew(user, waiter);
+}
+
+function renewal({ user, leases, clock }) {
+  clock.advance(16_000);
+  return states(user, leases);
+}
+
+const poll = ({ user, leases }) => renew(user, leases.at(-1));
+
+const cases = [
+  { name: 'A query, alone in its queue', calls: 2, work: query() },
+  { name: 'A query beside 99 others', running: 99, calls: 2, work: query() },
+  { name: 'A query with 4 KB of SQL', calls: 2, work: query(4096) },
+  { name: 'A query that waits, and asks once more', limit: 1, calls: 3, work: waitingQuery },
+  { name: 'A renewal', work: renewal },
+  { name: 'A renewal of 100 leases in one call', running: 100, work: renewal },
+  { name: "A waiter's poll, near the front", limit: 1, waiting: 1, work: poll },
+  { name: "A waiter's poll, 100 from the front", limit: 1, waiting: 100, work: poll },
+];
+
+it.each(cases)('docs/cost.md has the bill for $name', async (scenario) => {
+  const { name, limit = 100, running = 1, waiting = 0, calls = 1, work } = scenario;
+  // Time stands still, so that no lease needs renewing sooner on a slow machine.
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const store = await startSharedStore();
+  const sluice = await store.startServer();
+  await putConfig(sluice.admin, oneQueue({ limit }));
+  const user = sluice.as('arn:aws:iam::111122223333:role/analysts');
+  const leases = [
+    ...(await inTurn(running, () => granted(user, fields()))),
+    ...(await inTurn(waiting, () => queued(user, fields()))),
+  ];
+  // On Lambda, the function that takes a call has seldom just seen the gate.
+  store.clock.advance(1500);
+
+  const { requests, writeUnits, indexUnits, readUnits } = await meter(store, () =>
+    work({ user, leases, clock: store.clock }),
+  );
+  const dollars =
+    calls * dollarsPerMillion.call +
+    (writeUnits + indexUnits) * dollarsPerMillion.writeUnit +
+    readUnits * dollarsPerMillion.readUnit;
+  const row = [name, calls, requests, writeUnits, indexUnits, readUnits, `$${dollars.toFixed(2)}`];
+  const page = readFileSync(join(import.meta.dirname, '../../docs/cost.md'), 'utf8');
+  expect(
+    page
+      .replaceAll(/ +/g, ' ')
+      .split('\n')
+      .find((line) => line.startsWith(`| ${name} |`)),
+  ).toBe(`| ${row.join(' | ')} |`);
+});
