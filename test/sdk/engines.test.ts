@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { EngineError } from '../../clients/sdk/index.ts';
 import { startSluice } from '../support/sluice.ts';
-import { aborted, clientOf, latch } from './support.ts';
+import { aborted, clientOf, cutOff, latch } from './support.ts';
 
 async function startPool(pools = {}) {
   const server = await startSluice({ config: { pools } });
@@ -102,11 +102,11 @@ describe('withEngine', () => {
 
 describe('runEngine', () => {
   it('stops an engine that has been cut off for too long', async () => {
-    const { sluice, network, launch } = await startPool({ heartbeatTimeoutSeconds: 3 });
+    const { sluice, network, launch } = await startPool({ heartbeatTimeoutSeconds: 6 });
     const { open, opened } = latch();
     const launchOrphan = (engine) => open(launch(engine, { maxOutageSeconds: 1 }));
     await sluice.withEngine({ launch: launchOrphan }, () => {});
-    network.intercept = () => Promise.reject(new Error('no route'));
+    network.intercept = cutOff;
     expect(await opened).toMatchObject({ code: 'unavailable' });
   });
 

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { NotAdmittedError, UnavailableError } from '../../clients/sdk/index.ts';
 import { startSluice } from '../support/sluice.ts';
-import { aborted, clientOf, latch, patiently } from './support.ts';
+import { clientOf, cutOff, isRenewal, latch } from './support.ts';
 
 async function startQueue(settings = {}, clientOptions = {}) {
   const queues = { etl: { limit: 1, direct: true, ...settings } };
@@ -14,8 +14,6 @@ async function startQueue(settings = {}, clientOptions = {}) {
 }
 
 const etl = { queue: 'etl', cost: 1 };
-const isRenewal = ({ path }) => path === '/v1/leases/renew';
-const cutOff = () => Promise.reject(new Error('no route'));
 
 describe('withLease', () => {
   it('gives the result of the work, records how it ended, and releases', async () => {
@@ -150,64 +148,5 @@ describe('withLease', () => {
     await expect(sluice.withLease(etl, () => 'ran')).rejects.toBeInstanceOf(UnavailableError);
     const lease = await sluice.withLease({ ...etl, whenUnavailable: 'run' }, (held) => held);
     expect(lease.leaseId).toBeUndefined();
-  });
-});
-
-describe('a lease in use', () => {
-  it('aborts before its expiry when the server has stopped', async () => {
-    const { sluice, server } = await startQueue();
-    const lease = await sluice.acquireLease({ ...etl, ttlSeconds: 4 });
-    await server.stop();
-    // Timers fire in order, however late, so this does not depend on the machine's load.
-    const expiry = delay(lease.expiresInMs(), 'expired first');
-    expect(lease.expiresInMs()).toBeLessThanOrEqual(4000);
-    expect(await Promise.race([aborted(lease.signal), expiry])).toMatchObject({
-      name: 'LeaseLostError',
-      code: 'lease-expired',
-    });
-    expect(await lease.release()).toBe(false);
-  });
-
-  it('carries on past its expiry if its caller chose that', async () => {
-    const { sluice, network } = await startQueue();
-    const lost = latch();
-    const options = { ...etl, ttlSeconds: 2, whenLost: 'continue', onLost: lost.open };
-    const lease = await sluice.acquireLease(options);
-    network.intercept = cutOff;
-    expect(await lost.opened).toMatchObject({ code: 'lease-expired' });
-    expect(lease.signal.aborted).toBe(false);
-    await lease.release();
-  });
-
-  it('is renewed by a second call when the first one hangs', async () => {
-    const { sluice, network } = await startQueue();
-    const renewed = latch();
-    network.intercept = (request, forward) => {
-      if (!isRenewal(request)) return forward();
-      if (network.requests.filter(isRenewal).length > 1) return forward().finally(renewed.open);
-      return aborted(request.signal).then(cutOff);
-    };
-    await sluice.withLease({ ...etl, ttlSeconds: 8 }, async ({ signal, expiresInMs }) => {
-      await renewed.opened;
-      await expect.poll(expiresInMs, patiently).toBeGreaterThan(4000);
-      expect(signal.aborted).toBe(false);
-    });
-  });
-
-  it('aborts when it is revoked, even if it would carry on when lost', async () => {
-    const { sluice, server, totals } = await startQueue();
-    const options = { ...etl, ttlSeconds: 5, whenLost: 'continue' };
-    const run = sluice.withLease(options, async ({ leaseId, signal }) => {
-      await server.admin.post(`/v1/leases/${leaseId}/revoke`, { reason: 'runaway' });
-      await delay(60_000, undefined, { signal });
-    });
-    await expect(run).rejects.toMatchObject({ name: 'LeaseLostError', code: 'revoked' });
-    expect(await totals()).toMatchObject({ running: 0 });
-  });
-
-  it("aborts at its queue's limit on run time, and says so", async () => {
-    const { sluice } = await startQueue({ maxRunSeconds: 2 });
-    const reason = await sluice.withLease(etl, ({ signal }) => aborted(signal));
-    expect(reason).toMatchObject({ code: 'runtime-exceeded' });
   });
 });

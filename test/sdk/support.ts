@@ -2,15 +2,19 @@ import { Sluice } from '../../clients/sdk/index.ts';
 import { nodeTransport } from '../../clients/sdk/node/http.ts';
 
 /**
- * A client of a test's server, which lists its requests. `intercept(request, forward)` stands
+ * A client of a test's server, which lists its requests and replies. `intercept(request, forward)` stands
  * between it and the network, and can be replaced to make faults.
  */
 export function clientOf(server, caller = server.as('ann'), options = {}) {
-  const network = { requests: [], intercept: (_request, forward) => forward() };
+  const network = { requests: [], replies: [], intercept: (_request, forward) => forward() };
   const transport = (request, signal) => {
     const seen = { ...request, path: new URL(request.url).pathname, signal };
     network.requests.push(seen);
-    return network.intercept(seen, () => nodeTransport(request, signal));
+    return network.intercept(seen, () => {
+      const reply = nodeTransport(request, signal);
+      network.replies.push(reply);
+      return reply;
+    });
   };
   const sluice = new Sluice({ url: server.url, token: () => caller.token, transport, ...options });
   return { sluice, network };
@@ -34,3 +38,6 @@ export function latch() {
 
 /** For `expect.poll`, on a machine that may be busy. */
 export const patiently = { timeout: 30_000, interval: 25 };
+
+export const isRenewal = ({ path }) => path === '/v1/leases/renew';
+export const cutOff = () => Promise.reject(new Error('no route'));
