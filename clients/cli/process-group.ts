@@ -1,25 +1,29 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
+import type { Writable } from 'node:stream';
 import { delay, now } from '../sdk/timing.ts';
 import { Failure } from './failure.ts';
 
 /** Windows has no process groups. There, only the command itself is signalled. */
 const hasGroups = process.platform !== 'win32';
 
-/** Ends the group if its input closes with no line, which is when this process has been killed. */
-const watchdogScript = 'read -r _ || { kill -s TERM -- "-$1"; sleep "$2"; kill -s KILL -- "-$1"; }';
+/** Reads a group's id. If its input then closes with no other line, this process has been killed. */
+const watchdogScript = `read -r id || exit
+read -r _ || { kill -s TERM -- "-$id"; sleep "$1"; kill -s KILL -- "-$id"; }`;
 
 /** A command and all that it starts, on this process's standard streams. It cannot outlive this process. */
 export class ProcessGroup {
   /** As a shell gives it: 128 more than the number of a signal that ended the command. */
   readonly exitCode: Promise<number>;
   readonly #child: ChildProcess;
-  readonly #watchdog: ChildProcess | undefined;
+  readonly #watchdog: Writable | undefined;
 
   /** `orphanSeconds` is the time between SIGTERM and SIGKILL, if this process is killed. */
   constructor([command = '', ...args]: string[], env: NodeJS.ProcessEnv, orphanSeconds: number) {
+    this.#watchdog = hasGroups ? startWatchdog(orphanSeconds) : undefined;
     this.#child = spawn(command, args, { env, stdio: 'inherit', detached: hasGroups });
+    if (this.#child.pid) this.#watchdog?.write(`${this.#child.pid}\n`);
     this.exitCode = once(this.#child, 'exit').then(
       ([code, signal]) => code ?? signalExitCode(signal),
       (error: NodeJS.ErrnoException) => {
@@ -27,8 +31,6 @@ export class ProcessGroup {
         throw new Failure(`${command}: cannot be run (${error.code})`, 126);
       },
     );
-    if (hasGroups && this.#child.pid)
-      this.#watchdog = startWatchdog(this.#child.pid, orphanSeconds);
   }
 
   /** Whether any process was there to get the signal. Signal 0 only asks. */
@@ -51,16 +53,18 @@ export class ProcessGroup {
 
   /** Leaves alone whatever the command has left running. */
   disown(): void {
-    this.#watchdog?.stdin?.end('\n');
+    this.#watchdog?.end(this.#child.pid ? '\n' : '');
   }
 }
 
-function startWatchdog(groupId: number, orphanSeconds: number): ChildProcess {
-  const args = ['-c', watchdogScript, 'sluice-watchdog', String(groupId), String(orphanSeconds)];
+function startWatchdog(orphanSeconds: number): Writable {
+  const args = ['-c', watchdogScript, 'sluice-watchdog', String(orphanSeconds)];
   const watchdog = spawn('/bin/sh', args, { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
   // An image with no shell gets no watchdog. The command runs all the same.
   watchdog.on('error', () => {}).stdin.on('error', () => {});
-  return watchdog;
+  // It ends when this process does, at the latest, so this process need not wait for it.
+  watchdog.unref();
+  return watchdog.stdin;
 }
 
 export function signalExitCode(signal: NodeJS.Signals): number {

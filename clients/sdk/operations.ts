@@ -1,6 +1,7 @@
 import type * as z from 'zod';
-import type { ReplyBody, Route } from '../../shared/api/route.ts';
-import { routes } from '../../shared/api/routes.ts';
+import type { ReplyBody } from '../../shared/api/route.ts';
+import type { routes } from '../../shared/api/routes.ts';
+import { routeShapes } from './route-shapes.ts';
 import type { HttpRequest } from './transport.ts';
 
 type Routes = typeof routes;
@@ -29,20 +30,21 @@ export type Input<Name extends Operation> = Fields<Routes[Name], 'params'> &
 
 export type Output<Name extends Operation> = ReplyBody<Routes[Name]>;
 
-export const operations = Object.keys(routes) as Operation[];
+export const operations = Object.keys(routeShapes) as Operation[];
 
 /** Puts each field of an operation's input where its route expects it. */
 export function httpRequest(baseUrl: string, name: Operation, input: object): HttpRequest {
-  const route: Route = routes[name];
+  const route = routeShapes[name];
   const headers: Record<string, string> = {};
   const query: string[] = [];
   const fields: Record<string, unknown> = {};
   let path = route.path;
   for (const [key, value] of Object.entries(input)) {
     if (value === undefined) continue;
-    if (route.params?.shape[key]) path = path.replace(`{${key}}`, pathSegment(key, value));
-    else if (route.headers?.shape[key]) headers[key] = value;
-    else if (route.query?.shape[key] || !route.body) query.push(`${encode(key)}=${encode(value)}`);
+    const place = route.places[key];
+    if (place === 'path') path = path.replace(`{${key}}`, pathSegment(key, value));
+    else if (place === 'header') headers[key] = value;
+    else if (place === 'query' || !route.body) query.push(`${encode(key)}=${encode(value)}`);
     else fields[key] = value;
   }
   const missing = /\{(\w+)\}/.exec(path)?.[1];

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
+import * as routeShapes from '../../clients/sdk/route-shapes.ts';
 
 /**
  * Compiles what the package's entry points reach, file for file.
@@ -21,7 +22,7 @@ export async function compile(outdir: string): Promise<void> {
     format: 'esm',
     platform: 'node',
     target: 'node20.19',
-    plugins: [keepImports],
+    plugins: [keepImports, inlineRouteShapes],
   });
 }
 
@@ -33,5 +34,16 @@ const keepImports: Plugin = {
     compiler.onResolve({ filter: /./ }, ({ kind, path }) =>
       kind === 'entry-point' ? undefined : { path: path.replace(/\.ts$/, '.js'), external: true },
     );
+  },
+};
+
+/** Loading the schemas would take most of the time that `sluice run` needs to start. */
+export const inlineRouteShapes: Plugin = {
+  name: 'inline-route-shapes',
+  setup(compiler) {
+    const contents = Object.entries(routeShapes)
+      .map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`)
+      .join('\n');
+    compiler.onLoad({ filter: /route-shapes\.ts$/ }, () => ({ contents }));
   },
 };

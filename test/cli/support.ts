@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { inlineRouteShapes } from '../../infra/build/compile.ts';
 import { scratchFolder, secret, startSluice } from '../support/sluice.ts';
 
 let built;
@@ -18,6 +19,7 @@ beforeAll(async () => {
   await build({
     entryPoints: ['clients/cli/main.ts'],
     platform: 'node',
+    plugins: [inlineRouteShapes],
     outdir: built,
     ...bundling,
   });

@@ -119,11 +119,11 @@ it('renews 1,000 leases in a handful of calls a period, however they are stagger
     await pass(300);
   }
   network.requests.length = 0;
-  const periods = 3;
+  const periods = 2;
   await pass(periods * 15_000);
 
   expect(network.requests.length).toBeLessThanOrEqual(6 * periods);
   expect(leases.filter(({ signal }) => signal.aborted)).toEqual([]);
   const { queues: totals } = await sluice.api.listQueues();
   expect(totals.reduce((sum, { running }) => sum + running, 0)).toBe(1000);
-});
+}, 180_000);

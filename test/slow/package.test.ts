@@ -77,7 +77,7 @@ it.each([
   expect(await shell('npx sluice bundle job')).toMatch(/^Saved /);
 
   const sdkImports = await importedBy(folder, '--input-type=module', '-e', "import 'sluice-wlm'");
-  expect(sdkImports).toEqual(['sluice-wlm', 'zod']);
+  expect(sdkImports).toEqual(['sluice-wlm']);
   const helpImports = await importedBy(folder, 'node_modules/.bin/sluice', '--help');
   expect(helpImports).toEqual(['commander', 'sluice-wlm']);
 

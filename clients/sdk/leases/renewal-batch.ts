@@ -1,10 +1,7 @@
-import {
-  type EndedLease,
-  type Lease,
-  maxLeasesInRenewal,
-} from '../../../shared/api/lease-routes.ts';
+import type { EndedLease, Lease } from '../../../shared/api/lease-routes.ts';
 import { chunks } from '../../../shared/core/chunks.ts';
 import type { Connection } from '../connection.ts';
+import { maxLeasesInRenewal } from '../route-shapes.ts';
 import { backoffMs, now, onAbort } from '../timing.ts';
 
 /** What Sluice last said of a lease, placed on this process's clock. */
