@@ -1,6 +1,7 @@
 // The console in Chromium, which must be on PATH. Real profiles come from under SLUICE_REFERENCE.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -27,11 +28,13 @@ import {
   largeProfileText,
   operator,
   profile,
+  report,
   thread,
   upload,
 } from '../profiles/fixtures.ts';
 import { patiently } from '../sdk/support.ts';
-import { startSluice } from '../support/sluice.ts';
+import { scratchFolder, startSluice } from '../support/sluice.ts';
+import { install, pack, runIn, serveIn } from './installed-package.ts';
 
 let browser;
 beforeAll(async () => {
@@ -162,6 +165,16 @@ describe('signing in', () => {
   });
 });
 
+it('is served by the installed package, which has no bundler', async () => {
+  const folder = await scratchFolder();
+  await install(folder, await pack(folder));
+  expect(existsSync(join(folder, 'node_modules/esbuild'))).toBe(false);
+  const url = await serveIn(folder, 'npx sluice serve');
+  const token = await runIn(folder, 'npx', 'sluice', 'token');
+  const { textOf } = await openAs({ url }, { token: token.trim() });
+  await textOf('Running').toContain('Nothing runs');
+});
+
 describe('queues', () => {
   it('shows a queue fill, pause, resume and drain', async () => {
     const server = await startSluice({ config: oneQueue({ limit: 2 }) });
@@ -262,9 +275,12 @@ it('can be worked by keyboard alone: drain an engine, then search and open a job
 
   await keys('2');
   await textOf('Engines').toMatch(/ann.*a\s+ready.*1 session.*b\s+ready/s);
-  await keys('j', 'j', 'Enter');
+  await keys('j', 'j');
+  // An Enter that is held down opens the engine, and does not answer the dialog.
+  await inTurn(5, () => page.keyboard.down('Enter'));
+  await page.keyboard.up('Enter');
   await dialog.getByText('ann / b').waitFor();
-  await keys('Tab', 'Tab', 'Enter');
+  await keys('Tab', 'Enter');
   await textOf('Engines').toMatch(/b\s+draining/);
   expect(await Promise.all(engines.map(pool.directive))).toEqual(['run', 'drain']);
 
@@ -321,6 +337,24 @@ describe('jobs', () => {
     expect(text).toContain('2056763672614730479');
     expect(text).not.toContain("'week'");
     await tab.textOf('Timeline').toContain('5,045 threads');
+  });
+
+  it('follows a running job: its profile appears, grows, and takes a report after the release', async () => {
+    const server = await startSluice({ config: oneQueue({ limit: 1 }) });
+    const ann = server.as('ann');
+    const lease = await granted(ann, lasting);
+    const send = (part, body) => ann.put(`${attemptPath(lease.jobId)}/profile/${part}`, body);
+    const threadOn = (node) => report(node, [[0, thread(node, [operator(0, 'FILTER')])]]);
+    const { visit, textOf } = await open(server.consoleLink);
+    await visit(`jobs/${lease.jobId}`);
+    await textOf('Timeline').toContain('No profile');
+    await send('planning', profile([], { state: 1 }));
+    await send('executors/n0', threadOn(0));
+    await textOf('Timeline').toContain('1 thread in');
+    await release(ann, lease, { outcome: 'completed' });
+    await textOf().toContain('completed');
+    await send('executors/n1', threadOn(1));
+    await textOf('Timeline').toContain('2 threads in');
   });
 
   it('says why a bundle is refused', async () => {
@@ -423,7 +457,7 @@ describe('at size', () => {
 
   it('polls only the front of a line of 5,000, and finds a plain user at its back', async () => {
     const server = await startSluice({ config: oneQueue({ limit: 10 }) });
-    // The waiters do not renew, so the clock is held still.
+    // The waiters do not renew, so the clock all but stands still.
     const heldAt = server.clock.now();
     let ticks = 0;
     server.clock.now = () => heldAt + Math.floor(ticks++ / 100);

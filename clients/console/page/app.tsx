@@ -52,7 +52,7 @@ function Console({ viewer }: { viewer: Viewer }) {
           ))}
         </nav>
         <span class={`pulse ${queues.error ? 'bad' : 'good'}`} role="status">
-          {queues.error ? 'No contact' : <span class="roomy clip">{viewer.server}</span>}
+          <span class="roomy">{queues.error ? 'No contact' : viewer.server}</span>
         </span>
         <span class="viewer clip roomy" title={viewer.user}>
           <bdi>{viewer.user}</bdi> <span class="tag">{viewer.role}</span>

@@ -49,7 +49,7 @@ export function AttemptProfile({ jobId, attempt }: { jobId: string; attempt: Att
 }
 
 function Findings({ findings }: { findings: Finding[] }) {
-  if (findings.length === 0) return <Empty title="Nothing stands out" />;
+  if (findings.length === 0) return <Empty title="No lost time was found" />;
   return (
     <ol class="findings">
       {findings.map(({ kind, operator, timeLostMs, summary, advice, node }) => (

@@ -22,7 +22,7 @@ export function BundleDialog({ jobId, onClose }: { jobId: string; onClose(): voi
       action={{ label: 'Download', busyLabel: 'Building…', run }}
       onClose={onClose}
     >
-      <p>A zip of this job's profiles, logs and admission record, in Dremio's layout.</p>
+      <p>A zip of this job's profiles, logs and findings, in Dremio's layout.</p>
       <Choice name="redaction" value="identifiers" label="Hide names too">
         Also hides the names of tables, columns, users and hosts.
       </Choice>

@@ -134,6 +134,6 @@ const threadColumns: Column<ThreadOutline>[] = [
   { title: 'End', ...extra, cell: ({ endMs }) => duration(endMs) },
   { title: 'Working', ...figure, cell: ({ busyMs }) => duration(busyMs) },
   { title: 'I/O wait', ...extra, cell: ({ waitMs }) => duration(waitMs) },
-  { title: 'Rows', ...figure, cell: ({ rows }) => compact(rows) },
+  { title: 'Rows', ...extra, cell: ({ rows }) => compact(rows) },
   { title: 'Memory', ...extra, cell: ({ memoryBytes }) => size(memoryBytes) },
 ];

@@ -144,7 +144,7 @@ const common: Column<QueueLease>[] = [
 
 const place = { width: 3.75, isNumber: true, isExtra: true };
 const age = { width: 4.75, isNumber: true, cell: ({ since }: QueueLease) => timeSince(since) };
-const wide = { width: 21, isExtra: true };
+const wide = { width: '31%', isExtra: true };
 
 const columns: Record<QueueLease['state'], Column<QueueLease>[]> = {
   granted: [

@@ -19,12 +19,16 @@ interface DialogProps {
 /** A modal form. The browser keeps the focus in it, and closes it on Escape. */
 export function Dialog({ title, action, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
+  const cancel = useRef<HTMLButtonElement>(null);
   const titleId = useId();
   const [closed] = useState(() => new AbortController());
   const [status, setStatus] = useState<{ isBusy?: boolean; error?: unknown }>({});
   const close = () => dialog.current?.close();
   useLayoutEffect(() => {
     dialog.current?.showModal();
+    // In a field, one stray Enter would submit.
+    if (action?.isHarmful) cancel.current?.focus();
+    else dialog.current?.querySelector<HTMLElement>(':checked')?.focus();
     return () => closed.abort();
   }, []);
 
@@ -35,7 +39,7 @@ export function Dialog({ title, action, onClose, children }: DialogProps) {
   }
 
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose} onKeyDown={ignoreHeldEnter}>
       <form onSubmit={onSubmit(submit)}>
         <h2 id={titleId}>{title}</h2>
         {children}
@@ -45,7 +49,7 @@ export function Dialog({ title, action, onClose, children }: DialogProps) {
           </p>
         )}
         <footer>
-          <button type="button" onClick={close}>
+          <button type="button" onClick={close} ref={cancel}>
             {action ? 'Cancel' : 'Close'}
           </button>
           {action && (
@@ -61,6 +65,11 @@ export function Dialog({ title, action, onClose, children }: DialogProps) {
       </form>
     </dialog>
   );
+}
+
+/** The Enter that opened a dialog must not also answer it. */
+function ignoreHeldEnter(event: KeyboardEvent): void {
+  if (event.key === 'Enter' && event.repeat) event.preventDefault();
 }
 
 export function Choice(props: {

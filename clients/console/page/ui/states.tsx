@@ -20,7 +20,7 @@ export function Loaded<Value>(props: {
   return (
     <>
       {error !== undefined && (
-        <div class="notice bad" role="alert">
+        <div class="notice bad failure" role="alert">
           <span>
             <b>{value === undefined ? 'This did not load.' : 'This is out of date.'}</b>{' '}
             {messageOf(error)}

@@ -3,8 +3,8 @@ import type { ComponentChildren } from 'preact';
 export interface Column<Row> {
   title: string;
   cell(row: Row): ComponentChildren;
-  /** In `rem`. Columns that have none share what is left. */
-  width?: number;
+  /** A number is in `rem`. Columns that have none share what is left. */
+  width?: number | string;
   isNumber?: boolean;
   /** Whether a narrow screen leaves it out. */
   isExtra?: boolean;
@@ -28,7 +28,9 @@ export function Table<Row>(props: {
               key={column.title}
               scope="col"
               class={classOf(column)}
-              style={{ width: column.width && `${column.width}rem` }}
+              style={{
+                width: typeof column.width === 'number' ? `${column.width}rem` : column.width,
+              }}
             >
               {column.title}
             </th>
