@@ -30,7 +30,8 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
 
   let config = randomConfig(random, queues, shape);
   let paused = [];
-  world.afterWrite = (key) => key.sk === 'gate' && checkPromisesAreBacked(world, ledger, key);
+  const gatePk = shape.isShared ? 'gate#~both' : 'gate#a';
+  world.afterWrite = (key) => key.pk === gatePk && checkPromisesAreBacked(world, ledger, key);
   const sweep = () => world.insist((services) => services.sweep(), 'sweep');
 
   /** A change that failed may have been stored all the same, and then cleanup carries it to the gates. */

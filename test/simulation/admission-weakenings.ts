@@ -31,6 +31,5 @@ export const admissionWeakenings = {
     waive: { when: /^#entries\.#\d+ = :\d+($| AND #entries)/, test: /^#entries/ },
   },
   'a rewrite needs the gate to be unchanged': { waive: { when: /OR #version/, test: /^#version/ } },
-  'a mark is cleared only if no newer one has come': { waive: { when: /#marks/, test: /^#marks/ } },
   'clocks differ by at most 1 s': { maxSkewMs: 2500 },
 };
