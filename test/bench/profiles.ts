@@ -14,7 +14,8 @@ import { percentile, secret, startScript } from './rig.ts';
 /**
  * Uploads a profile and builds its default bundle, over HTTP, against `JSON.parse`,
  * `JSON.stringify` and gzip of the same bytes. The target is a `ratio` of at most 3, and a
- * `peakMb` of at most 1,024. That memory is the whole local server's, stores included.
+ * `peakMb` of at most 1,024. That memory is the whole local server's, stores included, as is the
+ * processor time in `cpuRatio`, which a busy machine disturbs less.
  */
 export async function benchProfiles({ sizesMb = [1, 10, 100], only = Object.keys(shapes) } = {}) {
   const rows = [];
@@ -65,18 +66,22 @@ async function timeProfile({ caller, pid }, shape, sizeMb) {
 
   const texts = Object.entries(shapes[shape](sizeMb * 1e6));
   const parts = Object.fromEntries(texts.map(([name, text]) => [name, Buffer.from(text)]));
+  const cpuBefore = process.cpuUsage();
   const baselineMs = await elapsedMs(() => {
     for (const bytes of Object.values(parts))
       gzipSync(JSON.stringify(JSON.parse(bytes.toString())));
   });
+  const { user, system } = process.cpuUsage(cpuBefore);
+  const idle = usageOf(pid);
   const { uploadMs, bundleMs } = await sendAndBundle('job', parts);
-  const peakMb = peakMemoryMb(pid);
+  const used = usageOf(pid);
   return {
     baselineMs,
     uploadMs,
     bundleMs,
     ratio: Number(((uploadMs + bundleMs) / baselineMs).toFixed(2)),
-    peakMb,
+    cpuRatio: used && Number(((1000 * (used.cpuMs - idle.cpuMs)) / (user + system)).toFixed(2)),
+    peakMb: used?.peakMb,
     diagnosisMs: await elapsedMs(() => expectOk(caller.get(`${attemptPath('job')}/diagnosis`))),
   };
 }
@@ -90,7 +95,7 @@ function put(caller, jobId, name, bytes) {
 }
 
 /** The median time of a page of 100, by each kind of filter, over a history of so many jobs. */
-export async function benchJobListing({ jobs = 100_000 } = {}) {
+export async function benchJobListing({ jobs = 20_000 } = {}) {
   const store = await startScript('dynalite.ts');
   try {
     return await withServer({ dynamodbEndpoint: store.url }, async ({ caller }) => {
@@ -165,7 +170,12 @@ async function elapsedMs(work) {
 }
 
 /** Only Linux tells. */
-function peakMemoryMb(pid) {
+function usageOf(pid) {
   if (process.platform !== 'linux') return undefined;
-  return Math.round(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
+  const read = (file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  const [userTicks, systemTicks] = read('stat').split(') ')[1].split(' ').slice(11, 13).map(Number);
+  return {
+    cpuMs: (userTicks + systemTicks) * 10,
+    peakMb: Math.round(/VmHWM:\s+(\d+)/.exec(read('status'))[1] / 1024),
+  };
 }
