@@ -71,7 +71,7 @@ export async function arrive(
     throw new Problem('job-conflict', 'Another user has a job with this jobId. Choose another id.');
   }
   if (recorded.lease.ending) return recorded;
-  if (recorded.lease.holder !== lease.holder) {
+  if (recorded.lease.holderDigest !== lease.holderDigest) {
     const detail =
       'Another holder has this attempt of the job. To run it here, send the next attempt.';
     throw new Problem('holder-conflict', detail);

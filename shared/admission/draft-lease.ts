@@ -1,6 +1,8 @@
 import type { LeaseRequest } from '../api/lease-routes.ts';
 import { type Config, capacityOf, queueSettings } from '../config/config.ts';
 import type { Principal } from '../core/caller.ts';
+import { digest } from '../core/digest.ts';
+import { maskCredentials } from '../jobs/credentials.ts';
 import type { LeaseRecord } from '../jobs/job.ts';
 import { costOf, memoryLimit, type Routing, routeQuery } from '../routing/route-query.ts';
 
@@ -40,7 +42,6 @@ export function draftLease(
   const { queue = '', rule, priority, reject } = routeRequest(config, owner, request, now);
   const settings = queueSettings(config, queue);
   const maxRunMs = settings?.enforce === false ? undefined : toMs(settings?.maxRunSeconds);
-  const { holder, workloadClass, queryType, tag, label, engine } = request;
   return {
     createdAt: now,
     queue,
@@ -54,10 +55,20 @@ export function draftLease(
     maxRunMs,
     memoryLimitBytes: memoryLimit(config, queue, request.maxMemoryBytes),
     cost: costOf(request)?.toString(),
-    ...{ holder, workloadClass, queryType, tag, label, engine },
+    workloadClass: request.workloadClass,
+    holder: stored(request.holder),
+    holderDigest: request.holder && digest(request.holder, 16),
+    queryType: stored(request.queryType),
+    tag: stored(request.tag),
+    label: stored(request.label),
+    engine: stored(request.engine),
     queued: reject !== undefined,
     ending: reject === undefined ? undefined : { at: now, code: 'rejected-by-rule', error: reject },
   };
+}
+
+function stored(text: string | undefined): string | undefined {
+  return text && maskCredentials(text).value;
 }
 
 function least(a: number | undefined, b: number | undefined): number | undefined {

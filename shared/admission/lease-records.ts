@@ -7,6 +7,7 @@ import {
   type JobHeader,
   type LeaseEnding,
   type LeaseRecord,
+  stateAfter,
 } from '../jobs/job.ts';
 import { leaseAttribute } from '../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../jobs/job-store.ts';
@@ -131,10 +132,7 @@ export class LeaseRecords {
     if (grantedAt !== undefined) {
       set.push(expr`${at}.#grantedAt = if_not_exists(${at}.#grantedAt, ${grantedAt})`);
     }
-    const expect = attemptState({
-      attempt: ref.attempt,
-      lease: { queued: false, createdAt: 0, ending } as LeaseRecord,
-    });
+    const expect = ending.outcome ?? stateAfter[ending.code];
     const changed = await this.#change(ref, { set, expect }, isNamedBy(ref, user));
     if (changed?.lease.ending?.at === ending.at) this.#count(changed.lease);
     return changed;

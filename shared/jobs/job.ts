@@ -39,6 +39,8 @@ export interface LeaseRecord {
   maxRunMs?: number;
   memoryLimitBytes?: number;
   holder?: string;
+  /** What holders are compared by, since masking could make two of them read the same. */
+  holderDigest?: string;
   /** As text, since a planner's costs go past what DynamoDB can hold as a number. */
   cost?: string;
   workloadClass: WorkloadClass;
@@ -119,7 +121,8 @@ export function attemptState({ lease, run }: Attempt): JobState {
     : stateAfter[lease.ending.code];
 }
 
-const stateAfter: Record<LeaseEnding['code'], JobState> = {
+/** The state that each ending leaves a lease in, if no outcome was reported. */
+export const stateAfter: Record<LeaseEnding['code'], JobState> = {
   released: 'completed',
   'lease-expired': 'failed',
   'runtime-exceeded': 'failed',

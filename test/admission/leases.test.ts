@@ -166,6 +166,24 @@ describe('a repeated request', () => {
   });
 });
 
+describe("a lease's record", () => {
+  it('holds no credential from any field, and still tells holders apart', async () => {
+    const { ann, admin } = await start({ limit: 1 });
+    const text = (secret) => `password=${secret}`;
+    const fields = Object.fromEntries(
+      ['holder', 'queryType', 'tag', 'label', 'engine', 'sql'].map((name) => [
+        name,
+        text('hunter2'),
+      ]),
+    );
+    const lease = await granted(ann, { jobId: 'j', ...fields });
+    expect((await ask(ann, { jobId: 'j', holder: text('other') })).status).toBe(409);
+    await release(ann, lease, { outcome: 'failed', error: text('hunter2') });
+    const { text: history } = await admin.get('/v1/jobs/j');
+    expect([history.includes('password=****'), history.includes('hunter2')]).toEqual([true, false]);
+  });
+});
+
 describe("another user's lease", () => {
   it('can be neither seen, renewed nor ended', async () => {
     const { ann, bob } = await start({ limit: 1 });
