@@ -1,0 +1,103 @@
+import { figureText } from './figures.ts';
+
+/** A row for each target. One whose suite or peer did not run is "not measured". */
+export function judgeTargets(figures) {
+  const rows = [admissionTargets, costTargets, otherTargets].flatMap((list) => list(figures));
+  return rows.map(({ what, value, bound, target, unit }) => {
+    const isMeasured = typeof value === 'number' && !Number.isNaN(value);
+    return {
+      what,
+      target: `${bound.name} ${target}${unit}`,
+      measured: isMeasured ? `${figureText(value)}${unit}` : 'not measured',
+      met: isMeasured ? (bound.holds(value, target) ? 'yes' : 'NO') : '',
+    };
+  });
+}
+
+const bounded =
+  (name, holds) =>
+  (what, value, target, unit = '') => ({ what, value, target, unit, bound: { name, holds } });
+const atLeast = bounded('at least', (value, target) => value >= target);
+const atMost = bounded('at most', (value, target) => value <= target);
+const exactly = bounded('exactly', (value, target) => value === target);
+
+function admissionTargets({ admission }) {
+  const figure = (workload, system, name) => admission?.[workload]?.['6 ms']?.[system]?.[name];
+  const ratio = (workload, name, one, other) =>
+    figure(workload, one, name) / figure(workload, other, name);
+  const p99 = (system) => figure('saturated', system, 'p99WaitMs');
+  const peerWaits = ['redis', 'counter'].map(p99).filter(Boolean);
+  const bestPeerWait = peerWaits.length > 0 ? Math.min(...peerWaits) : undefined;
+
+  return Object.entries({ sdk: 90, http: 80, isolated: 80 }).flatMap(([system, slotUse]) => {
+    const use = (workload) => figure(workload, system, 'slotUsePercent');
+    const named = (what) => `${system}, 6 ms: ${what}`;
+    const lead = (workload, ...rest) => [
+      named(`${workload} against Curator`),
+      ratio(workload, ...rest),
+    ];
+    const lines = ['saturated', 'deep-300', ...(system === 'isolated' ? [] : ['deep-3000'])];
+    return [
+      atLeast(...lead('idle', 'medianWaitMs', 'curator', system), 2, 'x'),
+      atLeast(...lead('burst', 'allGrantedMs', 'curator', system), 10, 'x'),
+      atLeast(...lead('saturated', 'grantsPerSecond', system, 'curator'), 2.5, 'x'),
+      ...lines.map((line) => atLeast(named(`slot use, ${line}`), use(line), slotUse, '%')),
+      atLeast(named('slot use, priorities and fair share'), use('policy'), 70, '%'),
+      atMost(
+        named("p99 wait, of the best unordered peer's"),
+        p99(system) / bestPeerWait,
+        0.25,
+        'x',
+      ),
+    ];
+  });
+}
+
+const writeTargets = {
+  idle: [4, 2],
+  saturated: [5, 2],
+  'deep-300': [9, 3.5],
+  'deep-3000': [9, 3.5],
+};
+
+function costTargets({ costs: { routes, perQuery, gate, deadHolder } = {} }) {
+  const writes = Object.entries(writeTargets).flatMap(([workload, [inAll, onGate]]) =>
+    ['sdk', 'http'].flatMap((system) => {
+      const cost = perQuery?.[workload]?.[system];
+      // The ends of the counted time cut some queries in two, which blurs the second decimal.
+      const toTenth = (value) => Math.round(value * 10) / 10;
+      return [
+        atMost(`${system}: writes per query, ${workload}`, toTenth(cost?.writes), inAll),
+        atMost(`${system}: of them on the gate`, toTenth(cost?.gateWrites), onGate),
+      ];
+    }),
+  );
+  return [
+    atMost(
+      'round trips: allocate with a free slot',
+      routes?.['allocate, free slot']?.roundTrips,
+      1,
+    ),
+    atMost('round trips: release', routes?.release?.roundTrips, 1),
+    ...writes,
+    atMost('gate: size of an entry', gate?.['limit 100']?.bytesPerEntry, 32, ' bytes'),
+    atMost('gate: write units, full queue of 10', gate?.['limit 10']?.writeUnitsWhenFull, 1),
+    atMost('gate: write units, full queue of 100', gate?.['limit 100']?.writeUnitsWhenFull, 5),
+    ...['sdk', 'http'].map((system) =>
+      atMost(
+        `${system}: a dead holder's slot is back after`,
+        deadHolder?.[system]?.expiryToGrantMs,
+        2000,
+        ' ms',
+      ),
+    ),
+  ];
+}
+
+function otherTargets({ pools }) {
+  const trips = pools?.storeRoundTrips && Math.max(...Object.values(pools.storeRoundTrips));
+  return [
+    atMost('pool acquire, live engine: round trips', trips, 2),
+    exactly('50 callers on an empty slot: launches', pools?.emptySlot?.launches, 1),
+  ];
+}
