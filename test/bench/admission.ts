@@ -28,7 +28,7 @@ export async function benchAdmission(choice) {
  * Gives `{ hopMs, system, workload, result }` for each run. `choice.runs` keeps the results, so that
  * suites which need the same run share it.
  */
-export async function runWorkloads({ hops, runs, full, ...choice }) {
+export async function runWorkloads({ hops, runs, everyRun, ...choice }) {
   const chosen = [];
   for (const system of choice.systems.filter(canRun)) {
     for (const hopMs of hops) {
@@ -40,7 +40,7 @@ export async function runWorkloads({ hops, runs, full, ...choice }) {
           workload,
           name: `${workload} on ${system}, ${hopMs} ms`,
         }))
-        .filter((run) => full || isUsual(run));
+        .filter((run) => everyRun || isUsual(run));
       await runInTurn(
         planned.filter(({ name }) => !runs.has(name)),
         runs,

@@ -9,8 +9,8 @@ import { judgeTargets } from './targets.ts';
 import { workloads } from './workloads.ts';
 
 const help = `
-Without --full or a filter, the long workloads run at 6 ms only, deep-3000 on http and sdk only, and
-isolated-sdk only saturated at 6 ms. A figure is the median of the repeats, with their range.
+Without --full, --system or --workload, policy, fleet and deep run at 6 ms only, deep-3000 on http
+and sdk only, and isolated-sdk only saturated. A figure is the median of the repeats, with their range.
 
 Times leave out the overhead of API Gateway and Lambda. CPU is in percent of one core: where a store
 or a server nears 100, or the sum nears all cores, that is what the run measured.`;
@@ -21,7 +21,7 @@ await new Command('npm run bench --')
   .addOption(new Option('--hop <ms...>', 'the round trip of each hop').choices(['2', '6']))
   .addOption(new Option('--system <name...>', 'only these').choices(Object.keys(systems)))
   .addOption(new Option('--workload <name...>', 'only these').choices(Object.keys(workloads)))
-  .option('--full', 'run every workload on every system at each hop')
+  .option('--full', 'every workload on every system at each hop, all profile shapes, 100,000 jobs')
   .option('--repeat <n>', 'how many times to run it all', parseCount, 1)
   .option('--json <file>', "also write the medians, the targets and each repeat's figures")
   .addHelpText('after', help)
@@ -39,7 +39,8 @@ async function bench(chosenSuites, { hop, system, workload, full, repeat, json }
     hops: (hop ?? [6, 2]).map(Number),
     systems: system ?? Object.keys(systems),
     workloads: workload ?? Object.keys(workloads),
-    full: Boolean(full || hop || system || workload),
+    full,
+    everyRun: Boolean(full || system || workload),
   };
   const repeats = [];
   while (repeats.length < repeat) {

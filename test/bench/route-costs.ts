@@ -61,7 +61,7 @@ async function leaseCalls({ admin, allocate, clock, refreshConfig }, count) {
 async function controlCalls({ admin }, count) {
   const queuePaths = ['queues', 'queues/full', 'queues/full/leases'];
   const configPaths = ['config', 'config/versions', 'config/versions/1'];
-  for (const path of ['health', 'whoami', ...queuePaths, ...configPaths]) {
+  for (const path of ['health', 'whoami', 'jobs', 'jobs/job', ...queuePaths, ...configPaths]) {
     await count(`GET /v1/${path}`, () => admin.get(`/v1/${path}`));
   }
   await count('explain', () => admin.post('/v1/routing/explain', { cost: 1 }));

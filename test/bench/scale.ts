@@ -134,7 +134,16 @@ async function runCommands({ url, admin, dataDir, size, time }, { waiters }) {
     JSON.stringify({ ...configOf(size, holdersPerQueue), costThreshold: 1 }),
   );
   const commands = [
-    ...['--help', 'queues', 'queues q0', 'why q0', 'explain --tag q1', 'run --cost 1 -- true'],
+    ...[
+      '--help',
+      'queues',
+      'queues q0',
+      'why q0',
+      'why JOB',
+      'jobs',
+      'explain --tag q1',
+      'run --cost 1 -- true',
+    ],
     ...['pause q1', 'resume q1', 'config get', 'config history'],
     ...['config check FILE', 'config diff FILE', 'config apply FILE'],
   ];

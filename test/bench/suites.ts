@@ -1,6 +1,8 @@
 import { benchAdmission } from './admission.ts';
+import { benchBundle } from './bundle.ts';
 import { benchCosts } from './costs.ts';
 import { benchPools } from './pools.ts';
+import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
 
 /** Each suite gives a tree of figures. Those that need only one distance take the first hop. */
@@ -9,4 +11,17 @@ export const suites = {
   costs: benchCosts,
   scale: ({ hops: [hopMs] }) => benchScale({ hopMs }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),
+  profiles: async ({ full }) =>
+    byName(await benchProfiles(full ? {} : { only: ['whole'] }), ({ shape, sizeMb, ...row }) => [
+      `${shape}, ${sizeMb} MB`,
+      row,
+    ]),
+  jobs: async ({ full }) =>
+    byName(await benchJobListing({ jobs: full ? 100_000 : 10_000 }), ({ filter, ...row }) => [
+      filter,
+      row,
+    ]),
+  bundle: () => benchBundle(),
 };
+
+const byName = (rows, toEntry) => Object.fromEntries(rows.map(toEntry));

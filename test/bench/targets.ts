@@ -94,10 +94,34 @@ function costTargets({ costs: { routes, perQuery, gate, deadHolder } = {} }) {
   ];
 }
 
-function otherTargets({ pools }) {
+function otherTargets({ pools, profiles, bundle }) {
+  const worst = (figureOf) => {
+    const large = Object.keys(profiles ?? {}).filter((name) => name.endsWith(' 100 MB'));
+    const values = large.map((name) =>
+      figureOf(profiles[name], profiles[name.replace('100', '10')]),
+    );
+    return values.length > 0 ? Math.max(...values) : undefined;
+  };
+  const totalMs = ({ uploadMs, bundleMs }) => uploadMs + bundleMs;
+  const growth = (large, tenth) => totalMs(large) / totalMs(tenth);
   const trips = pools?.storeRoundTrips && Math.max(...Object.values(pools.storeRoundTrips));
   return [
     atMost('pool acquire, live engine: round trips', trips, 2),
     exactly('50 callers on an empty slot: launches', pools?.emptySlot?.launches, 1),
+    atMost(
+      '100 MB profile: time, of parse + stringify + gzip',
+      worst(({ ratio }) => ratio),
+      3,
+      'x',
+    ),
+    atMost(
+      '100 MB profile: memory',
+      worst(({ peakMb }) => peakMb),
+      1024,
+      ' MB',
+    ),
+    atMost("100 MB profile: time, of a 10 MB one's", worst(growth), 10, 'x'),
+    atMost('allocate bundle: size', bundle?.allocate?.bytes / 1000, 1000, ' kB'),
+    atMost("allocate bundle: import time, of the DynamoDB client's", bundle?.ratio, 1.5, 'x'),
   ];
 }
