@@ -9,6 +9,7 @@ import { addJobCommands } from './commands/job-commands.ts';
 import { addLocalCommands } from './commands/local-commands.ts';
 import { addQueueCommands } from './commands/queue-commands.ts';
 import { addRunCommand } from './commands/run-command.ts';
+import { addSimulateCommand } from './commands/simulate-command.ts';
 import { reportFailure } from './failure.ts';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
@@ -38,5 +39,6 @@ addConsoleCommand(program);
 addEngineCommands(program);
 addLocalCommands(program);
 addConfigCommands(program);
+addSimulateCommand(program);
 
 await program.parseAsync().catch(reportFailure);

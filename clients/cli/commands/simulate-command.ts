@@ -1,0 +1,31 @@
+import { type Command, Option } from 'commander';
+import { count, examples, lazily, repeated } from './definitions.ts';
+
+const choice = (flags: string, description: string, ...choices: string[]) =>
+  new Option(flags, description).choices(choices);
+
+export function addSimulateCommand(program: Command): void {
+  program
+    .command('simulate <log...>')
+    .summary('replay a query log, to try a configuration before you apply it')
+    .description("Replay Dremio's queries.json, CSV or `sluice jobs --json`. - is standard input.")
+    .option('--config <file>', 'a configuration to try (repeatable; default: built-in)', repeated)
+    .option('--group <name=users>', "a group's members, such as etl=ann,bob (repeatable)", repeated)
+    .option('--users <n>', 'how many users to list (default: 10, and 100 on the page)', count)
+    .option('--html <file>', 'also write a page with charts')
+    .option('--json', 'print JSON, for scripts')
+    .optionsGroup('Where a file leaves it open:')
+    .addOption(choice('--duration-unit <unit>', 'of bare durations', 'us', 'ms', 's', 'min', 'h'))
+    .addOption(choice('--date-order <order>', 'of dates such as 01/02/2027', 'dmy', 'mdy'))
+    .addOption(choice('--decimal <mark>', 'of numbers such as 1,234', 'point', 'comma'))
+    .option('--time-zone <zone>', 'of times that name none, such as Europe/Paris')
+    .option('--encoding <name>', 'such as windows-1252 or utf-16 (default: utf-8)')
+    .addHelpText(
+      'after',
+      examples(
+        'simulate queries.json --config now.yaml --config next.yaml --html what-if.html',
+        'jobs --limit 100000 --json | sluice simulate - --config next.yaml',
+      ),
+    )
+    .action(lazily(() => import('../actions/simulate.ts'), 'simulateCommand'));
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { parse } from '../../../shared/core/parse.ts';
+import { workloadClassSchema } from '../../../shared/core/schemas.ts';
+import { jobStates } from '../../../shared/jobs/job.ts';
+import { amount, optional, text } from './json-fields.ts';
+import type { LeftOut, LoggedQuery } from './query-log.ts';
+
+/** What a job in a list and an attempt of a single job have in common. */
+const requestSchema = z.object({
+  createdAt: z.iso.datetime({ offset: true, error: 'must read like 2027-01-31T09:00:00Z' }),
+  state: z.enum(jobStates),
+  runMs: optional(amount),
+  queue: text,
+  rule: text,
+  cost: optional(amount),
+  workloadClass: optional(workloadClassSchema),
+  queryType: text,
+  tag: text,
+  label: text,
+  engine: text,
+});
+
+const jobSchema = requestSchema.extend({
+  user: z.string(),
+  runMs: amount,
+  attempts: z.array(requestSchema).optional(),
+});
+
+/** A job that shows its attempts is a query for each. One from a list is a single query. */
+export function fromHistory(input: unknown): (LoggedQuery | LeftOut)[] {
+  const job = parse(jobSchema, input);
+  return (job.attempts ?? [job]).map((request) => queryOf(job.user, request));
+}
+
+function queryOf(user: string, request: z.output<typeof requestSchema>): LoggedQuery | LeftOut {
+  const { state, runMs, queue, rule, cost, workloadClass, queryType, tag, label, engine } = request;
+  if (queue === undefined && state !== 'rejected')
+    return { leftOut: 'that never asked for a slot' };
+  if (queue === undefined && cost === undefined) {
+    return { leftOut: 'that a rule rejected, with no cost to route them by' };
+  }
+  return {
+    arrivedAt: Date.parse(request.createdAt),
+    runMs: runMs || state === 'completed' || state === 'running' ? runMs : undefined,
+    queue: cost === undefined || rule === 'direct' ? queue : undefined,
+    user,
+    cost,
+    workloadClass,
+    queryType,
+    tag,
+    label,
+    engine,
+  };
+}

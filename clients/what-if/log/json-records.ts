@@ -1,0 +1,98 @@
+import { lineError, maxRecordLength } from './line-error.ts';
+
+const [newline, quote, backslash, openBrace, closeBrace, openBracket] = [...'\n"\\{}['].map((c) =>
+  c.charCodeAt(0),
+);
+const pageOpening = /^\{\s*"jobs"\s*:\s*$/;
+
+/**
+ * Cuts a stream of JSON into its objects, without holding more than one. They may follow each other,
+ * as lines do, or be the members of an array, or of the `jobs` of a page of history.
+ */
+export class JsonRecords {
+  readonly #onRecord: (text: string, line: number) => void;
+  #line = 1;
+  /** The record so far, from earlier chunks. */
+  #text = '';
+  #firstLine = 1;
+  #depth = 0;
+  #inString = false;
+  #isEscaped = false;
+  /** Whether the record's next bracket could open the jobs of a page. */
+  #mayBePage = false;
+  #within?: 'array' | 'page';
+
+  constructor(onRecord: (text: string, line: number) => void) {
+    this.#onRecord = onRecord;
+  }
+
+  write(chunk: string): void {
+    for (let at = 0; at < chunk.length; ) {
+      at = this.#depth === 0 ? this.#between(chunk, at) : this.#inRecord(chunk, at);
+    }
+    if (this.#text.length > maxRecordLength) {
+      throw lineError(this.#firstLine, 'this record is not closed, or is over 16 MB. Remove it.');
+    }
+  }
+
+  end(): void {
+    if (this.#depth > 0) throw this.#cutOff();
+    if (this.#within)
+      throw lineError(this.#line, 'the file ends before its list does. Save it again.');
+  }
+
+  /** Takes one character outside any record. */
+  #between(chunk: string, at: number): number {
+    const character = chunk.charAt(at);
+    if (character === '\n') this.#line++;
+    else if (character === '{') this.#open('{');
+    else if (character === '[' && !this.#within) this.#within = 'array';
+    else if (character === ']' && this.#within) {
+      // What is left of a page is read as a page with no jobs.
+      if (this.#within === 'page') this.#open('{"jobs":[]');
+      this.#within = undefined;
+    } else if (!/[\s,]/.test(character)) {
+      const [found] = chunk.slice(at, at + 40).split(/[\r\n]/);
+      throw lineError(this.#line, `"${found}" is not a JSON object. Remove it.`);
+    }
+    return at + 1;
+  }
+
+  #open(text: string): void {
+    this.#text = text;
+    this.#depth = 1;
+    this.#mayBePage = !this.#within;
+    this.#firstLine = this.#line;
+  }
+
+  /** Takes characters up to the end of the record or the chunk. */
+  #inRecord(chunk: string, from: number): number {
+    for (let at = from; at < chunk.length; at++) {
+      const code = chunk.charCodeAt(at);
+      if (code === newline) {
+        if (this.#inString) throw this.#cutOff();
+        this.#line++;
+      } else if (this.#inString) {
+        this.#inString = this.#isEscaped || code !== quote;
+        this.#isEscaped = !this.#isEscaped && code === backslash;
+      } else if (code === quote) this.#inString = true;
+      else if (code === openBrace) this.#depth++;
+      else if (code === closeBrace && --this.#depth === 0) {
+        this.#onRecord(this.#text + chunk.slice(from, at + 1), this.#firstLine);
+        this.#text = '';
+        return at + 1;
+      } else if (code === openBracket && this.#mayBePage) {
+        this.#mayBePage = false;
+        if (!pageOpening.test(this.#text + chunk.slice(from, at))) continue;
+        [this.#within, this.#depth, this.#text] = ['page', 0, ''];
+        return at + 1;
+      }
+    }
+    this.#text += chunk.slice(from);
+    return chunk.length;
+  }
+
+  #cutOff(): Error {
+    return lineError(this.#firstLine, 'this record is cut off. Remove it, or copy the log again.');
+  }
+}

@@ -1,0 +1,116 @@
+import type { Query } from '../../../shared/routing/match-rule.ts';
+import { Column, percentile } from '../column.ts';
+
+/** What rules can see of a query, beside its user and cost. With `queue`, it stays in that queue. */
+export type Traits = Partial<Omit<Query, 'user' | 'cost'>>;
+
+export interface LoggedQuery extends Traits {
+  /** When it asked for a slot. */
+  arrivedAt: number;
+  /** How long it held one. Unknown if it never got one. */
+  runMs?: number;
+  user?: string;
+  cost?: number;
+}
+
+/** A record that is no query to replay, with the reason as it reads after a count. */
+export interface LeftOut {
+  leftOut: string;
+}
+
+export const maxQueries = 20_000_000;
+const maxDistinct = 2_000_000;
+
+/** The queries of one or more logs. Once it is closed, they are in the order of their arrival. */
+export class QueryLog {
+  size = 0;
+  readonly arrivedAt = new Column(Float64Array);
+  readonly runMs = new Column(Float64Array);
+  /** NaN where the log has none. */
+  readonly cost = new Column(Float64Array);
+  /** A place in `users`. */
+  readonly user = new Column(Uint32Array);
+  readonly leftOut = new Map<string, number>();
+  /** What a reader has to say of how it read a file. */
+  readonly remarks = new Set<string>();
+  /** The queries whose run time is unknown, and the median that they get in its place. */
+  readonly guessed = { count: 0, runMs: 0 };
+  readonly #trait = new Column(Uint32Array);
+  readonly #users = new Distinct<string>('users');
+  readonly #traits = new Distinct<Traits>('combinations of tag, label, type, engine and groups');
+  readonly users = this.#users.values;
+  readonly traits = this.#traits.values;
+
+  add(record: LoggedQuery | LeftOut): void {
+    if ('leftOut' in record) {
+      this.leftOut.set(record.leftOut, (this.leftOut.get(record.leftOut) ?? 0) + 1);
+      return;
+    }
+    if (this.size === maxQueries) throw tooMany(maxQueries, 'queries');
+    const { groups, workloadClass, queryType, tag, label, engine, queue } = record;
+    const traits = { groups, workloadClass, queryType, tag, label, engine, queue };
+    const user = record.user || '(unknown)';
+    const index = this.size++;
+    this.arrivedAt.set(index, record.arrivedAt);
+    this.runMs.set(index, record.runMs ?? Number.NaN);
+    this.cost.set(index, record.cost ?? Number.NaN);
+    this.user.set(index, this.#users.placeOf(user, user));
+    this.#trait.set(index, this.#traits.placeOf(JSON.stringify(traits), traits));
+  }
+
+  close(): this {
+    const { arrivedAt, runMs, cost, user } = this;
+    const order = new Uint32Array(this.size).map((_, index) => index);
+    order.sort((a, b) => arrivedAt.at(a) - arrivedAt.at(b) || a - b);
+    for (const column of [arrivedAt, runMs, cost, user, this.#trait]) column.reorder(order);
+    this.#guessRunTimes();
+    return this;
+  }
+
+  traitsOf(index: number): Traits {
+    return this.traits[this.#trait.at(index)] as Traits;
+  }
+
+  count(matches: (index: number) => boolean): number {
+    let count = 0;
+    for (let index = 0; index < this.size; index++) if (matches(index)) count++;
+    return count;
+  }
+
+  #guessRunTimes(): void {
+    const isUnknown = (index: number) => Number.isNaN(this.runMs.at(index));
+    this.guessed.count = this.count(isUnknown);
+    if (this.guessed.count === 0) return;
+    // NaN sorts last.
+    const sorted = new Float64Array(this.size).map((_, index) => this.runMs.at(index)).sort();
+    const median = percentile(sorted.subarray(0, this.size - this.guessed.count), 50);
+    if (median === undefined) throw new Error('No query in the log ran, so it has no run times.');
+    this.guessed.runMs = median;
+    for (let index = 0; index < this.size; index++) {
+      if (isUnknown(index)) this.runMs.set(index, median);
+    }
+  }
+}
+
+/** Keeps each value once. */
+class Distinct<Value> {
+  readonly values: Value[] = [];
+  readonly #places = new Map<string, number>();
+  readonly #what: string;
+
+  constructor(what: string) {
+    this.#what = what;
+  }
+
+  placeOf(key: string, value: Value): number {
+    const known = this.#places.get(key);
+    if (known !== undefined) return known;
+    if (this.values.length === maxDistinct) throw tooMany(maxDistinct, this.#what);
+    this.#places.set(key, this.values.length);
+    return this.values.push(value) - 1;
+  }
+}
+
+function tooMany(most: number, what: string): Error {
+  return new Error(`a replay takes ${most.toLocaleString('en')} ${what} at most. Split the log.`);
+}

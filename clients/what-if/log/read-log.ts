@@ -1,0 +1,86 @@
+import { createReadStream } from 'node:fs';
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { messageOf } from '../../sdk/errors.ts';
+import { readCsv } from './csv-log.ts';
+import type { CsvOptions } from './csv-row.ts';
+import { readJson } from './json-log.ts';
+import { QueryLog } from './query-log.ts';
+
+export interface LogOptions extends CsvOptions {
+  encoding?: string;
+  onProgress?: (queriesRead: number) => void;
+}
+
+/** Enough of a file to tell its format by, and to find a CSV's header in. */
+const openingLength = 65_536;
+
+/** Reads logs as streams, each in any format, plain or gzipped. `-` is standard input. */
+export async function readLog(paths: string[], options: LogOptions = {}): Promise<QueryLog> {
+  const log = new QueryLog();
+  for (const path of paths) {
+    const file = path === '-' ? process.stdin : createReadStream(path);
+    try {
+      const text = decode(await unzipped(file), options, () => options.onProgress?.(log.size));
+      const { first, all } = await peek(text, openingLength);
+      const opening = first.join('');
+      if (opening.trim() === '') continue;
+      if (/^\s*(\{|\[\s*[{\]])/.test(opening)) await readJson(all, log);
+      else await readCsv(opening, all, log, options);
+    } catch (error) {
+      throw new Error(`${path}: ${causeOf(error)}`, { cause: error });
+    } finally {
+      file.destroy();
+    }
+  }
+  if (log.size > 0) return log.close();
+  const leftOut = [...log.leftOut].map(([why, count]) => ` Left out: ${count} ${why}.`);
+  throw new Error(`${paths.join(', ')}: there are no queries to replay.${leftOut.join('')}`);
+}
+
+async function unzipped(file: Readable): Promise<AsyncIterable<Buffer>> {
+  const { first, all } = await peek<Buffer>(file, 2);
+  const [a, b] = Buffer.concat(first);
+  // A fault on the way ends the last stream too, where the reader meets it.
+  return a === 0x1f && b === 0x8b ? pipeline(Readable.from(all), createGunzip(), () => {}) : all;
+}
+
+async function* decode(bytes: AsyncIterable<Buffer>, options: LogOptions, onChunk: () => void) {
+  const decoder = new TextDecoder(options.encoding, { fatal: true });
+  for await (const chunk of bytes) {
+    onChunk();
+    yield decoder.decode(chunk, { stream: true });
+  }
+  yield decoder.decode();
+}
+
+/** The first chunks of a stream, to at least a length, and the whole stream again. */
+async function peek<Chunk extends { length: number }>(source: AsyncIterable<Chunk>, least: number) {
+  const iterator = source[Symbol.asyncIterator]();
+  const first: Chunk[] = [];
+  for (let length = 0; length < least; ) {
+    const next = await iterator.next();
+    if (next.done) break;
+    first.push(next.value);
+    length += next.value.length;
+  }
+  async function* all(): AsyncGenerator<Chunk> {
+    yield* first;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { first, all: all() };
+}
+
+const causes: Record<string, string> = {
+  ENOENT: 'there is no such file.',
+  EISDIR: 'this is a folder. Name the logs in it, such as queries*.json.gz.',
+  Z_BUF_ERROR: 'the gzip file is cut off. Copy it again.',
+  Z_DATA_ERROR: 'the gzip file is damaged. Copy it again.',
+  ERR_ENCODING_INVALID_ENCODED_DATA:
+    'this is not UTF-8 text. Save it as "CSV UTF-8", or name its encoding, ' +
+    'such as --encoding windows-1252 or --encoding utf-16.',
+};
+
+function causeOf(error: unknown): string {
+  return causes[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+}

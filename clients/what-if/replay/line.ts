@@ -1,0 +1,108 @@
+import type { QueuePolicy } from '../../../shared/admission/gate-policy.ts';
+import type { Contender, Standing } from '../../../shared/admission/next-in-line.ts';
+import { SortedList } from './sorted-list.ts';
+
+/** What lanes sort by. */
+interface Place {
+  priority: number;
+  /** With fair shares, how many entries the lane's user has. */
+  entries: number;
+  /** With fair shares the user, and otherwise the rank of the lane's head. */
+  turn: string;
+}
+
+interface Link<Waiter> {
+  waiter: Waiter;
+  next?: Link<Waiter>;
+}
+
+interface Lane<Waiter> extends Place {
+  head: Link<Waiter>;
+  tail: Link<Waiter>;
+}
+
+/**
+ * One queue's waiters outside the gate, in the lanes that their tickets would have.
+ *
+ * `admitNext` decides who goes next, by a scan. This keeps lanes sorted, so that it can hand that
+ * scan the one or two heads that could win, however many wait.
+ */
+export class Line<Waiter extends Contender> {
+  size = 0;
+  readonly #queue: QueuePolicy;
+  readonly #standing: Standing;
+  readonly #lanesByUser = new Map<string, Lane<Waiter>[]>();
+  /** The lanes whose user is not at the cap. */
+  readonly #open = new SortedList<Lane<Waiter>, Place>(byPlace);
+
+  constructor(queue: QueuePolicy, standing: Standing) {
+    this.#queue = queue;
+    this.#standing = standing;
+  }
+
+  contenders(): Waiter[] {
+    const first = this.#open.first();
+    if (!first) return [];
+    if (!this.#queue.fairShare) return [first.head.waiter];
+    const turn = this.#standing.cursors.get(this.#queue.name) ?? '';
+    const next = this.#open.firstAfter({ priority: first.priority, entries: first.entries, turn });
+    return next ? [first.head.waiter, next.head.waiter] : [first.head.waiter];
+  }
+
+  /** Waiters must be added in the order of their ranks. */
+  add(waiter: Waiter): void {
+    this.size++;
+    const link = { waiter };
+    const lanes = this.#lanesByUser.get(this.#ownerOf(waiter)) ?? [];
+    const lane = lanes.find(({ priority }) => priority === waiter.priority);
+    if (lane) {
+      lane.tail.next = link;
+      lane.tail = link;
+      return;
+    }
+    const added = { priority: waiter.priority, entries: 0, turn: '', head: link, tail: link };
+    this.#lanesByUser.set(this.#ownerOf(waiter), [...lanes, added]);
+    this.#place(added);
+  }
+
+  /** It must head its lane. One that times out does, since a queue has one timeout for all. */
+  remove(waiter: Waiter): void {
+    const owner = this.#ownerOf(waiter);
+    const lanes = this.#lanesByUser.get(owner) ?? [];
+    const lane = lanes.find(({ head }) => head.waiter === waiter);
+    if (!lane) throw new Error('Only the head of a lane can leave it.');
+    this.size--;
+    this.#open.delete(lane);
+    if (lane.head.next) {
+      lane.head = lane.head.next;
+      this.#place(lane);
+    } else if (lanes.length === 1) this.#lanesByUser.delete(owner);
+    else lanes.splice(lanes.indexOf(lane), 1);
+  }
+
+  /** To be called whenever the tally of a user in this queue has changed. */
+  recount(user: string): void {
+    for (const lane of this.#lanesByUser.get(user) ?? []) {
+      this.#open.delete(lane);
+      this.#place(lane);
+    }
+  }
+
+  #place(lane: Lane<Waiter>): void {
+    const { hasUserLanes, fairShare, userCap = Infinity } = this.#queue;
+    const { user, rank } = lane.head.waiter;
+    const entries = hasUserLanes ? this.#standing.tally.ofUser(this.#queue, user) : 0;
+    lane.entries = fairShare ? entries : 0;
+    lane.turn = fairShare ? user : rank;
+    if (entries < userCap) this.#open.add(lane);
+  }
+
+  #ownerOf({ user }: Waiter): string {
+    return this.#queue.hasUserLanes ? user : '';
+  }
+}
+
+function byPlace(a: Place, b: Place): number {
+  const byTurn = a.turn < b.turn ? -1 : Number(a.turn !== b.turn);
+  return b.priority - a.priority || a.entries - b.entries || byTurn;
+}

@@ -1,0 +1,152 @@
+import { userTag } from '../../../shared/admission/entry-key.ts';
+import { gatePolicies } from '../../../shared/admission/gate-policy.ts';
+import { ownerDigest } from '../../../shared/admission/lease-id.ts';
+import type { Contender } from '../../../shared/admission/next-in-line.ts';
+import type { Config } from '../../../shared/config/config.ts';
+import { Column } from '../column.ts';
+import type { QueryLog } from '../log/query-log.ts';
+import { type GroupsByUser, leaseDrafter } from './lease-drafter.ts';
+import { SortedList } from './sorted-list.ts';
+import { VirtualGate } from './virtual-gate.ts';
+
+/** How a query can end. One that is `stranded` waits for ever: its queue has no slot and no timeout. */
+export const fates = [
+  'stranded',
+  'released',
+  'runtime-exceeded',
+  'queue-timeout',
+  'queue-full',
+  'rejected-by-rule',
+] as const;
+
+export type Fate = (typeof fates)[number];
+
+export interface ReplayOptions {
+  groups?: GroupsByUser;
+  onProgress?: (queriesDone: number) => void;
+}
+
+interface Claim extends Contender {
+  /** Its place in the log. */
+  index: number;
+  gate: VirtualGate<Claim>;
+  maxRunMs: number;
+  holds: boolean;
+  /** When it releases its slot, or else when it times out. */
+  dueAt: number;
+}
+
+const progressEvery = 16_384;
+const rankLength = 6;
+
+/** A log, run through one configuration in virtual time. It tells what became of each query. */
+export class Replay {
+  readonly queues: string[];
+  /** By the name of a queue. The queues of a capacity have the same one. */
+  readonly gates = new Map<string, VirtualGate<Claim>>();
+  /** By each query's place in the log: its place in `queues`, or -1 if a rule rejected it. */
+  readonly queue: Column;
+  readonly waitMs: Column;
+  readonly heldMs: Column;
+  /** 1 where a queue that is not enforced would have held it. */
+  readonly wouldWait: Column;
+  readonly #fate: Column;
+  readonly #log: QueryLog;
+  readonly #agenda = new SortedList<Claim>(byDueTime);
+  #now = 0;
+
+  constructor(log: QueryLog, config: Config, options: ReplayOptions = {}) {
+    this.#log = log;
+    this.queues = Object.keys(config.queues);
+    this.queue = new Column(Int16Array, log.size);
+    this.waitMs = new Column(Float64Array, log.size);
+    this.heldMs = new Column(Float64Array, log.size);
+    this.wouldWait = new Column(Uint8Array, log.size);
+    this.#fate = new Column(Uint8Array, log.size);
+    for (const policy of gatePolicies({ config, pauses: [], revision: 0 }).values()) {
+      const gate = new VirtualGate<Claim>(policy, (claim) => this.#grant(claim));
+      for (const { name } of policy.queues) this.gates.set(name, gate);
+    }
+    this.#run(config, options);
+  }
+
+  /** When the last query arrived or ended. */
+  get endedAt(): number {
+    return this.#now;
+  }
+
+  fateOf(index: number): Fate {
+    return fates[this.#fate.at(index)] as Fate;
+  }
+
+  #run(config: Config, { groups, onProgress }: ReplayOptions): void {
+    const log = this.#log;
+    const draft = leaseDrafter(log, config, groups);
+    // Fair shares take turns in the order of these tags, not of the names.
+    const userTags = log.users.map((user) => userTag(ownerDigest(user)));
+    const queueNumbers = new Map(this.queues.map((name, number) => [name, number]));
+    for (let index = 0; index < log.size; index++) {
+      if (index % progressEvery === 0) onProgress?.(index);
+      const now = log.arrivedAt.at(index);
+      this.#advanceTo(now);
+      this.#now = now;
+      const rank = index.toString(36).padStart(rankLength, '0');
+      const lease = draft(index, rank);
+      const { queue, priority, maxRunMs = Infinity, queueTimeoutMs = Infinity } = lease;
+      const gate = this.gates.get(queue);
+      const user = userTags[log.user.at(index)] as string;
+      const dueAt = now + queueTimeoutMs;
+      this.queue.set(index, queueNumbers.get(queue) ?? -1);
+      if (!gate) this.#end(index, 'rejected-by-rule');
+      else
+        this.#arrive({ queue, user, priority, rank, index, gate, maxRunMs, holds: false, dueAt });
+    }
+    this.#advanceTo(Number.MAX_VALUE);
+  }
+
+  #arrive(claim: Claim): void {
+    const { index, gate } = claim;
+    this.wouldWait.set(index, Number(gate.wouldWait(claim)));
+    const refusal = gate.arrive(claim, claim.dueAt > this.#now);
+    if (refusal) this.#end(index, refusal);
+    else if (!claim.holds && claim.dueAt < Infinity) this.#agenda.add(claim);
+  }
+
+  #advanceTo(time: number): void {
+    for (let due = this.#agenda.first(); due && due.dueAt <= time; due = this.#agenda.first()) {
+      this.#agenda.delete(due);
+      this.#now = due.dueAt;
+      if (due.holds) due.gate.release(due);
+      else {
+        this.#endWait(due);
+        this.#end(due.index, 'queue-timeout');
+        due.gate.giveUp(due);
+      }
+    }
+  }
+
+  #grant(claim: Claim): void {
+    const runMs = this.#log.runMs.at(claim.index);
+    const heldMs = Math.min(runMs, claim.maxRunMs);
+    this.#endWait(claim);
+    this.heldMs.set(claim.index, heldMs);
+    this.#end(claim.index, heldMs < runMs ? 'runtime-exceeded' : 'released');
+    this.#agenda.delete(claim);
+    claim.holds = true;
+    claim.dueAt = this.#now + heldMs;
+    this.#agenda.add(claim);
+  }
+
+  #endWait({ index }: Claim): void {
+    this.waitMs.set(index, this.#now - this.#log.arrivedAt.at(index));
+  }
+
+  #end(index: number, fate: Fate): void {
+    this.#fate.set(index, fates.indexOf(fate));
+  }
+}
+
+/** At one instant, releases come before timeouts, as a waiter that finds itself a holder stays. */
+function byDueTime(a: Claim, b: Claim): number {
+  return a.dueAt - b.dueAt || Number(b.holds) - Number(a.holds) || a.index - b.index;
+}

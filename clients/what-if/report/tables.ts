@@ -1,0 +1,130 @@
+import type { Report } from '../simulate.ts';
+import type { Figures } from './figures.ts';
+import type { Outcome, SlotFigures, UserFigures } from './outcome.ts';
+import { percent, waitText, whole } from './wording.ts';
+
+/** One subject, such as a queue, under one configuration. */
+export interface Row<Shown = Figures> {
+  subject: string;
+  /** Whether it is the first of its subject's rows, which follow each other. */
+  isFirst: boolean;
+  config: string;
+  /** The configuration's place in the report. */
+  series: number;
+  figures: Shown;
+}
+
+/** A table as the terminal and the page both show it. */
+export interface Table {
+  title: string;
+  /** What each row is about. The table of totals has none. */
+  subject?: string;
+  headings: string[];
+  rows: Row<(string | undefined)[]>[];
+  footnote?: string;
+}
+
+type Columns<Shown> = Record<string, (figures: Shown) => string | undefined>;
+
+export function tablesOf(report: Report, mostUsers: number): Table[] {
+  const totals = rowsOf(report, ({ total }) => [{ name: '', ...total }]);
+  const common = commonColumns(totals.map(({ figures }) => figures));
+  const slots: Columns<SlotFigures> = {
+    Limit: ({ limit }) => whole(limit),
+    ...common,
+    'Slot use': ({ slotUse }) => (slotUse === null ? undefined : percent(slotUse)),
+    Peak: ({ peakRunning }) => whole(peakRunning),
+  };
+  const ofUsers: Columns<UserFigures> = {
+    ...common,
+    'Slot share': ({ slotShare }) => percent(slotShare),
+  };
+  const shown = worstOff(report, mostUsers);
+  const userRows = rowsOf(
+    report,
+    ({ users }) => users.filter(({ name }) => shown.has(name)),
+    shown,
+  );
+  const footnote =
+    shown.size < report.log.users
+      ? `These ${shown.size} of ${whole(report.log.users)} users fare worst. For more, add --users N or --json.`
+      : undefined;
+  return [
+    { title: 'All queries', ...cellsOf(totals, common) },
+    {
+      title: 'Queues',
+      subject: 'Queue',
+      ...cellsOf(
+        rowsOf(report, (o) => o.queues),
+        slots,
+      ),
+    },
+    {
+      title: 'Capacities',
+      subject: 'Capacity',
+      ...cellsOf(
+        rowsOf(report, (o) => o.capacities),
+        slots,
+      ),
+    },
+    { title: 'Users', subject: 'User', ...cellsOf(userRows, ofUsers), footnote },
+  ].filter(({ rows }) => rows.length > 0);
+}
+
+/** Each subject's rows, side by side, with the subjects in a given order or as they come. */
+export function rowsOf<Shown extends { name: string }>(
+  { configs }: Report,
+  pick: (outcome: Outcome) => Shown[],
+  order: Iterable<string> = [],
+): Row<Shown>[] {
+  const bySubject = new Map<string, Row<Shown>[]>([...order].map((subject) => [subject, []]));
+  for (const [series, outcome] of configs.entries()) {
+    for (const figures of pick(outcome)) {
+      const subject = figures.name;
+      const rows = bySubject.get(subject) ?? [];
+      rows.push({ subject, isFirst: rows.length === 0, config: outcome.name, series, figures });
+      bySubject.set(subject, rows);
+    }
+  }
+  return [...bySubject.values()].flat();
+}
+
+function commonColumns(totals: Figures[]): Columns<Figures> {
+  const wait =
+    (key: 'p50' | 'p95' | 'p99' | 'max') =>
+    ({ waitMs }: Figures) =>
+      waitMs ? waitText(waitMs[key]) : undefined;
+  const ifAny = (heading: string, key: 'runtimeExceeded' | 'stranded' | 'wouldWait') =>
+    totals.some((total) => total[key] > 0) && { [heading]: (f: Figures) => whole(f[key]) };
+  return {
+    Queries: ({ queries }) => whole(queries),
+    Waited: ({ waited, queries }) => percent(waited / queries),
+    'Wait p50': wait('p50'),
+    p95: wait('p95'),
+    p99: wait('p99'),
+    Max: wait('max'),
+    Timeouts: ({ timedOut }) => whole(timedOut),
+    Rejected: ({ queueFull, rejectedByRule }) => whole(queueFull + rejectedByRule),
+    ...ifAny('Cut short', 'runtimeExceeded'),
+    ...ifAny('Stranded', 'stranded'),
+    ...ifAny('Would wait', 'wouldWait'),
+  };
+}
+
+function cellsOf<Shown>(rows: Row<Shown>[], columns: Columns<Shown>) {
+  const cells = (figures: Shown) => Object.values(columns).map((cell) => cell(figures));
+  return {
+    headings: Object.keys(columns),
+    rows: rows.map((row) => ({ ...row, figures: cells(row.figures) })),
+  };
+}
+
+/** The users who lose the most queries under any configuration, then those who wait the longest. */
+function worstOff({ configs }: Report, count: number): Set<string> {
+  const lost = ({ queries, ran, runtimeExceeded }: Figures) => queries - ran + runtimeExceeded;
+  const waitedMs = ({ waitMs, ran, timedOut }: Figures) => (waitMs?.mean ?? 0) * (ran + timedOut);
+  const ranked = configs
+    .flatMap(({ users }) => users)
+    .sort((a, b) => lost(b) - lost(a) || waitedMs(b) - waitedMs(a) || b.queries - a.queries);
+  return new Set([...new Set(ranked.map(({ name }) => name))].slice(0, count));
+}

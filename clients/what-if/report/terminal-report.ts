@@ -1,0 +1,27 @@
+import { excerpt, table } from '../../cli/format.ts';
+import type { Report } from '../simulate.ts';
+import { type Table, tablesOf } from './tables.ts';
+import { headline, remarksOf } from './wording.ts';
+
+export function terminalReport(report: Report, mostUsers = 10): string[] {
+  const isComparison = report.configs.length > 1;
+  return [
+    `${headline(report)}.`,
+    ...tablesOf(report, mostUsers).flatMap((shown) => ['', ...linesOf(shown, isComparison)]),
+    '',
+    ...remarksOf(report).map((remark) => `- ${remark}`),
+  ];
+}
+
+function linesOf({ subject, headings, rows, footnote }: Table, isComparison: boolean): string[] {
+  type Row = Table['rows'][number];
+  const columns: Record<string, (row: Row) => string | undefined> = {};
+  if (subject) {
+    columns[subject.toUpperCase()] = (row) => (row.isFirst ? excerpt(row.subject, 40) : ' ');
+  }
+  if (isComparison || !subject) columns.CONFIG = ({ config }) => config;
+  for (const [index, heading] of headings.entries()) {
+    columns[heading.toUpperCase()] = ({ figures }) => figures[index];
+  }
+  return [...table(rows, columns), ...(footnote ? [footnote] : [])];
+}

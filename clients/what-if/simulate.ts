@@ -1,0 +1,50 @@
+import type { Config } from '../../shared/config/config.ts';
+import { messageOf } from '../sdk/errors.ts';
+import type { QueryLog } from './log/query-log.ts';
+import type { GroupsByUser } from './replay/lease-drafter.ts';
+import { Replay } from './replay/replay.ts';
+import { assumptions, configNotes, logNotes } from './report/notes.ts';
+import { type Outcome, outcomeOf } from './report/outcome.ts';
+
+export interface Candidate {
+  name: string;
+  config: Config;
+}
+
+export interface SimulateOptions {
+  groups?: GroupsByUser;
+  onProgress?: (candidate: string, queriesDone: number) => void;
+}
+
+/** What `--json` prints. */
+export interface Report {
+  format: 1;
+  log: { queries: number; users: number; from: string; to: string; notes: string[] };
+  assumptions: string[];
+  configs: (Outcome & { name: string; notes: string[] })[];
+}
+
+/** Replays a log under each configuration. */
+export function simulate(
+  log: QueryLog,
+  candidates: Candidate[],
+  { groups, onProgress }: SimulateOptions = {},
+): Report {
+  const configs = candidates.map(({ name, config }) => {
+    try {
+      const options = { groups, onProgress: (done: number) => onProgress?.(name, done) };
+      const outcome = outcomeOf(log, config, new Replay(log, config, options));
+      return { name, notes: configNotes(log, config, outcome.total, groups), ...outcome };
+    } catch (error) {
+      throw new Error(`${name}: ${messageOf(error)}`, { cause: error });
+    }
+  });
+  const arrival = (index: number) => new Date(log.arrivedAt.at(index)).toISOString();
+  const span = { from: arrival(0), to: arrival(log.size - 1) };
+  return {
+    format: 1,
+    log: { queries: log.size, users: log.users.length, ...span, notes: logNotes(log) },
+    assumptions,
+    configs,
+  };
+}

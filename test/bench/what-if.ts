@@ -1,0 +1,75 @@
+import { execFile } from 'node:child_process';
+import { createWriteStream } from 'node:fs';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import { poisson } from '../what-if/workloads.ts';
+
+const patient = { queueTimeoutSeconds: 86_400 };
+
+const cases = {
+  csv: { line: csvLine, header: 'start,run_ms,user,cost\n', config: {} },
+  dremio: { line: dremioLine, config: {} },
+  // A third of the load fits, so most of the log comes to wait, in the lanes of 5,000 users.
+  backlog: {
+    line: csvLine,
+    header: 'start,run_ms,user,cost\n',
+    config: {
+      queues: { SMALL: { ...patient, fairShare: true }, LARGE: { ...patient, perUserLimit: 2 } },
+      capacities: { all: { limit: 10, shares: { SMALL: 2, LARGE: 1 } } },
+    },
+  },
+};
+
+/** `sluice simulate` as a process, from its start to its report. */
+export async function benchWhatIf({ sizes = [100_000, 1_000_000] } = {}) {
+  const folder = await mkdtemp(join(tmpdir(), 'sluice-what-if-'));
+  const [log, configFile] = [join(folder, 'log'), join(folder, 'config.json')];
+  const figures = {};
+  try {
+    for (const [name, { line, header = '', config }] of Object.entries(cases)) {
+      figures[name] = {};
+      await writeFile(configFile, JSON.stringify(config));
+      for (const count of sizes) {
+        await pipeline(textOf(header, line, count), createWriteStream(log));
+        figures[name][count] = await timed(['simulate', log, '--config', configFile]);
+      }
+    }
+    return figures;
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+async function timed(args) {
+  const tellPeak =
+    'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+  const node = ['--import', 'tsx', '--import', tellPeak, 'clients/cli/main.ts'];
+  const startedAt = performance.now();
+  const { stdout } = await promisify(execFile)(process.execPath, [...node, ...args]);
+  return {
+    seconds: Math.round((performance.now() - startedAt) / 100) / 10,
+    peakMegabytes: Math.round(Number(stdout.trim().split('\n').at(-1)) / 1024),
+  };
+}
+
+function* textOf(header, line, count) {
+  const lines = [header];
+  for (const query of poisson({ count, load: 30, users: 5000 })) {
+    if (lines.push(line(query)) === 1000) yield lines.splice(0).join('');
+  }
+  yield lines.join('');
+}
+
+function csvLine({ arrivedAt, runMs, user, cost }) {
+  return `${new Date(arrivedAt).toISOString()},${Math.round(runMs)},${user},${cost}\n`;
+}
+
+function dremioLine({ arrivedAt, runMs, user, cost }) {
+  const start = Math.round(arrivedAt);
+  const times = { start, queryEnqueued: start, executionStart: start };
+  const query = { queryId: `${start}`, queryText: 'SELECT a FROM b '.repeat(50), username: user };
+  return `${JSON.stringify({ ...query, ...times, finish: start + Math.round(runMs), queryCost: cost })}\n`;
+}

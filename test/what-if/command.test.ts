@@ -1,0 +1,36 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { granted, oneQueue, release } from '../admission/lease-calls.ts';
+import { cliBesideServer, cliIn } from '../cli/support.ts';
+
+it("replays the server's own history under two configurations", async () => {
+  const { server, cwd, sluice, start } = await cliBesideServer(oneQueue({ limit: 2 }));
+  const ann = server.as('ann');
+  const leases = [await granted(ann), await granted(ann)];
+  server.clock.advance(10_000);
+  for (const lease of leases) await release(ann, lease);
+  await writeFile(join(cwd, 'a.yaml'), 'queues: { q: { limit: 2 } }');
+  await writeFile(join(cwd, 'b.yaml'), 'queues: { q: { limit: 1 } }');
+
+  const { child, ended } = start('simulate - --config a.yaml --config b.yaml --json'.split(' '));
+  child.stdin.end((await sluice('jobs', '--json')).stdout);
+  const { configs } = JSON.parse((await ended).stdout);
+  expect(configs.map(({ queues: [q] }) => [q.name, q.ran, q.waited])).toEqual([
+    ['q', 2, 0],
+    ['q', 2, 1],
+  ]);
+});
+
+it('keeps names as text, says what it assumes, and never writes over its log', async () => {
+  const { cwd, sluice } = await cliIn();
+  await writeFile(join(cwd, 'log.csv'), 'start_s,run_s,user\n1,2,<img src=x>\x1b[2J');
+  const { stdout } = await sluice('simulate', 'log.csv', '--html', 'page.html');
+  expect(stdout).toContain('<img src=x>\\u001b[2J');
+  expect(stdout).toContain('Run times do not change with load');
+  const page = await readFile(join(cwd, 'page.html'), 'utf8');
+  expect(page).toContain('&#60;img src=x&#62;');
+  expect(page).not.toContain('<img');
+  const refused = await sluice('simulate', 'log.csv', '--html', './log.csv');
+  expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining('one of the inputs')]);
+});
