@@ -24,12 +24,16 @@ const cases = {
 };
 
 /** `sluice simulate` as a process, from its start to its report. */
-export async function benchWhatIf({ sizes = [100_000, 1_000_000] } = {}) {
+export async function benchWhatIf({
+  sizes = [100_000, 1_000_000],
+  names = Object.keys(cases),
+} = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'sluice-what-if-'));
   const [log, configFile] = [join(folder, 'log'), join(folder, 'config.json')];
   const figures = {};
   try {
-    for (const [name, { line, header = '', config }] of Object.entries(cases)) {
+    for (const name of names) {
+      const { line, header = '', config } = cases[name];
       figures[name] = {};
       await writeFile(configFile, JSON.stringify(config));
       for (const count of sizes) {
@@ -44,14 +48,16 @@ export async function benchWhatIf({ sizes = [100_000, 1_000_000] } = {}) {
 }
 
 async function timed(args) {
-  const tellPeak =
-    'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
-  const node = ['--import', 'tsx', '--import', tellPeak, 'clients/cli/main.ts'];
+  const tellUsage =
+    'data:text/javascript,process.on("exit",()=>console.log(JSON.stringify(process.resourceUsage())))';
+  const node = ['--import', 'tsx', '--import', tellUsage, 'clients/cli/main.ts'];
   const startedAt = performance.now();
   const { stdout } = await promisify(execFile)(process.execPath, [...node, ...args]);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stdout.trim().split('\n').at(-1));
   return {
+    cpuSeconds: Math.round((userCPUTime + systemCPUTime) / 1e5) / 10,
     seconds: Math.round((performance.now() - startedAt) / 100) / 10,
-    peakMegabytes: Math.round(Number(stdout.trim().split('\n').at(-1)) / 1024),
+    peakMegabytes: Math.round(maxRSS / 1024),
   };
 }
 

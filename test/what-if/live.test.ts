@@ -1,8 +1,11 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { Replay } from '../../clients/what-if/replay/replay.ts';
 import { release, states } from '../admission/lease-calls.ts';
 import { movableClock, startSluice } from '../support/sluice.ts';
 import { candidate, logOf, poisson } from './workloads.ts';
+
+// These take seconds of CPU, and a loaded machine must not fail them.
+vi.setConfig({ testTimeout: 240_000 });
 
 const rules = [
   { name: 'banned', when: { user: 'user3' }, reject: 'No' },

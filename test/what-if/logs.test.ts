@@ -28,6 +28,7 @@ it.each([
   [gzipSync(`start,duration,wait\n${at / 1000},2s,500ms`)],
   [Buffer.from(`\ufeffstart,run_ms\n${at},1500`, 'utf16le'), { encoding: 'utf-16' }],
   [JSON.stringify({ ...dremio, finish: at + 1540 })],
+  [JSON.stringify({ ...dremio, finish: at + 1540 }).replace('}', ',"queryCost":NaN}')],
 ])('reads the same query from form %#', async (content, options = {}) => {
   expect(await read(content, options)).toEqual([[at, 1500]]);
 });

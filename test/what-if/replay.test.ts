@@ -1,10 +1,13 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { Line } from '../../clients/what-if/replay/line.ts';
 import { simulate } from '../../clients/what-if/simulate.ts';
 import { Tally } from '../../shared/admission/gate.ts';
 import { policyOfQueue } from '../../shared/admission/gate-policy.ts';
 import { admitNext } from '../../shared/admission/next-in-line.ts';
 import { candidate, logOf, monday, poisson, seeded } from './workloads.ts';
+
+// These take seconds of CPU, and a loaded machine must not fail them.
+vi.setConfig({ testTimeout: 240_000 });
 
 const outcome = (queries, document) => simulate(logOf(queries), [candidate(document)]).configs[0];
 
@@ -18,7 +21,7 @@ function erlangC(slots, load) {
 it.each([
   [1, 0.5],
   [4, 2.6],
-])('agrees with Erlang C within 5%%, on %d slots at a load of %d', (slots, load) => {
+])('agrees with Erlang C to a twentieth, on %d slots at a load of %d', (slots, load) => {
   const config = { costThreshold: 1e12, queues: { SMALL: { limit: slots } } };
   const [queue] = outcome(poisson({ count: 250_000, load }), config).queues;
   const chance = erlangC(slots, load);

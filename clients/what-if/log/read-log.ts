@@ -25,7 +25,7 @@ export async function readLog(paths: string[], options: LogOptions = {}): Promis
       const { first, all } = await peek(text, openingLength);
       const opening = first.join('');
       if (opening.trim() === '') continue;
-      if (/^\s*(\{|\[\s*[{\]])/.test(opening)) await readJson(all, log);
+      if (/^\s*(\{|\[\s*[{\]])|^.*\n\{"/.test(opening)) await readJson(all, log);
       else await readCsv(opening, all, log, options);
     } catch (error) {
       throw new Error(`${path}: ${causeOf(error)}`, { cause: error });

@@ -56,7 +56,7 @@ function waitSection(report: Report): Markup {
   });
   const xLabels = ['p0', 'p90', 'p99', 'p99.9'];
   return html`<section>
-<header><h2>Waits</h2>${legend(report)}</header>
+<header><h2>Waits</h2>${legend(report.configs.map(({ name }, series) => ({ config: name, series })))}</header>
 ${chart({ title: 'Wait by percentile, over all queries', lines, xLabels, scale: 'time' })}
 </section>`;
 }
@@ -77,8 +77,9 @@ function timeSections(report: Report): Markup[] {
   const subjects = [...new Set(busiestFirst.map(({ subject }) => subject))].slice(0, mostCharted);
 
   return subjects.map((subject) => {
+    const own = rows.filter((row) => row.subject === subject);
     const over = (title: string, measure: Measure) => {
-      const lines = rows.filter((row) => row.subject === subject).map(lineOf(measure, spanMs));
+      const lines = own.map(lineOf(measure, spanMs));
       return chart({
         title,
         lines,
@@ -87,7 +88,7 @@ function timeSections(report: Report): Markup[] {
       });
     };
     return html`<section>
-<header><h2>${subject}</h2>${legend(report)}</header>
+<header><h2>${subject}</h2>${legend(own)}</header>
 <div class="charts">
 ${over('Mean slots in use (dotted: the limit)', 'running')}
 ${over('Mean queries waiting', 'queued')}
@@ -114,8 +115,8 @@ function timeLabels(from: number, spanMs: number): string[] {
   return [label(0), label(0.5), `${label(1)} UTC`];
 }
 
-function legend({ configs }: Report): Markup {
-  return html`<p class="legend">${configs.map(({ name }, series) => key(series, name))}</p>`;
+function legend(rows: Pick<Row, 'config' | 'series'>[]): Markup {
+  return html`<p class="legend">${rows.map(({ series, config }) => key(series, config))}</p>`;
 }
 
 function key(series: number, name: string): Markup {

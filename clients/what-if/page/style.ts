@@ -48,7 +48,9 @@ figcaption { grid-column: 1 / 3; margin-bottom: 14px; font-size: 13px; }
 .x :last-child { justify-content: flex-end; }
 svg { width: 100%; height: 100%; overflow: visible; }
 line, polyline { fill: none; stroke: var(--series); vector-effect: non-scaling-stroke; }
-polyline { stroke-width: 1.75; stroke-linejoin: round; opacity: 0.9; }
+polyline { stroke-width: 1.5; stroke-linejoin: round; }
+/* The first line is wider, so that it shows where another lies on it. */
+polyline.s0:not(:last-of-type) { stroke-width: 3.5; opacity: 0.7; }
 .grid { stroke: var(--rule); }
 .limit { stroke-width: 1.5; stroke-dasharray: 2 4; }
 </style>`;
