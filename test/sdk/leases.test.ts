@@ -91,6 +91,21 @@ describe('withLease', () => {
     expect(mostOpen).toBe(1);
   });
 
+  it('sends a burst 100 at a time, and nothing for a caller that gives up before its turn', async () => {
+    const { sluice, network } = await startQueue({}, { retryForMs: 0 });
+    const mayFail = latch();
+    network.intercept = () => mayFail.opened.then(cutOff);
+    const burst = Array.from({ length: 150 }, () => sluice.acquireLease(etl));
+    const caller = new AbortController();
+    const late = sluice.acquireLease({ ...etl, signal: caller.signal });
+    await expect.poll(() => network.requests.length).toBe(100);
+    caller.abort(new Error('never mind'));
+    await expect(late).rejects.toThrow('never mind');
+    mayFail.open();
+    await Promise.allSettled(burst);
+    expect(network.requests).toHaveLength(150);
+  });
+
   it('leaves the line when its caller gives up', async () => {
     const { sluice, totals } = await startQueue({ limit: 0 });
     const caller = new AbortController();

@@ -5,6 +5,7 @@ import type { LeaseLostError } from '../errors.ts';
 import type { Input } from '../operations.ts';
 import type { HeldCalls } from './held-calls.ts';
 import type { RenewalBatch } from './renewal-batch.ts';
+import type { Turns } from './turns.ts';
 import type { WakeUps } from './wake-ups.ts';
 
 /** The fields of `POST /v1/leases`, and how to behave while the lease lasts. */
@@ -53,6 +54,8 @@ export interface LeaseParts {
   renewals: RenewalBatch;
   heldCalls: HeldCalls;
   wakeUps: WakeUps;
+  allocations: Turns;
+  releases: Turns;
 }
 
 /** How a waiter learned that it holds a slot. */

@@ -7,10 +7,14 @@ import { Hold } from './hold.ts';
 import type { Grant, Lease, LeaseOptions, LeaseParts } from './lease.ts';
 import { leastPatienceMs, release } from './release.ts';
 import { RenewalBatch, type Sighting } from './renewal-batch.ts';
+import { Turns } from './turns.ts';
 import { grantFrom, waitForGrant } from './wait-for-grant.ts';
 import { WakeUps } from './wake-ups.ts';
 
 type Named = LeaseOptions & { jobId: string; attempt: number };
+
+/** A larger burst would only queue at the store, and there delay the renewals of running work. */
+const maxCallsAtOnce = 100;
 
 const refusals = [
   'queue-full',
@@ -36,6 +40,8 @@ export class Leases {
       renewals: new RenewalBatch(connection, 0),
       heldCalls: new HeldCalls(connection),
       wakeUps: new WakeUps(),
+      allocations: new Turns(maxCallsAtOnce),
+      releases: new Turns(maxCallsAtOnce),
     };
   }
 
@@ -89,15 +95,23 @@ export class Leases {
 
   /** It is not held open: waiters wait in batches, and one that knows its id can be canceled. */
   async #allocate(options: Named): Promise<Sighting> {
-    const { connection } = this.#parts;
+    const { connection, allocations } = this.#parts;
     const { signal, onQueued, onLost, whenLost, whenUnavailable, ...fields } = options;
     const request = { ...fields, holder: fields.holder ?? this.#holder, waitSeconds: 0 };
-    const timeoutMs = whenUnavailable === 'run' ? Math.max(1000, connection.retryForMs) : undefined;
+    const mayRunAnyway = whenUnavailable === 'run';
+    const timeoutMs = mayRunAnyway ? Math.max(1000, connection.retryForMs) : undefined;
+    let wasSent = false;
+    const send = () => {
+      wasSent = true;
+      return connection.call('allocate', request, { signal, timeoutMs, retryForMs: 0 });
+    };
+    // Work that would rather run than wait for Sluice must not wait behind calls that hang.
+    const attempt = mayRunAnyway ? send : () => allocations.take(send, signal);
     try {
-      const { body, sentAt } = await connection.call('allocate', request, { signal, timeoutMs });
+      const { body, sentAt } = await connection.retrying(attempt, { signal });
       return { answer: body, sentAt, receivedAt: now() };
     } catch (error) {
-      if (signal?.aborted) await this.#cancelUnseen(request);
+      if (wasSent && signal?.aborted) await this.#cancelUnseen(request);
       throw error;
     }
   }

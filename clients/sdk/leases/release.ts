@@ -7,15 +7,18 @@ export const leastPatienceMs = 2000;
 
 /** Ends a lease, and wakes whichever waiters of this process now hold a slot. */
 export async function release(
-  { connection, wakeUps }: LeaseParts,
+  { connection, wakeUps, releases }: LeaseParts,
   request: ReleaseRequest & { leaseId: string },
   /** From this time on, the lease frees its slot by itself. */
   expiresAt: number,
 ): Promise<boolean> {
-  const retryForMs = Math.min(connection.retryForMs, expiresAt - now());
-  const timeoutMs = Math.max(leastPatienceMs, retryForMs);
+  function send() {
+    const retryForMs = Math.min(connection.retryForMs, expiresAt - now());
+    const timeoutMs = Math.max(leastPatienceMs, retryForMs);
+    return connection.call('release', request, { retryForMs, timeoutMs });
+  }
   try {
-    const { body, sentAt } = await connection.call('release', request, { retryForMs, timeoutMs });
+    const { body, sentAt } = await releases.take(send);
     wakeUps.announce(body.granted, sentAt);
     return true;
   } catch {
