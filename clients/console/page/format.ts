@@ -2,9 +2,10 @@ const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
 const day = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
+const dayAndYear = new Intl.DateTimeFormat('en', { dateStyle: 'medium' });
+const halfYearMs = 182 * 86_400_000;
 
 export const count = whole.format;
-export const timeOfDay = clock.format;
 
 export function compact(amount: number): string {
   return amount < 1e15 ? short.format(amount) : amount.toExponential(1);
@@ -31,11 +32,12 @@ export function timeSince(timestamp: string): string {
   return duration(Math.max(0, Date.now() - Date.parse(timestamp)));
 }
 
-/** In the browser's time zone. Today's date is left out. */
+/** In the browser's time zone. Today's date, and a recent date's year, are left out. */
 export function moment(timestamp: string): string {
   const date = new Date(timestamp);
-  const isToday = date.toDateString() === new Date().toDateString();
-  return isToday ? timeOfDay(date) : `${day.format(date)}, ${timeOfDay(date)}`;
+  if (date.toDateString() === new Date().toDateString()) return clock.format(date);
+  const isRecent = Date.now() - date.getTime() < halfYearMs;
+  return `${(isRecent ? day : dayAndYear).format(date)}, ${clock.format(date)}`;
 }
 
 export function size(bytes: number): string {
