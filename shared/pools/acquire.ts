@@ -2,11 +2,12 @@ import { poolSettingsFor } from '../config/pool-settings.ts';
 import { type Caller, type Principal, principalOf } from '../core/caller.ts';
 import { digest } from '../core/digest.ts';
 import { settle } from '../core/settle.ts';
-import { Acquisition, readSlots } from './acquisition.ts';
+import { Acquisition } from './acquisition.ts';
 import { sessionKey } from './ids.ts';
 import { place } from './placement.ts';
 import type { PoolParts } from './pool-parts.ts';
 import type { Acquired, Wish } from './pool-schemas.ts';
+import { readSlots } from './read-slots.ts';
 import { later } from './slot.ts';
 import { tenantFor } from './tenants.ts';
 
@@ -31,7 +32,7 @@ export function acquire(
     const placement = place({ ...request, sessionId }, tenant, settings);
     const { pool } = placement;
     const [slots, turn] = await settle([
-      readSlots(parts, placement),
+      readSlots(parts, { placement, launchedEngineId }),
       pool?.policy === 'POLLING' ? turns.take(pool.id, key, clock.now()) : undefined,
     ]);
     const draw = turn?.number ?? drawFor(key);

@@ -3,9 +3,9 @@ import { settle } from '../core/settle.ts';
 import { type Call, connectAnswer, launchAnswer, waitAnswer } from './answers.ts';
 import { choose, type Join, type Launch, type Wait } from './choice.ts';
 import { engineId, sessionKey } from './ids.ts';
-import type { Placement } from './placement.ts';
 import type { PoolParts } from './pool-parts.ts';
 import type { Acquired } from './pool-schemas.ts';
+import { readSlots } from './read-slots.ts';
 import { untilDecided } from './rounds.ts';
 import {
   type Engine,
@@ -28,15 +28,15 @@ const retryMs = { soon: 100, usual: 1000 };
 export class Acquisition {
   readonly #parts: PoolParts;
   readonly #call: Call;
-  readonly #launchId: string;
   #slots: Slot[];
+  /** The engine that this call last tried to take a lock for. */
+  #triedEngineId: string | undefined;
   #mayLaunch = true;
   #wasHeld = false;
 
   constructor(parts: PoolParts, call: Call, slots: Slot[]) {
     this.#parts = parts;
     this.#call = call;
-    this.#launchId = parts.random.id();
     this.#slots = slots;
   }
 
@@ -85,8 +85,10 @@ export class Acquisition {
     this.#mayLaunch = await cap.hasRoom(user, settings);
     if (!this.#mayLaunch) return undefined;
     const now = clock.now();
+    // A try that seemed to fail may have landed and ended since, so no id is used twice.
+    this.#triedEngineId = engineId(name.id, random.id());
     const engine: Engine = {
-      id: engineId(name.id, this.#launchId),
+      id: this.#triedEngineId,
       state: 'launching',
       token: random.id(),
       user,
@@ -104,13 +106,13 @@ export class Acquisition {
   async #handOutLaunch(found: Found): Promise<Outcome> {
     const { cap, upkeep, clock, metrics, log } = this.#parts;
     const { user, settings } = this.#call;
-    const { slot, engine } = found;
+    const { engine } = found;
     this.#mayLaunch = await cap.claim(user, engine.id, settings);
     if (!this.#mayLaunch) {
       await upkeep.end(found, 'engine-limit');
       return undefined;
     }
-    if (engine.id === engineId(slot.id, this.#launchId)) {
+    if (engine.id === this.#triedEngineId) {
       metrics.record('Launches', 1);
       log.info('engine launching', { engineId: engine.id, user });
     }
@@ -170,16 +172,6 @@ export class Acquisition {
   }
 
   #read(): Promise<Slot[]> {
-    return readSlots(this.#parts, this.#call.placement);
+    return readSlots(this.#parts, this.#call);
   }
-}
-
-export async function readSlots({ store }: PoolParts, placement: Placement): Promise<Slot[]> {
-  const found: (Slot | undefined)[] = [];
-  if (placement.pool) {
-    for await (const page of store.under(placement.pool.id)) found.push(...page);
-  } else {
-    for (const { id } of placement.slots) found.push(await store.get(id));
-  }
-  return found.filter((slot) => slot !== undefined);
 }

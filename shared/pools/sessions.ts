@@ -5,7 +5,7 @@ import { sessionKey, sessionTag } from './ids.ts';
 import type { PoolParts } from './pool-parts.ts';
 import type { Session } from './pool-schemas.ts';
 import { untilDecided } from './rounds.ts';
-import { type Engine, later } from './slot.ts';
+import { type Engine, hasLapsed, later } from './slot.ts';
 import { assertMayReach } from './tenants.ts';
 
 export interface SessionName {
@@ -34,7 +34,7 @@ export class Sessions {
         const now = clock.now();
         const key = keyOn(engine, caller, name);
         const seen = engine.sessions[key] ?? 0;
-        if (seen <= now) throw expired('It was ended, or not renewed in time');
+        if (hasLapsed(seen, now)) throw expired('It was ended, or not renewed in time');
         const expiresAt = later(now, settings.sessionTtlSeconds);
         if (expiresAt > seen && !(await store.renewSession(engine, key, expiresAt)))
           return undefined;

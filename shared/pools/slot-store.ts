@@ -11,7 +11,7 @@ interface SlotItem extends StoredItem, Omit<Slot, 'id' | 'engines'> {
 export type Guard = keyof typeof guards;
 
 const path = ({ id }: Engine) => expr`#engines.${attribute(id)}`;
-const field = (engine: Engine, name: keyof Engine) => expr`${path(engine)}.${attribute(name)}`;
+const field = (engine: Engine, name: keyof Engine) => expr(['', `.#${name}`], path(engine));
 const session = (engine: Engine, key: string) => expr`${path(engine)}.#sessions.${attribute(key)}`;
 
 const isInSameState = (engine: Engine) => expr`${field(engine, 'state')} = ${engine.state}`;

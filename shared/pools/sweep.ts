@@ -1,4 +1,4 @@
-import pMap from 'p-map';
+import { settle } from '../core/settle.ts';
 import { anyChore, isDisposable } from './chores.ts';
 import { parentOf, shards } from './ids.ts';
 import type { PoolParts } from './pool-parts.ts';
@@ -10,8 +10,7 @@ export function sweepPools(parts: PoolParts): Promise<Record<string, number>> {
   const liveEngines = new Set<string>();
   const livePools = new Set<string>();
   // A shard that fails must not keep the others from being swept, or leave them running.
-  const inEveryShard = (work: (shard: string) => Promise<void>) =>
-    pMap(shards, work, { stopOnError: false });
+  const inEveryShard = (work: (shard: string) => Promise<void>) => settle(shards.map(work));
 
   return parts.withSettings(async (settings) => {
     await inEveryShard(async (shard) => {

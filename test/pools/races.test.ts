@@ -51,6 +51,43 @@ describe('an idle engine', () => {
   });
 });
 
+describe('a session', () => {
+  it('is renewed in time by a server whose clock is ahead', async () => {
+    const pools = await startSharedPools({ sessionTtlSeconds: 5 });
+    const ahead = await laggard(pools, -1000);
+    const launch = await pools.tom.start();
+    pools.pass(4);
+    expect((await ahead.renew(launch)).status).toBe(200);
+  });
+
+  it('waits for the engine that it has launched, though its pool has changed since', async () => {
+    const { tom } = await startSharedPools();
+    const { sessionId, engineId } = await tom.acquire();
+    const again = { sessionId, launchedEngineId: engineId };
+    expect(await tom.acquire({ ...again, poolSize: 2 })).toMatchObject({
+      action: 'wait',
+      subdomain: 'default',
+    });
+    expect((await tom.acquire({ ...again, engineType: 'TRINO' })).action).toBe('launch');
+  });
+});
+
+describe('a lock whose reply is lost', () => {
+  it('is not taken again under the same id once it has lapsed', async () => {
+    const { tom, store, pass } = await startSharedPools({ launchTimeoutSeconds: 1 });
+    let firstLock;
+    store.proxy.intercept = async (request, forward) => {
+      const reply = await forward();
+      if (firstLock || !isWrite(request)) return reply;
+      firstLock = request.text;
+      pass(3);
+    };
+    const launch = await tom.acquire();
+    expect(launch.action).toBe('launch');
+    expect(firstLock).not.toContain(launch.engineId);
+  });
+});
+
 describe('a write that is overtaken', () => {
   it('puts no session on an engine that has begun to drain', async () => {
     const { tom, admin, store } = await startSharedPools();

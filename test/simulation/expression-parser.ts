@@ -53,6 +53,10 @@ export function compileCondition(text, isWaived = (_test) => false) {
       const value = tokens.closing(operand(tokens));
       return (item, request) => (value(item, request) !== undefined) === wanted;
     }
+    if (tokens.accept('contains')) {
+      const [, set, , member] = [tokens.take(), operand(tokens), tokens.take(), operand(tokens)];
+      return tokens.closing((item, request) => !!set(item, request)?.has(member(item, request)));
+    }
     const left = operand(tokens);
     const sign = tokens.take();
     const holds = (how, right) => (item, request) =>

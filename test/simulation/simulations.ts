@@ -1,4 +1,5 @@
 import { simulateAdmission } from './admission-simulation.ts';
+import { simulatePools } from './pool-simulation.ts';
 
 /** Each takes a seed and the options of `World`, and returns its counts or throws. */
-export const simulations = { admission: simulateAdmission };
+export const simulations = { admission: simulateAdmission, pools: simulatePools };

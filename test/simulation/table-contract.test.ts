@@ -53,6 +53,8 @@ describe.each(Object.entries(tables))('%s', (_name, open) => {
       [expr`#text IN (${'a'}, ${'c'})`, false],
       [expr`size(#map) = ${2} AND size(#set) = ${2}`, true],
       [expr`size(#absent) >= ${0}`, false],
+      [expr`contains(#set, ${'x'})`, true],
+      [expr`contains(#set, ${'z'}) OR contains(#absent, ${'x'})`, false],
       [expr`attribute_exists(#map.${attribute('odd.key')})`, true],
       [expr`attribute_not_exists(#map.#c) AND attribute_not_exists(#absent.#c)`, true],
       [expr`#n = ${5} OR #n = ${6} AND #n = ${7}`, true],

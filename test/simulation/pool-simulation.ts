@@ -1,0 +1,163 @@
+import { poolRoutes } from '../../shared/api/pool-routes.ts';
+import { configSchema } from '../../shared/config/config.ts';
+import { ConfigStore } from '../../shared/config/config-store.ts';
+import { sleep } from '../../shared/core/clock.ts';
+import { createPools } from '../../shared/pools/pools.ts';
+import { callerNamed, runSession } from './pool-callers.ts';
+import { PoolLedger } from './pool-ledger.ts';
+import { World } from './world.ts';
+
+const admin = { user: 'admin', groups: [], role: 'admin' };
+const defaultConfig = configSchema.parse({});
+const defaultRequest = poolRoutes.acquireEngine.body.parse({ waitSeconds: 0 });
+const faultyForMs = 9000;
+/** Longer than any hold, any backoff, and the time for which a failure is remembered. */
+const longEnoughMs = 200_000;
+
+/**
+ * Runs the real pool services through one seed's story, and returns its counts. It throws if
+ * anything that must hold does not. In one seed of eight, the network and the store do not fail.
+ */
+export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {}) {
+  const world = new World(seed, options);
+  const { random, time } = world;
+  const ledger = new PoolLedger(world);
+  const scene = { world, ledger, running: [], pace: random.pick([0.3, 0.7, 0.7]) };
+  const users = random.pick([['ann'], ['ann', 'bob']]);
+  const shareLevels = random.pick([['USER'], ['GROUP'], ['GROUP'], ['USER', 'CONNECTION']]);
+  const faultRate = seed % 8 === 0 ? 0 : random.pick([0.01, 0.1, 0.25]);
+  const slowShare = random.pick([0, 0.1, 0.3]);
+  let sessionCount = 0;
+
+  function createServices(platform, config) {
+    const table = withSlowWrites(world, platform, slowShare);
+    return { ...createPools({ ...platform, table }, config), configs: new ConfigStore(table) };
+  }
+
+  world.startServers(random.between(1, 3), createServices, {
+    maxSkewMs,
+    settings: { heldWaiters: random.pick([0, 1, 64]) },
+  });
+
+  let state = { revision: 0, version: 0, author: 'admin', savedAt: 0, managed: false, pauses: [] };
+  async function reconfigure() {
+    const previous = state;
+    const config = { ...defaultConfig, pools: randomSettings(random) };
+    const next = { ...previous, revision: previous.revision + 1, config };
+    state = next;
+    world.trace?.('change', JSON.stringify(config.pools));
+    ledger.changeBegins(config.pools);
+    await world.insist(({ configs }) => configs.replace(previous, next, `${next.revision}`));
+    ledger.changeIsStored();
+  }
+
+  const sweep = () => world.request((pools) => pools.sweep(), 'sweep');
+  const crash = () => world.crashServer();
+
+  const toSomeEngine = (order) => () => {
+    const engine = random.pick([...ledger.engines.values()]);
+    return engine && order(engine, engine.credentials.engineId);
+  };
+
+  const drain = toSomeEngine((engine, engineId) => {
+    const force = random.chance(0.3);
+    if (force) ledger.ordersEnd(engine);
+    ledger.ordersDrain(engine);
+    return world.request(({ engines }) => engines.drain(admin, engineId, force), 'drain');
+  });
+
+  const evict = toSomeEngine((engine, engineId) => {
+    ledger.ordersEnd(engine);
+    const report = { error: 'refused' };
+    return world.request(({ engines }) => engines.evict(admin, engineId, report), 'evict');
+  });
+
+  async function meddle(spreadMs) {
+    for (let times = random.between(0, 4); times > 0; times--) {
+      await time.sleep(random.between(0, 500 + spreadMs / 2));
+      await random.pick([reconfigure, drain, drain, evict, sweep, crash])();
+    }
+  }
+
+  /** With no cleanup since, a user whose holds have all expired must be able to launch again. */
+  async function launchAgain(user) {
+    const request = { ...defaultRequest, shareLevel: shareLevels[0], sessionId: `${user}-again` };
+    const { reply, code } = await world.request((pools) =>
+      pools.acquire(callerNamed(user), request),
+    );
+    world.check(
+      reply?.action === 'launch',
+      () => `once all had expired, ${user} was told ${code ?? reply.action}`,
+    );
+    await time.sleep(longEnoughMs);
+  }
+
+  /** Some sessions come and go. Sound engines stop only when told to, so all must idle out. */
+  async function wave(spreadMs, ...alongside) {
+    world.faultRate = faultRate;
+    const cancelCalm = time.after(faultyForMs, () => {
+      world.faultRate = 0;
+    });
+    const sessions = Array.from({ length: random.between(2, 6) }, async () => {
+      const session = { name: `s${sessionCount++}`, user: random.pick(users) };
+      await time.sleep(random.between(0, spreadMs));
+      await runSession(scene, session, { shareLevel: random.pick(shareLevels) });
+    });
+    await Promise.all([...sessions, meddle(spreadMs), ...alongside]);
+    await Promise.all(scene.running);
+    cancelCalm();
+  }
+
+  async function story() {
+    await reconfigure();
+    await wave(random.pick([10, 1500, 6000, 6000]));
+    // Cleanup deletes what the first wave has left, just as a second begins to use it.
+    if (random.chance(0.3)) await wave(2000, sweep());
+
+    world.faultRate = 0;
+    await time.sleep(longEnoughMs);
+    await launchAgain(random.pick(users));
+    await sweep();
+    const left = world.table.items().filter(({ pk }) => pk.startsWith('pools#'));
+    world.check(left.length === 0, () => `left behind: ${left.map(({ pk, sk }) => `${pk} ${sk}`)}`);
+    await time.sleep(1);
+  }
+
+  await world.run(story(), 3 * longEnoughMs);
+  return world.counts;
+}
+
+/**
+ * Holds back a share of a server's writes while there are faults, as a frozen process would. The
+ * races that conditions decide lie between a read and its write, and this makes that gap wide.
+ */
+function withSlowWrites(world, { table, clock }, share) {
+  const slowed = (call) => {
+    const write = async (...input) => {
+      if (world.faultRate > 0 && world.random.chance(share)) {
+        world.counts.faults++;
+        await sleep(clock, world.random.between(0, 2500));
+      }
+      return table[call](...input);
+    };
+    return [call, write];
+  };
+  return { ...table, ...Object.fromEntries(['put', 'update', 'delete'].map(slowed)) };
+}
+
+function randomSettings(random) {
+  return {
+    ...defaultConfig.pools,
+    size: random.pick([0, 0, 2, 3]),
+    policy: random.pick(['RANDOM', 'POLLING', 'ADAPTIVE']),
+    targetSessions: random.between(1, 2),
+    maxEnginesPerUser: random.pick([1, 2, 20]),
+    maxSessionsPerEngine: random.pick([1, 2, 500]),
+    launchTimeoutSeconds: random.pick([1, 2, 3]),
+    heartbeatTimeoutSeconds: random.pick([1.5, 3]),
+    sessionTtlSeconds: random.pick([1, 2]),
+    idleTimeoutSeconds: random.pick([1, 1, 2]),
+    maxLifetimeSeconds: random.pick([0, 0, 0, 2]),
+    drainTimeoutSeconds: random.pick([1, 30]),
+  };
+}
