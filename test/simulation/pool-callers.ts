@@ -15,11 +15,12 @@ export async function runSession(scene, session, wish) {
   ledger.connected(session, answer);
 
   const name = { engineId: answer.reply.engineId, sessionId: session.name };
-  const endsAt = time.now() + random.between(0, random.pick([50, 1500, 5000]));
+  const endsAt = time.now() + random.between(0, random.pick([50, 1500, 4000, 6000]));
   while (answer.reply) {
     await time.sleep(Math.min(nextCallInMs(scene, session.until), endsAt - time.now()));
     if (time.now() >= endsAt) break;
-    answer = await world.insist(
+    answer = await insist(
+      world,
       ({ sessions }) => sessions.renew(caller, name),
       `${session.name} renew`,
     );
@@ -28,7 +29,7 @@ export async function runSession(scene, session, wish) {
   }
   if (random.chance(0.2)) return;
   ledger.ends(session);
-  await world.insist(({ sessions }) => sessions.end(caller, name), `${session.name} end`);
+  await insist(world, ({ sessions }) => sessions.end(caller, name), `${session.name} end`);
 }
 
 /** The `connect` answer, unless the session is refused or loses patience. */
@@ -36,7 +37,7 @@ async function acquire(scene, session, wish) {
   const { world, ledger } = scene;
   const { random, time } = world;
   const givesUpAt = time.now() + random.pick([100, 2500, 5000]);
-  const waitSeconds = random.pick([0, 0, 0.5]);
+  const waitSeconds = random.pick([0, 0, 0.4]);
   let launchedEngineId;
   do {
     const request = {
@@ -46,7 +47,8 @@ async function acquire(scene, session, wish) {
       waitSeconds,
       launchedEngineId,
     };
-    const answer = await world.insist(
+    const answer = await insist(
+      world,
       (pools) => pools.acquire(callerNamed(session.user), request),
       `${session.name} acquire`,
     );
@@ -85,14 +87,14 @@ async function runEngine(scene, engine) {
       const registration = { endpoint: engine.name, attributes: {} };
       send = ({ engines }) => engines.register(credentials, registration);
     }
-    const answer = await world.insist(send, engine.name);
+    const answer = await insist(world, send, engine.name);
     const isFair = answer.reply || answer.code === 'superseded';
     world.check(isFair, () => `${engine.name} was told ${answer.code}`);
     ledger.directed(engine, answer);
   }
   if (fate !== 'reports an error') return;
   ledger.ordersEnd(engine);
-  await world.insist(({ engines }) => engines.stopped(credentials, 'oom'), `${engine.name} stops`);
+  await insist(world, ({ engines }) => engines.stopped(credentials, 'oom'), `${engine.name} stops`);
   ledger.isGone(engine);
 }
 
@@ -101,4 +103,16 @@ function nextCallInMs({ world, pace }, until) {
   const { random, time, faultRate } = world;
   const leftMs = Math.max(until - time.now(), 500);
   return faultRate > 0 && random.chance(0.2) ? leftMs + random.between(0, 1200) : leftMs * pace;
+}
+
+/** Sends a request until it is answered. Like the SDK, it does not wait long for any one try. */
+async function insist(world, handle, label) {
+  for (;;) {
+    const answer = await new Promise((resolve) => {
+      const cancel = world.time.after(700, () => resolve({ code: 'unavailable' }));
+      world.request(handle, label).then(resolve).then(cancel);
+    });
+    if (answer.code !== 'unavailable') return answer;
+    await world.time.sleep(world.random.between(10, 100));
+  }
 }

@@ -10,7 +10,7 @@ import { World } from './world.ts';
 const admin = { user: 'admin', groups: [], role: 'admin' };
 const defaultConfig = configSchema.parse({});
 const defaultRequest = poolRoutes.acquireEngine.body.parse({ waitSeconds: 0 });
-const faultyForMs = 9000;
+const faultyForMs = 12_000;
 /** Longer than any hold, any backoff, and the time for which a failure is remembered. */
 const longEnoughMs = 200_000;
 
@@ -72,9 +72,9 @@ export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {})
     return world.request(({ engines }) => engines.evict(admin, engineId, report), 'evict');
   });
 
-  async function meddle(spreadMs) {
+  async function meddle() {
     for (let times = random.between(0, 4); times > 0; times--) {
-      await time.sleep(random.between(0, 500 + spreadMs / 2));
+      await time.sleep(random.between(0, random.pick([500, 3000])));
       await random.pick([reconfigure, drain, drain, evict, sweep, crash])();
     }
   }
@@ -92,27 +92,34 @@ export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {})
     await time.sleep(longEnoughMs);
   }
 
+  /** A user's session. Some users come back, at about the time when their engine idles out. */
+  async function visit(spreadMs) {
+    const [user, shareLevel] = [random.pick(users), random.pick(shareLevels)];
+    await time.sleep(random.between(0, spreadMs));
+    for (;;) {
+      await runSession(scene, { name: `s${sessionCount++}`, user }, { shareLevel });
+      if (world.faultRate === 0 || random.chance(0.6)) return;
+      await time.sleep(state.config.pools.idleTimeoutSeconds * 1000 + random.between(0, 1500));
+    }
+  }
+
   /** Some sessions come and go. Sound engines stop only when told to, so all must idle out. */
   async function wave(spreadMs, ...alongside) {
     world.faultRate = faultRate;
     const cancelCalm = time.after(faultyForMs, () => {
       world.faultRate = 0;
     });
-    const sessions = Array.from({ length: random.between(2, 6) }, async () => {
-      const session = { name: `s${sessionCount++}`, user: random.pick(users) };
-      await time.sleep(random.between(0, spreadMs));
-      await runSession(scene, session, { shareLevel: random.pick(shareLevels) });
-    });
-    await Promise.all([...sessions, meddle(spreadMs), ...alongside]);
+    const sessions = Array.from({ length: random.between(2, 3) }, () => visit(spreadMs));
+    await Promise.all([...sessions, meddle(), ...alongside]);
     await Promise.all(scene.running);
     cancelCalm();
   }
 
   async function story() {
     await reconfigure();
-    await wave(random.pick([10, 1500, 6000, 6000]));
+    await wave(random.pick([10, 10, 1500, 4000]));
     // Cleanup deletes what the first wave has left, just as a second begins to use it.
-    if (random.chance(0.3)) await wave(2000, sweep());
+    if (random.chance(0.25)) await wave(2000, sweep());
 
     world.faultRate = 0;
     await time.sleep(longEnoughMs);
@@ -156,7 +163,7 @@ function randomSettings(random) {
     launchTimeoutSeconds: random.pick([1, 2, 3]),
     heartbeatTimeoutSeconds: random.pick([1.5, 3]),
     sessionTtlSeconds: random.pick([1, 2]),
-    idleTimeoutSeconds: random.pick([1, 1, 2]),
+    idleTimeoutSeconds: random.pick([1, 1, 1, 6]),
     maxLifetimeSeconds: random.pick([0, 0, 0, 2]),
     drainTimeoutSeconds: random.pick([1, 30]),
   };
