@@ -103,15 +103,20 @@ export class Acquisition {
     return slot && this.#handOutLaunch({ slot, engine });
   }
 
+  /**
+   * Past the cap, the lock is given back. A repeat of the same call may find room meanwhile, so an
+   * engine is marked before its token goes out, and a marked one is not given back.
+   */
   async #handOutLaunch(found: Found): Promise<Outcome> {
-    const { cap, upkeep, clock, metrics, log } = this.#parts;
+    const { store, cap, upkeep, clock, metrics, log } = this.#parts;
     const { user, settings } = this.#call;
     const { engine } = found;
     this.#mayLaunch = await cap.claim(user, engine.id, settings);
     if (!this.#mayLaunch) {
-      await upkeep.end(found, 'engine-limit');
+      await upkeep.end(found, 'engine-limit', 'unclaimed');
       return undefined;
     }
+    if (!engine.isClaimed && !(await store.markClaimed(engine))) return undefined;
     if (engine.id === this.#triedEngineId) {
       metrics.record('Launches', 1);
       log.info('engine launching', { engineId: engine.id, user });

@@ -23,6 +23,8 @@ const noLaunchSince = (slot: Slot) => expr`#lastEngineId = ${slot.lastEngineId}`
 const guards = {
   sameState: isInSameState,
   silent: (engine: Engine) => all(isInSameState(engine), hasNotCalled(engine)),
+  unclaimed: (engine: Engine) =>
+    all(isInSameState(engine), expr`attribute_not_exists(${field(engine, 'isClaimed')})`),
   unused: (engine: Engine) =>
     all(isInSameState(engine), hasNoSessions(engine), noSessionEnded(engine)),
 };
@@ -81,6 +83,11 @@ export class SlotStore {
     };
     const isNew = expr`attribute_not_exists(#pk)`;
     return (await this.#table.put(item, isNew)) ? toSlot(item) : undefined;
+  }
+
+  markClaimed(engine: Engine) {
+    const set = assignments(engine, { isClaimed: true });
+    return this.#change(engine, { set }, isInSameState(engine));
   }
 
   /** `sessions` are given these expiries in the same write. */

@@ -37,6 +37,8 @@ export interface Engine {
   launchedAt: number;
   /** While it launches, the lock's deadline. After that, when a heartbeat is due. */
   expiresAt: number;
+  /** Set once it counts against its user's cap, and before its token is given out. */
+  isClaimed?: true;
   readyAt?: number;
   endpoint?: string;
   /** As JSON, since the keys are a user's text. */

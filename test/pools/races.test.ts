@@ -3,11 +3,11 @@ import { isWrite } from '../support/shared-store.ts';
 import { startSharedPools } from './start-pools.ts';
 
 /** Holds back the next write, and runs `meanwhile` before it lands. Resolves to what that gave. */
-function overtakeNextWrite({ proxy }, meanwhile) {
+function overtakeNextWrite({ proxy }, meanwhile, pattern = /./) {
   let isOvertaken = false;
   return new Promise((resolve) => {
     proxy.intercept = async (request, forward) => {
-      if (!isOvertaken && isWrite(request)) {
+      if (!isOvertaken && isWrite(request) && pattern.test(request.text)) {
         isOvertaken = true;
         resolve(await meanwhile());
       }
@@ -69,6 +69,24 @@ describe('a session', () => {
       subdomain: 'default',
     });
     expect((await tom.acquire({ ...again, engineType: 'TRINO' })).action).toBe('launch');
+  });
+});
+
+describe('a lock that is given back at the cap', () => {
+  it('stays if a repeat of its call has found room meanwhile', async () => {
+    const { tom, store } = await startSharedPools({ maxEnginesPerUser: 1 });
+    const wish = { sessionId: 'login', subdomain: 'mine' };
+    let repeat;
+    overtakeNextWrite(store, async () => {
+      const rival = await tom.start();
+      repeat = overtakeNextWrite(
+        store,
+        () => tom.stopped(rival).then(() => tom.acquire(wish)),
+        /REMOVE/,
+      );
+    });
+    await tom.tryAcquire(wish);
+    expect(await tom.directive(await repeat)).toBe('run');
   });
 });
 

@@ -18,7 +18,10 @@ const longEnoughMs = 200_000;
  * Runs the real pool services through one seed's story, and returns its counts. It throws if
  * anything that must hold does not. In one seed of eight, the network and the store do not fail.
  */
-export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {}) {
+export async function simulatePools(
+  seed,
+  { maxSkewMs = 1000, leastSlowShare = 0, ...options } = {},
+) {
   const world = new World(seed, options);
   const { random, time } = world;
   const ledger = new PoolLedger(world);
@@ -26,7 +29,7 @@ export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {})
   const users = random.pick([['ann'], ['ann', 'bob']]);
   const shareLevels = random.pick([['USER'], ['GROUP'], ['GROUP'], ['USER', 'CONNECTION']]);
   const faultRate = seed % 8 === 0 ? 0 : random.pick([0.01, 0.1, 0.25]);
-  const slowShare = random.pick([0, 0.1, 0.3]);
+  const slowShare = Math.max(leastSlowShare, random.pick([0, 0.1, 0.3]));
   let sessionCount = 0;
 
   function createServices(platform, config) {

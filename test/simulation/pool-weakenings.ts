@@ -18,7 +18,10 @@ export const poolWeakenings = {
     /^[#.\w]+#sessions\.#\d+ <= :\d+$/,
     679,
   ),
-  'a lapsed session is cleared only if it was not renewed': only(/#sessions\.#\d+ = /, 999999),
+  'a lapsed session is cleared only if it was not renewed': {
+    ...only(/#sessions\.#\d+ = /, 337),
+    leastSlowShare: 0.5,
+  },
   "a claim needs room under its user's cap": only(/size\(#engines\) </),
   "a user's claims are deleted only if there are none": only(
     /^attribute_not_exists\(#engines\)$/,
