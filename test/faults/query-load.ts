@@ -17,6 +17,7 @@ export class QueryLoad {
   /** The keys of entries that were in a gate after their release had been acknowledged. */
   staleEntries = new Set();
   #releasedAt = new Map();
+  #keysInGates = new Set();
   #holders = new Set();
   /** For each job whose lease was acknowledged: whether it ran to its end within its promise. */
   #jobs = new Map();
@@ -31,6 +32,7 @@ export class QueryLoad {
     if (!body.includes('"gate#')) return;
     const { Attributes, Item = Attributes } = JSON.parse(body);
     for (const key of Object.keys(Item?.entries?.M ?? {})) {
+      this.#keysInGates.add(key);
       if (this.#releasedAt.get(key) < sentAt) this.staleEntries.add(key);
     }
   };
@@ -68,6 +70,8 @@ export class QueryLoad {
   /** Once all is calm: every job is in the history as it ended, and every slot can be had. */
   async audit() {
     const { cluster, check } = this.#run;
+    const canSeeStale = [...this.#releasedAt.keys()].some((key) => this.#keysInGates.has(key));
+    check(canSeeStale, 'no entry was recognised in a gate, so no stale one could be');
     const states = new Map();
     for (let cursor = ''; cursor !== undefined; ) {
       const { body } = await cluster.insist(service, 'GET', `/v1/jobs?limit=500${cursor}`);
