@@ -2,6 +2,7 @@ import type { Readable } from 'node:stream';
 import pMap from 'p-map';
 import type { Platform } from '../aws/platform.ts';
 import { Problem } from '../core/problem.ts';
+import type { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { maskCredentials } from '../jobs/credentials.ts';
 import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
@@ -26,6 +27,7 @@ export interface BundleOrder {
   job: Job;
   sources: AttemptSources[];
   salt: string;
+  fingerprints: Fingerprints;
 }
 
 const manifestFormat = 1;
@@ -65,9 +67,9 @@ export class BundleWriter {
   }
 
   async #addEntries(): Promise<void> {
-    const { bundle, sources } = this.#order;
+    const { bundle, sources, fingerprints } = this.#order;
     const { deployment } = this.#platform.settings;
-    const job = maskCredentials(jobView(this.#order.job, bundle.createdAt)).value;
+    const job = maskCredentials(jobView(this.#order.job, bundle.createdAt), fingerprints).value;
     const sender = { ...bundle.submission, deployment };
     const last = sources.at(-1);
     const redactJob = this.#redactor.learn(job, trustedInJob);
@@ -131,7 +133,7 @@ export class BundleWriter {
     if (parts.length === 0) return this.#miss(name, "The job's owner has stored no such profile.");
     const merged = await this.#unlessFailing(name, this.#parts.merge(parts));
     if (merged?.lost.length) this.#miss(name, `${merged.lost.length} of its parts are gone.`);
-    return merged?.profile;
+    return this.#withoutLateSecrets(merged?.profile);
   }
 
   /** Like Dremio's, it is a run of JSON objects, and has one with a message even with no logs. */
@@ -157,7 +159,13 @@ export class BundleWriter {
     const batches = ((await this.#unlessFailing(name, read)) ?? []).filter(Array.isArray);
     const lost = logs.length - batches.length;
     if (lost > 0) this.#miss(name, `${lost} batches of records are gone, or past the size limit.`);
-    return batches.flat();
+    return this.#withoutLateSecrets(batches.flat());
+  }
+
+  /** A piece may have been stored before another request showed a word of it to be a secret. */
+  #withoutLateSecrets<Piece>(piece: Piece): Piece {
+    const { fingerprints } = this.#order;
+    return fingerprints.isEmpty ? piece : maskCredentials(piece, fingerprints).value;
   }
 
   #addReport(name: string, report: object): Promise<void> {

@@ -67,19 +67,28 @@ export class Glossary {
 
   /** The literal of several words that starts with this token, if one does. */
   phraseAt(text: string, { text: word, start }: Token): string | undefined {
+    const phrases = this.#phrases.size > 0 && this.#phrases.get(word);
+    if (!phrases) return undefined;
     const isWhole = (phrase: string) => !/\w/.test(text.charAt(start + phrase.length));
-    return this.#phrases.get(word)?.find((each) => text.startsWith(each, start) && isWhole(each));
+    return phrases.find((each) => text.startsWith(each, start) && isWhole(each));
   }
 
   #learnSql(sql: string): void {
     const trustsNames = isReadableAs(sql, 'sql');
     for (const token of tokens(sql, 'sql')) {
-      if (isLiteralInSql(sql, token)) this.#addLiteral(contentOf(token));
+      if (isLiteralInSql(sql, token)) this.#addSqlLiteral(contentOf(token));
       else if (token.type === 'quoted' && trustsNames) this.#addNames(token.text);
       else if (token.type !== 'word' || isSqlWord(sql, token)) continue;
       else if (trustsNames) this.#addNames(token.text);
       else this.#addLiteral(token.text);
     }
+  }
+
+  /** An engine prints `007` as `7`, and `1.50e3` as `1500`. */
+  #addSqlLiteral(literal: string): void {
+    this.#addLiteral(literal);
+    const number = isNumber(literal) ? Number(literal) : Number.NaN;
+    if (Number.isFinite(number) && `${number}` !== literal) this.#addLiteral(`${number}`);
   }
 
   #addNames(text: string): void {
@@ -89,8 +98,9 @@ export class Glossary {
   #addLiteral(literal: string): void {
     const words = wordsIn(literal);
     for (const word of words.map(foldCase)) {
+      if (this.#literalWords.has(word)) continue;
       if (word.length >= minWord || words.length === 1) this.#literalWords.add(word);
-      const shortest = /^\d/.test(word) ? minNumberFragment : minFragment;
+      const shortest = isNumber(word) ? minNumberFragment : minFragment;
       if (word.length >= shortest) this.#fragments.add(word.slice(0, maxFragment));
     }
     const [first = '', second] = words;
@@ -106,14 +116,14 @@ export class Glossary {
 
 /** Double quotes make a string in some dialects, so what they hold is one where a value belongs. */
 export function isLiteralInSql(sql: string, { type, text, start }: Token): boolean {
-  if (type === 'word') return /^\d/.test(text);
+  if (type === 'word') return isNumber(text);
   if (type !== 'quoted') return type === 'string';
   if (!text.startsWith('"') || sql[start + text.length] === '.') return false;
   return beforeValue.test(sql.slice(Math.max(0, start - 200), start));
 }
 
 const beforeValue =
-  /(?:[=<>]|\b(?:i?like|between)|\b(?:in|values)\s*\((?:\s*(?:"[^"]*"|[\w.]+)\s*,)*)\s*$/i;
+  /(?:[=<>]|\b(?:[ir]?like|regexp|between|then|else)|\b(?:in|values)\s*\((?:\s*(?:"[^"]*"|[\w.]+)\s*,)*)\s*$/i;
 
 /** Whether a word is SQL's own: a keyword, or a known function that is being called. */
 export function isSqlWord(sql: string, { text, start }: Token): boolean {
@@ -128,7 +138,12 @@ export function isSqlWord(sql: string, { text, start }: Token): boolean {
 export function contentOf({ type, text }: Pick<Token, 'type' | 'text'>): string {
   if (type === 'word') return text;
   const [open, content] = unquote(text);
-  return content.replaceAll(open + open, () => open);
+  return content.includes(open) ? content.replaceAll(open + open, () => open) : content;
+}
+
+export function isNumber(word: string): boolean {
+  const first = word.charCodeAt(0);
+  return first >= 0x30 && first <= 0x39;
 }
 
 /** By way of capitals, since an engine's `UPPER` turns `ß` into `SS`. */

@@ -1,13 +1,12 @@
 import type { LogRecord } from '../profiles/log-record.ts';
 
-/** Logback's numbers for its levels, by the first letter of any logger's name for them. */
-const levels = new Map([
-  ['T', { levelName: 'TRACE', levelValue: 5000 }],
-  ['D', { levelName: 'DEBUG', levelValue: 10_000 }],
-  ['W', { levelName: 'WARN', levelValue: 30_000 }],
-  // Error, fatal, critical and severe.
-  ...[...'EFCS'].map((letter) => [letter, { levelName: 'ERROR', levelValue: 40_000 }] as const),
-]);
+/** Logback's levels, by how other loggers' names for them start. */
+const levels = [
+  [/^(?:t|fine[rs])/i, { levelName: 'TRACE', levelValue: 5000 }],
+  [/^(?:d|fine|config)/i, { levelName: 'DEBUG', levelValue: 10_000 }],
+  [/^w/i, { levelName: 'WARN', levelValue: 30_000 }],
+  [/^(?:[ef]|crit|severe|alert|panic)/i, { levelName: 'ERROR', levelValue: 40_000 }],
+] as const;
 const info = { levelName: 'INFO', levelValue: 20_000 };
 
 /** Records as Dremio's JSON log has them, oldest first. */
@@ -19,7 +18,7 @@ export function logLines(records: LogRecord[]) {
       timestamp: time.toISOString(),
       host,
       thread,
-      ...(levels.get(level.charAt(0).toUpperCase()) ?? info),
+      ...(levels.find(([name]) => name.test(level))?.[1] ?? info),
       logger,
       message,
       stackTrace,

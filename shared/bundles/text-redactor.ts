@@ -1,10 +1,20 @@
 import { hash } from 'node:crypto';
-import { contentOf, foldCase, Glossary, isLiteralInSql, isSqlWord } from './glossary.ts';
-import { isReadableAs, replaceWords, type Syntax, type Token, tokens, unquote } from './tokens.ts';
-import { isKnownWord } from './vocabulary.ts';
+import { contentOf, foldCase, Glossary, isLiteralInSql, isNumber, isSqlWord } from './glossary.ts';
+import {
+  isReadableAs,
+  replaceWords,
+  type Syntax,
+  type Token,
+  tokens,
+  unquote,
+  wordsIn,
+} from './tokens.ts';
+import { isKnownWord, partsOf, sqlKeywords } from './vocabulary.ts';
 
 /** What a stand-in stands for. `text` is whatever is not known to be safe. */
 export type Masked = 'literal' | 'name' | 'text';
+
+type FreeToken = 'word' | 'planWord' | 'figure' | 'row' | 'cited';
 
 /**
  * Hides literals, and names if asked to. A word stays only if it is in the vocabulary or is a name
@@ -20,10 +30,12 @@ export class TextRedactor {
     text: new Map(),
   };
   /** What became of each token of free text, under the glossary as it is. */
-  readonly #verdicts: Record<'word' | 'figure' | 'row', Map<string, string>> = {
+  readonly #verdicts: Record<FreeToken, Map<string, string>> = {
     word: new Map(),
+    planWord: new Map(),
     figure: new Map(),
     row: new Map(),
+    cited: new Map(),
   };
 
   /** Whoever knows the salt can test guesses at what a stand-in hides. */
@@ -69,8 +81,9 @@ export class TextRedactor {
 
   standIn(kind: Masked, value: string): string {
     const standIns = this.#standIns[kind];
-    const standIn =
-      standIns.get(value) ?? `${kind}_${hash('sha256', `${this.#salt} ${value}`).slice(0, 10)}`;
+    const known = standIns.get(value);
+    if (known) return known;
+    const standIn = `${kind}_${hash('sha256', `${this.#salt} ${value}`).slice(0, 10)}`;
     standIns.set(value, standIn);
     return standIn;
   }
@@ -93,18 +106,44 @@ export class TextRedactor {
     if (token.type === 'word' && syntax === 'sql') {
       return isSqlWord(text, token) ? token.text : this.#name(token.text);
     }
-    const verdicts = this.#verdicts[token.type];
+    const type = token.type === 'word' && syntax === 'plan' ? 'planWord' : token.type;
+    const verdicts = this.#verdicts[type];
     let verdict = verdicts.get(token.text);
     if (verdict === undefined) {
-      verdict = this.#verdict(token);
+      verdict = this.#verdict(type, token.text);
       verdicts.set(token.text, verdict);
     }
     return verdict;
   }
 
-  #verdict({ type, text }: Token): string {
-    if (type === 'figure') return this.unlessLiteral(text);
-    return type === 'row' ? this.redact(text, 'prose') : this.#word(text);
+  #verdict(type: FreeToken, text: string): string {
+    switch (type) {
+      case 'figure':
+        return this.unlessLiteral(text);
+      case 'row':
+        return this.redact(text, 'prose');
+      case 'cited':
+        return this.#cited(text);
+      case 'planWord':
+        return this.#word(text);
+      case 'word':
+        return this.#isMadeOfLiteral(text) ? this.standIn('literal', text) : this.#word(text);
+    }
+  }
+
+  /** An error cites names, keywords and data, and only the data may be any word of the vocabulary. */
+  #cited(text: string): string {
+    const isOfQuery = (word: string) =>
+      this.#glossary.isName(word) || sqlKeywords.has(word.toLowerCase());
+    if (wordsIn(text).every(isOfQuery)) return replaceWords(text, (word) => this.#word(word));
+    const [open, content, close] = text.startsWith('"') ? unquote(text) : ['', text, ''];
+    return open + this.standIn('literal', content) + close;
+  }
+
+  /** As `status_active` is of `'active'`. In a plan, such a word is the planner's own. */
+  #isMadeOfLiteral(word: string): boolean {
+    if (this.#glossary.isName(word) || !isKnownWord(word)) return false;
+    return partsOf(word).some((part) => part.length > 2 && this.#glossary.isLiteral(part));
   }
 
   #word(word: string): string {
@@ -128,6 +167,5 @@ export class TextRedactor {
   }
 }
 
-const isNumber = (word: string) => /^\d/.test(word);
 /** One in a name or a figure, as in `node-1`, is not masked for the sake of a `LIMIT 1`. */
 const isShortNumber = (word: string) => word.length < 4 && isNumber(word);

@@ -7,8 +7,9 @@ export interface Token {
   /**
    * The numbers in an `estimate` are the planner's own. A `figure` is a measure, a type or a place
    * in code. A `row` lists a plan's columns: it is one token because it recurs on many lines.
+   * A `cited` text is in double quotes or is an e-mail address: a name, or else someone's data.
    */
-  type: 'comment' | 'string' | 'quoted' | 'estimate' | 'figure' | 'row' | 'word';
+  type: 'comment' | 'string' | 'quoted' | 'estimate' | 'figure' | 'row' | 'cited' | 'word';
   text: string;
   start: number;
 }
@@ -76,6 +77,8 @@ const quoted = (quote: string) => `${quote}[^${quote}]*(?:${quote}${quote}[^${qu
 /** In free text, a quote after a small letter is an apostrophe. */
 const stringInText = raw`(?<![a-z])'[^'\n]*(?:''[^'\n]*)*'`;
 
+const cited = anyOf(raw`"[^"'\n]{1,256}"`, raw`\w[\w.+-]{0,63}@[\w.-]{0,255}\w(?!${letter})`);
+
 const strings = new RegExp(stringInText, 'g');
 
 const sizedType = raw`(?:VAR)?(?:CHAR|BINARY)\(\d{1,10}\)|(?:DECIMAL|TIMESTAMP|TIME)\(\d\d?(?:, ?\d\d?)?\)`;
@@ -123,7 +126,7 @@ const grammars = {
     string: anyOf(quoted("'"), raw`(?<tag>\$(?:[A-Za-z_]\w{0,63})?\$)[^]*?(?:\k<tag>|$)`),
   }),
   plan: grammar({ string: stringInText, estimate, row, figure: planFigure }),
-  prose: grammar({ string: stringInText, figure: proseFigure }),
+  prose: grammar({ string: stringInText, cited, figure: proseFigure }),
   name: grammar({}),
 };
 

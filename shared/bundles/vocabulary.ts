@@ -113,7 +113,11 @@ const ending = /(?:ing|ed|er|es|ly|s)$/;
 export function isKnownWord(word: string): boolean {
   if (known.has(word.toLowerCase())) return true;
   if (word.length > maxWordLength) return false;
-  return (word.match(part) ?? []).every(isKnownPart);
+  return partsOf(word).every(isKnownPart);
+}
+
+export function partsOf(word: string): string[] {
+  return word.match(part) ?? [];
 }
 
 function isKnownPart(text: string): boolean {

@@ -5,7 +5,8 @@
  * what it consumes, so the time is linear in the text.
  */
 export function credentialSpans(text: string): Span[] {
-  return [...namedValues(text), ...shapedValues(text)].sort((a, b) => a.start - b.start);
+  const spans = [...namedValues(text), ...shapedValues(text), ...awsSecretKeys(text)];
+  return spans.sort((a, b) => a.start - b.start);
 }
 
 export interface Span {
@@ -28,7 +29,7 @@ const anyOf = (...patterns: string[]) => `(?:${patterns.join('|')})`;
 
 /** How the name of a credential ends. `token_count` and `password_policy` name none. */
 const name = `${anyOf(
-  'pass(?:word|wd|phrase|code)|pwd|secret|token|credentials?|authorization',
+  'pass(?:words?|wd|phrase|code)|pwd|secrets?|token|credentials?|authorization',
   raw`account\.key(?:\.[\w-]{1,63}){1,8}`,
   'access[ _.-]?key(?:[ _.-]?id)?',
   '(?:api|account|private|secret|shared|master|symmetric|encryption|signing|sas|auth)[ _.-]?key',
@@ -54,6 +55,7 @@ const beforeValue = new RegExp(
         raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${gap}(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
         raw`(?:${quote})?(?:\s{1,40}(?:is |to |as (?='))?|\()${quotedValueFollows}`,
         ` (?:is )?${mixedWordFollows}`,
+        raw`(?<=\spassword)(?='\w\w)`,
         raw`(?:${quote})?[\s,]{1,40}(?:${quote})?(?:string_val|value)(?:${quote})?${gap}[:=]${gap}`,
         `(?<=${settingCall})${quote}${gap},${gap}${quotedValueFollows}`,
         `</name>${gap}<value>`,
@@ -110,6 +112,10 @@ function endOfBareValue(text: string, start: number): number {
   return end;
 }
 
+/** A look back is made only once the prefix has matched: at every character, it is 5 times slower. */
+const wordStarting = (prefix: string) => raw`${prefix}(?<![\w-]${prefix})`;
+const tokenPrefix = '(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|sk-|AIza|ya29\\.)';
+
 /** Credentials that need no name. The secret is the group that matched, or else the whole match. */
 const shape = new RegExp(
   anyOf(
@@ -120,22 +126,26 @@ const shape = new RegExp(
     raw`[Bb]earer (?=[\w.~+/-]{0,40}[\d_A-Z.-])([\w.~+/=-]{8}[\w.~+/=-]*)`,
     raw`;(?:[Pp]assword|PWD|Pwd)=([^;'"{\n]{1,128})(?=;\w{1,64}=|;\s|;?['"]|;$)`,
     raw`[?&]key=([\w-]{16}[\w-]*)`,
-    raw`\s(?:-u|--user) [\w.@-]{1,64}:([^\s'"]+)`,
+    raw`${wordStarting('(?:-u|--user)')} [\w.@-]{1,64}:([^\s'"]+)`,
+    raw`mysql(?:dump)? [^\n'"]{0,120}?(?<= )-p([^\s'"]+)`,
     raw`(?:(?:AES|aes)_\w{7}|(?:PGP_SYM|pgp_sym)_\w{7})\([^,]{1,200}, ?'([^']+)`,
-    raw`\b(?:mysql|postgresql)\((?:'[^']{0,256}', ?){4}'([^']+)`,
-    raw`(?<=A[KS]IA[A-Z0-9]{16})', ?'([^']+)`,
+    raw`(?:mysql|postgresql)\((?:'[^']{0,256}', ?){4}'([^']+)`,
+    raw`',(?<=A[KS]IA[A-Z0-9]{16}',) ?'([^']+)`,
     raw`Cookie: ?([^\r\n'"]+)`,
     raw`hooks\.slack\.com/services/([\w/]+)`,
-    raw`\bA[KS]IA[A-Z0-9]{16}\b`,
-    raw`(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*`,
-    raw`(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|sk-|AIza|ya29\.)[\w-]{20}[\w-]*`,
-    raw`\bdapi[0-9a-f]{32}\b`,
+    raw`A[KS]IA(?<!\w{5})[A-Z0-9]{16}\b`,
+    raw`${wordStarting('eyJ')}[\w-]+\.[\w-]+\.[\w-]*`,
+    raw`${wordStarting(tokenPrefix)}[\w-]{20}[\w-]*`,
+    raw`dapi(?<!\w{5})[0-9a-f]{32}\b`,
   ),
   'dg',
 );
 
 /** AWS's secret keys have no prefix: they are 40 characters of base64, random enough to tell. */
-const fortyOfBase64 = /(?<![\w+/.-])[A-Za-z0-9+/]{40}(?![\w+/=-])/g;
+const fortyOfBase64 = /(?<![\w+/.-])[A-Za-z0-9+/]{40}(?![\w+/=-])/y;
+const inBase64 = Array.from({ length: 128 }, (_, code) =>
+  /[A-Za-z0-9+/]/.test(String.fromCharCode(code)),
+);
 const looksRandom = (text: string) => (text.match(/[a-z][A-Z0-9]|[0-9][A-Z]/g)?.length ?? 0) >= 3;
 const isMostlyLowerCase = (text: string) => text.replace(/[^A-Z]/g, '').length < 9;
 
@@ -144,9 +154,17 @@ function* shapedValues(text: string): Generator<Span> {
     const span = match.indices?.findLast(Boolean);
     if (span) yield { start: span[0], end: span[1] };
   }
-  if (text.length < 40) return;
-  for (const { 0: run, index } of text.matchAll(fortyOfBase64)) {
-    if (looksRandom(run) && !isMostlyLowerCase(run)) yield { start: index, end: index + 40 };
+}
+
+/** Reads each window of 40 from its end, and so skips most of the text. */
+function* awsSecretKeys(text: string): Generator<Span> {
+  for (let start = 0; start + 40 <= text.length; ) {
+    const end = start + 40;
+    let from = end;
+    while (from > start && inBase64[text.charCodeAt(from - 1)]) from--;
+    const run = from === start && matchAt(fortyOfBase64, text, start)?.[0];
+    if (run && looksRandom(run) && !isMostlyLowerCase(run)) yield { start, end };
+    start = from === start ? end : from;
   }
 }
 

@@ -1,11 +1,16 @@
+import type { Fingerprints } from './credential-fingerprints.ts';
 import { credentialSpans, isCredentialName, mentionsCredential } from './credential-spans.ts';
 
 /**
  * Masks the credentials in a text, or in every text of a JSON document, which it changes in place.
- * A credential that is recognised once is also masked wherever else it recurs in the document.
+ * A credential that is recognised once is also masked wherever else it recurs in the document. With
+ * the job's `fingerprints`, so are those of its earlier requests, and the new ones are added.
  */
-export function maskCredentials<Value>(value: Value): { value: Value; count: number } {
-  const masker = new Masker();
+export function maskCredentials<Value>(
+  value: Value,
+  fingerprints?: Fingerprints,
+): { value: Value; count: number } {
+  const masker = new Masker(fingerprints);
   const once = masker.mask(value);
   // The first pass may have met a recurrence before the place that gave it away.
   const masked = masker.knowsSecrets ? masker.mask(once) : once;
@@ -19,19 +24,24 @@ export const credentialMask = '****';
 const maxSecretsTracked = 100;
 const maxPlainKeys = 10_000;
 /** Options are often a list of `{name, value}`. */
-const optionValueKeys = new Set(['value', 'string_val', 'stringVal']);
+const optionValueKeys = new Set(['value', 'val', 'string_val', 'stringVal']);
 /** Bounds the work on JSON that is held in a string, in JSON that is held in a string, and so on. */
 const maxEmbeddings = 3;
 const maxDepth = 1500;
 
 class Masker {
   count = 0;
-  readonly #secrets = new Set<string>();
+  readonly #secrets: string[] = [];
   readonly #plainKeys = new Set<string>();
+  readonly #fingerprints: Fingerprints | undefined;
   #embeddings = 0;
 
+  constructor(fingerprints: Fingerprints | undefined) {
+    this.#fingerprints = fingerprints;
+  }
+
   get knowsSecrets(): boolean {
-    return this.#secrets.size > 0;
+    return this.#secrets.length > 0;
   }
 
   mask(value: unknown, depth = 0): unknown {
@@ -39,7 +49,10 @@ class Masker {
     if (typeof value !== 'object' || value === null) return value;
     if (depth > maxDepth) return this.#hide(value);
     if (!Array.isArray(value)) return this.#object(value as Record<string, unknown>, depth);
-    for (let i = 0; i < value.length; i++) value[i] = this.mask(value[i], depth + 1);
+    for (let i = 0; i < value.length; i++) {
+      const masked = this.mask(value[i], depth + 1);
+      if (masked !== value[i]) value[i] = masked;
+    }
     return value;
   }
 
@@ -47,7 +60,8 @@ class Masker {
     for (const key in object) {
       const value = object[key];
       if (this.#plainKeys.has(key)) {
-        if (typeof value !== 'number') object[key] = this.mask(value, depth + 1);
+        const masked = typeof value === 'number' ? value : this.mask(value, depth + 1);
+        if (masked !== value) object[key] = masked;
         continue;
       }
       const name = optionValueKeys.has(key) ? (object.name ?? object.key) : key;
@@ -80,8 +94,8 @@ class Masker {
     const countBefore = this.count;
     this.#embeddings++;
     try {
-      const masked = this.mask(JSON.parse(text));
-      return this.count === countBefore ? text : JSON.stringify(masked);
+      const masked = this.mask(JSON.parse(quoteLongNumbers(text)));
+      return this.count === countBefore ? text : unquoteLongNumbers(JSON.stringify(masked));
     } catch {
       return undefined;
     } finally {
@@ -90,14 +104,20 @@ class Masker {
   }
 
   #plainText(text: string): string {
+    const countBefore = this.count;
     let masked = '';
     let done = 0;
     for (const { start, end } of credentialSpans(text)) {
-      if (start >= done) masked += text.slice(done, start) + this.#hide(text.slice(start, end));
+      if (start >= done) {
+        const isProse = isWordOfSentence(text, start, end);
+        masked += text.slice(done, start) + this.#hide(text.slice(start, end), isProse);
+      }
       done = Math.max(done, end);
     }
     masked += text.slice(done);
-    for (const secret of this.#secrets) {
+    // Callers take a count of 0 to mean unchanged, also where a span ran on past an earlier mask.
+    if (this.count === countBefore && masked !== text) this.count++;
+    for (const secret of this.#secretsFor(masked)) {
       const pieces = masked.split(secret);
       this.count += pieces.length - 1;
       if (pieces.length > 1) masked = pieces.join(credentialMask);
@@ -107,23 +127,53 @@ class Masker {
 
   #holdsSecret(text: string): boolean {
     if (credentialSpans(text).length > 0) return true;
-    return [...this.#secrets].some((secret) => text.includes(secret));
+    return this.#secretsFor(text).some((secret) => text.includes(secret));
   }
 
-  #hide(value: unknown): unknown {
+  /** Longest first, since one may be part of another. */
+  #secretsFor(text: string): string[] {
+    const earlier = this.#fingerprints?.secretsIn(text) ?? [];
+    if (earlier.length === 0) return this.#secrets;
+    return [...earlier, ...this.#secrets].sort(longestFirst);
+  }
+
+  #hide(value: unknown, mayBeProse = false): unknown {
     if (!value || value === true || value === credentialMask) return value;
-    if (typeof value === 'string' && isDistinctive(value)) {
-      if (this.#secrets.size < maxSecretsTracked) this.#secrets.add(value);
-    }
+    if (typeof value === 'string' && isDistinctive(value)) this.#track(value, mayBeProse);
     this.count++;
     return credentialMask;
   }
+
+  #track(secret: string, mayBeProse: boolean): void {
+    if (this.#secrets.length >= maxSecretsTracked || this.#secrets.includes(secret)) return;
+    this.#secrets.push(secret);
+    this.#secrets.sort(longestFirst);
+    if (!mayBeProse) this.#fingerprints?.add(secret);
+  }
+}
+
+const longestFirst = (a: string, b: string) => b.length - a.length;
+
+/** A number that a double could change passes through the parser as a marked string. */
+function quoteLongNumbers(json: string): string {
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.eE+-]{15,}|NaN|-?Infinity/g, (token) =>
+    token.startsWith('"') ? token : `"\uffff${token}"`,
+  );
+}
+
+function unquoteLongNumbers(json: string): string {
+  return json.replace(/"\uffff([\w.+-]+)"/g, '$1');
 }
 
 /** To mask every recurrence of `admin` or `1234` would ruin a profile, and give the secret away. */
 function isDistinctive(secret: string): boolean {
   if (secret.includes(credentialMask)) return false;
   return secret.length >= 8 || (secret.length >= 6 && /[^A-Za-z]/.test(secret));
+}
+
+/** As in `Cannot get token: Connection refused`. It is masked there, but not in all of the job. */
+function isWordOfSentence(text: string, start: number, end: number): boolean {
+  return /^: [A-Z]?[a-z]+ $/.test(text.slice(start - 2, end + 1));
 }
 
 function isBase64(text: string): boolean {

@@ -1,23 +1,46 @@
 import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import { Problem } from '../core/problem.ts';
-import { inexactNumbers } from './json-scan.ts';
+import type { Span } from '../jobs/credential-spans.ts';
+import { scanJson } from './json-scan.ts';
 
 /**
  * JSON in which every number survives. Those that a double would change, and the bare `NaN` and
  * `Infinity` that Dremio writes, pass through the native parser and writer wrapped in an object.
- * Its key is random, so that no document can forge one.
+ * Its key is random, so that no document can forge one, and ends in no credential's name.
  */
-const exactKey = String.fromCharCode(...randomBytes(24).map((byte) => 0x61 + (byte % 26)));
+const exactKey = `${String.fromCharCode(...randomBytes(24).map((byte) => 0x61 + (byte % 26)))}Number`;
 const wrapped = new RegExp(`\\{"${exactKey}":"([^"]*)"\\}`, 'g');
 
 export type JsonObject = Record<string, unknown>;
 
 export function parseExact(bytes: Buffer): unknown {
+  return parseWrapping(bytes, scanJson(bytes).inexact);
+}
+
+/**
+ * For bytes from outside. They come back as `json` if the value has all that they hold, which it
+ * has not where a key is repeated: the parser drops the earlier member, with any secret in it.
+ */
+export function parseSent(bytes: Buffer): { value: unknown; json?: Buffer } {
   if (!isUtf8(bytes)) throw notJson('It is not UTF-8 text. Save it as UTF-8, plain or gzip.');
+  const { inexact, members } = scanJson(bytes);
+  const value = parseWrapping(bytes, inexact);
+  return countMembers(value) === members + inexact.length ? { value, json: bytes } : { value };
+}
+
+function countMembers(value: unknown): number {
+  if (typeof value !== 'object') return 0;
+  let count = 0;
+  if (Array.isArray(value)) for (const item of value) count += countMembers(item);
+  else for (const key in value) count += 1 + countMembers((value as JsonObject)[key]);
+  return count;
+}
+
+function parseWrapping(bytes: Buffer, inexact: Span[]): unknown {
   const pieces: string[] = [];
   let done = 0;
-  for (const { start, end } of inexactNumbers(bytes)) {
+  for (const { start, end } of inexact) {
     const digits = bytes.toString('latin1', start, end);
     pieces.push(bytes.toString('utf8', done, start), `{"${exactKey}":"${digits}"}`);
     done = end;

@@ -16,6 +16,7 @@ export function textOf(value: unknown): string | undefined {
 
 /** A finite number, rounded to a double if need be. */
 export function numberOf(value: unknown): number | undefined {
+  if (value === undefined) return undefined;
   const number = typeof value === 'number' ? value : Number(digitsOf(value));
   return Number.isFinite(number) ? number : undefined;
 }

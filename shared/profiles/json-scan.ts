@@ -3,13 +3,14 @@ import type { Span } from '../jobs/credential-spans.ts';
 import { maxDepth, maxValues } from './limits.ts';
 
 /** Bytes by what they mean outside a string. */
-const [other, quote, opener, closer, comma, bare] = [0, 1, 2, 3, 4, 5];
+const [other, quote, opener, closer, comma, colon, bare] = [0, 1, 2, 3, 4, 5, 6];
 const meanings = new Uint8Array(256).fill(other);
 for (const [characters, meaning] of [
   ['"', quote],
   ['{[', opener],
   ['}]', closer],
   [',', comma],
+  [':', colon],
   ['0123456789+-.eEINafinty', bare],
 ] as const) {
   for (const byte of Buffer.from(characters)) meanings[byte] = meaning;
@@ -24,11 +25,13 @@ const safeDigits = 15;
 const wrapperCost = 6;
 
 /**
- * Finds the numbers that would not come back the same from a double, and refuses a document whose
- * depth or number of values would overwhelm the parser. Syntax is left for the parser to judge.
+ * Finds the numbers that would not come back the same from a double, and counts objects' members.
+ * Refuses a document whose depth or number of values would overwhelm the parser. Syntax is left for
+ * the parser to judge.
  */
-export function inexactNumbers(bytes: Buffer): Span[] {
-  const spans: Span[] = [];
+export function scanJson(bytes: Buffer): { inexact: Span[]; members: number } {
+  const inexact: Span[] = [];
+  let members = 0;
   let depth = 0;
   let values = 0;
   for (let at = 0; at < bytes.length; at++) {
@@ -46,6 +49,9 @@ export function inexactNumbers(bytes: Buffer): Span[] {
       case comma:
         if (++values > maxValues) throw tooManyValues();
         break;
+      case colon:
+        members++;
+        break;
       case bare: {
         const start = at;
         while (isDigit(bytes[at] as number)) at++;
@@ -53,7 +59,7 @@ export function inexactNumbers(bytes: Buffer): Span[] {
         while (meanings[bytes[at] as number] === bare) at++;
         const isPlain = at - start === digits && digits <= safeDigits;
         if (!isPlain && isInexact(bytes, start, at)) {
-          spans.push({ start, end: at });
+          inexact.push({ start, end: at });
           values += wrapperCost;
         }
         at--;
@@ -63,7 +69,7 @@ export function inexactNumbers(bytes: Buffer): Span[] {
   if (depth > 0) {
     throw new Problem('invalid-profile', 'The JSON ends early. The file may have been cut short.');
   }
-  return spans;
+  return { inexact, members };
 }
 
 function isInexact(bytes: Buffer, start: number, end: number): boolean {

@@ -7,6 +7,7 @@ import pMap from 'p-map';
 import type { Bucket } from '../aws/bucket.ts';
 import { bucketPrefixes } from '../aws/bucket-schema.ts';
 import { Problem } from '../core/problem.ts';
+import type { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { maskCredentials } from '../jobs/credentials.ts';
 import type { AttemptId } from '../jobs/job-runs.ts';
 import { parseExact, writeExact } from './exact-json.ts';
@@ -34,14 +35,16 @@ export class PartStore {
     this.#bucket = bucket;
   }
 
-  /** Masks the credentials in `value`, in place, and stores it. */
-  async put(id: AttemptId, value: object): Promise<StoredJson & { digest: string }> {
-    const credentialsMasked = maskCredentials(value).count;
+  /** Masks the credentials in `value`, in place, and stores it: as its `json`, if it had none. */
+  async put(
+    id: AttemptId,
+    { value, json }: { value: object; json?: Buffer },
+    fingerprints: Fingerprints,
+  ): Promise<StoredJson & { digest: string }> {
+    const credentialsMasked = maskCredentials(value, fingerprints).count;
+    const chunks = json && credentialsMasked === 0 ? [json] : writeExact(value);
     const gzip = createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 1 << 18 });
-    const [packed] = await Promise.all([
-      buffer(gzip),
-      pipeline(Readable.from(writeExact(value)), gzip),
-    ]);
+    const [packed] = await Promise.all([buffer(gzip), pipeline(Readable.from(chunks), gzip)]);
     const digest = hash('sha256', packed, 'hex').slice(0, 32);
     const key = `${bucketPrefixes.parts}${id.jobId}.${id.attempt}.${digest}.json.gz`;
     await this.#bucket.put(key, packed, 'application/gzip');

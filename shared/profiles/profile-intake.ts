@@ -6,6 +6,7 @@ import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
 import { type AttemptId, JobRuns, type Report, type Reporter } from '../jobs/job-runs.ts';
 import { amountOf, textOf, timeOf } from './fields.ts';
+import { FingerprintStore } from './fingerprint-store.ts';
 import { maxPartBytes } from './limits.ts';
 import type { LogRecord } from './log-record.ts';
 import { ManifestStore } from './manifest-store.ts';
@@ -20,7 +21,12 @@ import {
 } from './part.ts';
 import { PartStore } from './part-store.ts';
 import { type Profile, uuidOf } from './profile.ts';
-import { type ProfileFormat, readExecutorReport, readProfile } from './read-profile.ts';
+import {
+  type ProfileFormat,
+  type ReadPart,
+  readBasePart,
+  readExecutorPart,
+} from './read-profile.ts';
 
 export interface PartOptions extends Sending {
   format?: ProfileFormat;
@@ -38,6 +44,7 @@ export class ProfileIntake {
   readonly #runs: JobRuns;
   readonly #manifests: ManifestStore;
   readonly #parts: PartStore;
+  readonly #fingerprints: FingerprintStore;
 
   constructor(platform: Platform, bucket: Bucket) {
     this.#platform = platform;
@@ -45,6 +52,7 @@ export class ProfileIntake {
     this.#runs = new JobRuns(platform);
     this.#manifests = new ManifestStore(platform);
     this.#parts = new PartStore(bucket);
+    this.#fingerprints = new FingerprintStore(platform);
   }
 
   async createUpload(caller: Caller, id: AttemptId, sizeBytes: number | undefined) {
@@ -78,8 +86,10 @@ export class ProfileIntake {
     const reporter = await this.#runs.authorize(caller, id, body.user);
     const { records } = body;
     if (!records[0]) return { stored: 0, credentialsMasked: 0 };
-    const { digest, ...stored } = await this.#parts.put(id, records);
+    const fingerprints = await this.#fingerprints.read(id.jobId, reporter.job);
+    const { digest, ...stored } = await this.#parts.put(id, { value: records }, fingerprints);
     const job = await this.#runs.open(reporter, {});
+    await this.#fingerprints.putAdded(job, fingerprints);
     const name = `${new Date(records[0].timestamp).toISOString()}#${digest}`;
     await this.#manifests.put(job, id.attempt, { kind: 'log', name, ...stored });
     return { stored: records.length, credentialsMasked: stored.credentialsMasked };
@@ -89,8 +99,9 @@ export class ProfileIntake {
   async #takeUpload(reporter: Reporter, name: PartName, options: PartOptions, key: string) {
     const receiptName = digest(`${key} ${name}`, 22);
     try {
-      const part = await this.#readUpload(key, name, options);
-      if (!part) return await this.#earlierReceipt(reporter, receiptName);
+      const bytes = await this.#bucket.get(key, maxPartBytes);
+      if (!bytes) return await this.#earlierReceipt(reporter, receiptName);
+      const part = readPart(name, options, bytes);
       const receipt = await this.#store(reporter, name, options, part, receiptName);
       await this.#bucket.delete(key);
       return receipt;
@@ -99,12 +110,6 @@ export class ProfileIntake {
       if (isRefused) await this.#bucket.delete(key);
       throw error;
     }
-  }
-
-  /** A function of its own, so that the bytes can be freed once they are parsed. */
-  async #readUpload(key: string, name: PartName, options: PartOptions) {
-    const bytes = await this.#bucket.get(key, maxPartBytes);
-    return bytes && readPart(name, options, bytes);
   }
 
   /** The call may be a repeat, whose first reply was lost. */
@@ -119,16 +124,19 @@ export class ProfileIntake {
     reporter: Reporter,
     name: PartName,
     sending: Sending,
-    part: Profile,
+    read: ReadPart,
     receiptName?: string,
   ) {
     const { attempt } = reporter;
+    const part = read.value;
     const now = this.#platform.clock.now();
-    const { digest, ...stored } = await this.#parts.put(reporter, part);
+    const fingerprints = await this.#fingerprints.read(reporter.jobId, reporter.job);
+    const { digest, ...stored } = await this.#parts.put(reporter, read, fingerprints);
     const rank = rankOf(part, sending, { at: now, digest });
     const report = isBase(name) ? reportOf(name, part, { ...sending, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
+    await this.#fingerprints.putAdded(job, fingerprints);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
     const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
     await this.#runs.end(reporter, report);
@@ -140,9 +148,9 @@ export class ProfileIntake {
   }
 }
 
-function readPart(name: PartName, { format }: PartOptions, bytes: Uint8Array): Profile {
-  if (!isBase(name)) return readExecutorReport(bytes);
-  return readProfile(bytes, name === 'full' ? format : 'dremio');
+function readPart(name: PartName, { format }: PartOptions, bytes: Uint8Array): ReadPart {
+  if (!isBase(name)) return readExecutorPart(bytes);
+  return readBasePart(bytes, name === 'full' ? format : 'dremio');
 }
 
 /** Only the caller who asked for an upload can name it, and only for the same attempt. */

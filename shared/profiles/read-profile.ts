@@ -1,32 +1,42 @@
 import { gunzipSync } from 'node:zlib';
 import { Problem } from '../core/problem.ts';
-import { isObject, type JsonObject, parseExact } from './exact-json.ts';
+import { isObject, type JsonObject, parseSent } from './exact-json.ts';
 import { objectOf, objectsOf } from './fields.ts';
 import { fromDuckDb, isDuckDbProfile } from './from-duckdb.ts';
 import { fromPresto, isPrestoProfile } from './from-presto.ts';
 import { maxPartBytes, maxPhaseId } from './limits.ts';
-import type { ExecutorReport, Profile } from './profile.ts';
+import type { Profile } from './profile.ts';
 
 export type ProfileFormat = 'dremio' | 'presto' | 'duckdb';
 
+export interface ReadPart {
+  value: JsonObject;
+  /** The JSON that was sent, if it can be stored in place of the value. */
+  json?: Buffer;
+}
+
 /** A profile in Dremio's shape, from the bytes of any engine's. It does no I/O, and masks nothing. */
 export function readProfile(bytes: Uint8Array, format?: ProfileFormat): Profile {
-  const document = readDocument(bytes);
+  return readBasePart(bytes, format).value;
+}
+
+export function readBasePart(bytes: Uint8Array, format?: ProfileFormat): ReadPart {
+  const { value: document, json } = readDocument(bytes);
   const found = formatOf(document);
   if (found === undefined || (format !== undefined && found !== format)) {
     throw invalid(`This is ${describe(document)}, not ${formatNames[format ?? 'any']}.`);
   }
-  if (found === 'presto') return fromPresto(document);
-  if (found === 'duckdb') return fromDuckDb(document);
+  if (found === 'presto') return { value: fromPresto(document) };
+  if (found === 'duckdb') return { value: fromDuckDb(document) };
   checkPhases('fragmentProfile', document.fragmentProfile);
   for (const phase of objectsOf(document.fragmentProfile)) {
     checkList('fragmentProfile[].minorFragmentProfile', phase.minorFragmentProfile);
   }
-  return document;
+  return { value: document, json };
 }
 
-export function readExecutorReport(bytes: Uint8Array): ExecutorReport {
-  const report = readDocument(bytes);
+export function readExecutorPart(bytes: Uint8Array): ReadPart {
+  const { value: report, json } = readDocument(bytes);
   if (!hasAny(report, reportFields)) {
     throw invalid(`This is ${describe(report)}, not an executor's report with \`fragments\`.`);
   }
@@ -36,7 +46,7 @@ export function readExecutorReport(bytes: Uint8Array): ExecutorReport {
     objectsOf(report.fragments).map(({ handle }) => handle ?? {}),
   );
   checkPhases('nodeStatus.phaseStatus', objectOf(report.nodeStatus).phaseStatus);
-  return report;
+  return { value: report, json };
 }
 
 const formatNames = {
@@ -69,7 +79,7 @@ function describe(document: JsonObject): string {
   return 'fragments' in document ? "an executor's report" : 'JSON of another kind';
 }
 
-function readDocument(input: Uint8Array): JsonObject {
+function readDocument(input: Uint8Array): ReadPart {
   const sent = Buffer.from(input.buffer, input.byteOffset, input.length);
   if (sent.length > maxPartBytes) throw tooLarge('is');
   const bytes = startsWith(sent, '1f8b') ? expand(sent) : sent;
@@ -77,9 +87,9 @@ function readDocument(input: Uint8Array): JsonObject {
   if (startsWith(bytes, '504b0304')) {
     throw invalid('This is a zip file. Send the profile_attempt_N.json from inside it.');
   }
-  const document = parseExact(startsWith(bytes, 'efbbbf') ? bytes.subarray(3) : bytes);
-  if (!isObject(document)) throw invalid('A profile is one JSON object.');
-  return document;
+  const { value, json } = parseSent(startsWith(bytes, 'efbbbf') ? bytes.subarray(3) : bytes);
+  if (!isObject(value)) throw invalid('A profile is one JSON object.');
+  return { value, json };
 }
 
 function startsWith(bytes: Buffer, hex: string): boolean {

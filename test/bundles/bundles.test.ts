@@ -4,7 +4,6 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startStockS3 } from '../jobs/stock-s3.ts';
 import {
   attemptPath,
-  largeProfileText,
   objects,
   profile,
   report,
@@ -40,6 +39,7 @@ describe('support bundles', () => {
     await log(0, failure);
     await log(0, failure);
     await log(0, { timestamp: '2027-01-01T01:00:00+01:00', level: 'warning', message: 'Slow' });
+    await log(0, { timestamp: start + 9, level: 'FINE', message: 'Done' });
     await log(2, failure);
 
     const submission = { first: 'Alice', email: 'alice@example.com' };
@@ -59,6 +59,7 @@ describe('support bundles', () => {
     expect(linesOf(bundle.texts['log_attempt_0.json'])).toMatchObject([
       { timestamp: '2027-01-01T00:00:00.000Z', levelName: 'WARN', message: 'Slow' },
       { levelName: 'ERROR', levelValue: 40_000, message: failure.message },
+      { levelName: 'DEBUG' },
     ]);
     expect(bundle.json('header.json')).toMatchObject({
       submission: { ...submission, submissionId: bundle.reply.fileName.replace('.zip', '') },
@@ -178,7 +179,7 @@ describe('support bundles', () => {
     onTestFinished(s3.stop);
     const sluice = await startSluice({ s3Endpoint: s3.url });
     const alice = sluice.as('alice');
-    const text = largeProfileText(9e6);
+    const text = JSON.stringify(profile([], { plan: ' '.repeat(8.1e6) }));
     await upload(alice, attemptPath('job'), 'full', text);
     const bundle = await openBundle(alice, 'job', { redaction: 'credentials' });
     expect(bundle.texts['profile_attempt_0.json'] === text).toBe(true);
@@ -186,7 +187,9 @@ describe('support bundles', () => {
     const quiet = vi.spyOn(console, 'error').mockImplementation(() => {});
     onTestFinished(() => quiet.mockRestore());
     s3.intercept = () => undefined;
-    const { status, headers } = await alice.post('/v1/jobs/job/support-bundle');
+    const { status, headers } = await alice.post('/v1/jobs/job/support-bundle', {
+      redaction: 'credentials',
+    });
     expect(status).toBe(202);
     await expect
       .poll(async () => (await alice.get(headers.location)).body.detail, { timeout: 50_000 })

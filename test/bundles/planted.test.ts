@@ -55,7 +55,8 @@ function everything() {
 const template = everything();
 const textFields = pathsOf(template).filter((path) => typeof valueAt(template, path) === 'string');
 const anyFields = fc.oneof(fc.constant(textFields), fc.subarray(textFields, { minLength: 1 }));
-const runs = { seed: 1, numRuns: Number(process.env.SLUICE_TEST_RUNS ?? 10) };
+/** The slow checks make many more. */
+const runs = { seed: 1, numRuns: Number(process.env.SLUICE_TEST_RUNS ?? 2) };
 
 function planted(fields, textFor) {
   const job = everything();
@@ -82,6 +83,41 @@ async function send(caller, jobId, { lease, release, tail, executor, log, submis
   expect(bundle.json('manifest.json').missing).toEqual([]);
   return bundle;
 }
+
+describe('a secret that one request gives away', () => {
+  const secret = 'correct horse 42';
+  const planning = { state: 1, query: `CREATE USER bob PASSWORD '${secret}'` };
+  const path = attemptPath('job');
+  const log = (caller, message) =>
+    caller.post(`${path}/logs`, { records: [{ timestamp: start, message }] });
+
+  it("is not stored where it recurs bare in the job's later requests", async () => {
+    const store = await startSharedStore();
+    const sluice = await store.startServer();
+    const alice = sluice.as('alice');
+    await alice.put(`${path}/profile/planning`, planning);
+    await log(alice, `Cannot get token: Connection refused for x${secret}x`);
+    await alice.put(`${attemptPath('job', 1)}/profile/tail`, {
+      error: `Connection with ${secret} failed`,
+      serializedPlan: btoa(`plan of ${secret}`),
+    });
+    expect(JSON.stringify([await store.items(), await objects(sluice)])).not.toContain('horse');
+    expect((await alice.get(`${attemptPath('job', 1)}/profile`)).body).toEqual({
+      error: 'Connection with **** failed',
+      serializedPlan: '',
+    });
+  });
+
+  it('is in no bundle, though an earlier request held it bare', async () => {
+    const alice = (await startSluice()).as('alice');
+    await log(alice, `Tried ${secret}`);
+    await alice.put(`${path}/profile/tail`, { error: `Refused ${secret}` });
+    await alice.put(`${path}/profile/planning`, planning);
+    const { all } = await openBundle(alice, 'job', { redaction: 'credentials' });
+    expect(all).toMatch(/Refused \*{4}.*Tried \*{4}/s);
+    expect(all).not.toContain('horse');
+  });
+});
 
 describe('what is planted in any text', () => {
   it('is nowhere in what is stored, logged or bundled, if it is a secret', async () => {

@@ -66,6 +66,17 @@ describe('redacting the rest', () => {
     expect(user).toBe('alice');
   });
 
+  it.each([
+    ["s = 'active'", 'Bad ACTIVE, status_active or isActive', 'Bad <l>, <l> or <l>'],
+    ['s > t', 'For input string: "pending" of admin@test.com', 'For input string: "<l>" of <l>'],
+    ['s > t', 'Encountered "FROM" after "s.t" or "("', 'Encountered "FROM" after "s.t" or "("'],
+    ['s = 078051120 OR s = 1.50e4', '78051120 rows in 15000 ms', '<l> rows in <l> ms'],
+    ['CASE WHEN s THEN "open" END', 'Not open', 'Not <l>'],
+  ])('tells data from common words after %s, in %s', (condition, error, expected) => {
+    const masked = redacted({ query: `SELECT s WHERE ${condition}`, error });
+    expect(outline(masked.error)).toBe(expected);
+  });
+
   it('hides names too when asked to, also those that are common words', () => {
     const masked = redacted({ ...job, verboseError: 'No status for alice' }, 'identifiers');
     expect(JSON.stringify(masked)).not.toMatch(/staff|status|surname|alice|\bage/);
@@ -94,7 +105,7 @@ describe('redacting the rest', () => {
 
 describe('any text', () => {
   const pieces =
-    `' '' " \` \\ $ $a$ -- /* */ ( ) , . = [ ] { 1 1e a in( INT table=[ java. 00-00 rowcount é`.split(
+    `' '' " \` \\ $ $a$ -- /* */ ( ) , . = [ ] { 1 1e a in( INT table=[ java. 00-00 rowcount é @`.split(
       ' ',
     );
   const everywhere = (text) => ({
@@ -109,14 +120,14 @@ describe('any text', () => {
     const text = fc.array(fc.constantFrom(...pieces, ' ', '\n', '\ud800'), { maxLength: 40 });
     fc.assert(
       fc.property(text, (parts) => typeof redacted(everywhere(parts.join(''))).plan === 'string'),
-      { seed: 1, numRuns: 1000 },
+      { seed: 1, numRuns: 300 },
     );
   });
 
-  // At this size, a pattern that is quadratic takes a minute, and the test times out.
+  // At the size of the slow checks, a pattern that is quadratic makes the test time out.
   it('can be redacted when it is one long repeat', () => {
     const unit = fc.array(fc.constantFrom(...pieces, ' '), { minLength: 1, maxLength: 3 });
-    const size = Number(process.env.SLUICE_TEST_SIZE ?? 100_000);
+    const size = Number(process.env.SLUICE_TEST_SIZE ?? 2000);
     const repeat = (parts) => parts.join('').repeat(size / parts.join('').length);
     const examples = pieces.map((piece) => [[piece]]);
     fc.assert(

@@ -91,7 +91,7 @@ describe('a profile in parts', () => {
         expect((await alice.get(`${attemptPath(jobId)}/profile`)).body).toEqual(whole);
         expect((await alice.get(`/v1/jobs/${jobId}`)).body.state).toBe('completed');
       }),
-      { seed: 1, numRuns: Number(process.env.SLUICE_TEST_RUNS ?? 8) },
+      { seed: 1, numRuns: Number(process.env.SLUICE_TEST_RUNS ?? 2) },
     );
   });
 });

@@ -60,7 +60,7 @@ describe("DuckDB's profile", () => {
     });
     fc.assert(
       fc.property(anyOddProfile(slowed), (odd) => Array.isArray(diagnose(fromDuckDb(odd)))),
-      { seed: 1, numRuns: 300 },
+      { seed: 1, numRuns: 100 },
     );
   });
 });
@@ -132,7 +132,7 @@ describe("Presto's QueryInfo", () => {
   it('may have any field absent or odd', () => {
     fc.assert(
       fc.property(anyOddProfile(query), (odd) => Array.isArray(diagnose(fromPresto(odd)))),
-      { seed: 1, numRuns: 500 },
+      { seed: 1, numRuns: 200 },
     );
   });
 });

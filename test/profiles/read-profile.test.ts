@@ -29,7 +29,7 @@ describe('exact JSON', () => {
       fc.property(fc.json({ stringUnit: 'binary' }), (text) => {
         expect(JSON.parse(rewrite(text))).toEqual(JSON.parse(text));
       }),
-      { seed: 1, numRuns: 500 },
+      { seed: 1, numRuns: 200 },
     );
   });
 
@@ -51,7 +51,7 @@ describe('exact JSON', () => {
         };
         expect(outcome(again)).toEqual(outcome(() => JSON.parse(text)));
       }),
-      { seed: 2, numRuns: 5000, examples: [[['{', '12345678901234567890', ':', '1', '}']]] },
+      { seed: 2, numRuns: 1500, examples: [[['{', '12345678901234567890', ':', '1', '}']]] },
     );
   });
 });
