@@ -8,24 +8,24 @@ const only = (test, searchFrom = 1) => ({ waive: { when: test, test }, searchFro
 export const poolWeakenings = {
   'a first lock needs the slot to have no record': only(/^attribute_not_exists\(#pk\)$/),
   'a lock needs no launch to have begun since': only(/^#lastEngineId = :[1-9]/),
-  'a record is deleted only if no launch has begun since': only(/^#lastEngineId = :0/, 82),
-  'an engine only moves forward': only(/^[#.\w]+#state = :\d+$/, 322),
-  'a heartbeat only raises the expiry': only(/#expiresAt <=/, 402),
-  'a silent engine is given up only if it has not called since': only(/#expiresAt = /, 121),
-  'an idle engine is stopped only if it has no session': only(/#sessions\) = /, 355),
-  'a session needs room on its engine': only(/#sessions\) < /, 102),
+  'a record is deleted only if no launch has begun since': only(/^#lastEngineId = :0/, 221),
+  'an engine only moves forward': only(/^[#.\w]+#state = :\d+$/, 431),
+  'a heartbeat only raises the expiry': only(/#expiresAt <=/, 777),
+  'a silent engine is given up only if it has not called since': only(/#expiresAt = /, 37),
+  'an idle engine is stopped only if it has no session': only(/#sessions\) = /, 406),
+  'a session needs room on its engine': only(/#sessions\) < /, 179),
   'a renewal needs its session, and only raises the expiry': only(
     /^[#.\w]+#sessions\.#\d+ <= :\d+$/,
-    679,
+    530,
   ),
   'a lapsed session is cleared only if it was not renewed': {
-    ...only(/#sessions\.#\d+ = /, 337),
+    ...only(/#sessions\.#\d+ = /, 3647),
     leastSlowShare: 0.5,
   },
   "a claim needs room under its user's cap": only(/size\(#engines\) </),
   "a user's claims are deleted only if there are none": only(
     /^attribute_not_exists\(#engines\)$/,
-    1305,
+    1271,
   ),
   'clocks differ by at most 1 s': { maxSkewMs: 2500 },
 };

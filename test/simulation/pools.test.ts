@@ -33,6 +33,6 @@ describe('the pool simulation', { timeout: timeoutMs }, () => {
         (error) => error instanceof Violation,
       );
     while (!(await isCaught())) expect(++seed).toBeLessThan(searchFrom + 10_000);
-    await simulatePools(seed);
+    await simulatePools(seed, { leastSlowShare: options.leastSlowShare });
   });
 });
