@@ -78,7 +78,7 @@ describe('an engineToken', () => {
   it('shows in no listing, log or reply to others, even if its engine quotes it', async () => {
     const { tom, admin, logs } = await startPools();
     const ready = await tom.acquire();
-    const command = ({ engineToken }) => `spark-submit --token ${engineToken}`;
+    const command = ({ engineToken }) => `spark-submit engine.jar ${engineToken}`;
     await tom.register(ready, { endpoint: command(ready), attributes: { args: command(ready) } });
     const launching = await tom.acquire({ subdomain: 'launching' });
     const failed = await tom.acquire({ subdomain: 'failed' });
@@ -91,7 +91,7 @@ describe('an engineToken', () => {
       await times(3, (i) => tom.acquire({ subdomain: ['default', 'launching', 'failed'][i] })),
       logs,
     ]);
-    expect(seen).toContain('"lastError":"spark-submit --token [engineToken]"');
+    expect(seen).toContain('"lastError":"spark-submit engine.jar [engineToken]"');
     for (const { engineToken } of [ready, launching, failed])
       expect(seen).not.toContain(engineToken);
   });
