@@ -3,7 +3,7 @@ import { explainRouting } from '../../shared/admission/draft-lease.ts';
 import { inspectLease } from '../../shared/admission/inspect-lease.ts';
 import { ownLease } from '../../shared/admission/lease-id.ts';
 import { listQueueLeases } from '../../shared/admission/queue-leases.ts';
-import { allQueueStatuses, queueStatus } from '../../shared/admission/queue-status.ts';
+import { queueStatus, queueStatuses } from '../../shared/admission/queue-status.ts';
 import { leaseRoutes } from '../../shared/api/lease-routes.ts';
 import { queueRoutes } from '../../shared/api/queue-routes.ts';
 import { principalOf } from '../../shared/core/caller.ts';
@@ -20,7 +20,7 @@ export const queueEndpoints = ({ stores, leases, liveConfig }: Admission) => [
     const { config } = await stores.config.current();
     return ok(explainRouting(config, principalOf(caller, body), body, stores.clock.now()));
   }),
-  endpoint(queueRoutes.listQueues, async () => ok({ queues: await allQueueStatuses(stores) })),
+  endpoint(queueRoutes.listQueues, async () => ok({ queues: await queueStatuses(stores) })),
   endpoint(queueRoutes.getQueue, async ({ params }) => ok(await queueStatus(stores, params.name))),
   endpoint(queueRoutes.listQueueLeases, async ({ caller, params, query }) =>
     ok(await listQueueLeases(stores, caller, params.name, query)),

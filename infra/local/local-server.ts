@@ -5,7 +5,7 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { consoleSite } from '../../clients/console/server/site.ts';
 import { Sluice } from '../../clients/sdk/sluice.ts';
 import { cleanupHandler } from '../../functions/lease-cleanup/handler.ts';
-import { createAdmission } from '../../shared/admission/admission.ts';
+import { type Admission, createAdmission } from '../../shared/admission/admission.ts';
 import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import type { Platform } from '../../shared/aws/platform.ts';
@@ -16,6 +16,7 @@ import { ConfigSource } from '../../shared/config/config-source.ts';
 import { roleGroups } from '../../shared/core/caller.ts';
 import { type Clock, systemClock } from '../../shared/core/clock.ts';
 import { parse } from '../../shared/core/parse.ts';
+import { Problem } from '../../shared/core/problem.ts';
 import { systemRandom } from '../../shared/core/random.ts';
 import type { Log } from '../../shared/core/telemetry.ts';
 import { admissionFunctions } from './admission-functions.ts';
@@ -107,9 +108,7 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
 
   const config = new ConfigSource(platform);
   const admission = createAdmission(platform, config);
-  const document = options.config && parse(configSchema, options.config);
-  const adoption = { config: document, author: 'the --config file', managed: false };
-  const warnings = document ? await admission.liveConfig.adopt(adoption) : [];
+  const warnings = options.config ? await adoptFile(admission, options.config) : [];
   const environment = { platform, config, s3, dataDir };
   const areas = [
     admissionFunctions(admission),
@@ -139,6 +138,17 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
     cleanUp,
     refreshConfig: () => config.reload(),
   };
+}
+
+/** A queue that the file would remove may be busy, and it can drain only while the server runs. */
+function adoptFile({ liveConfig }: Admission, document: ConfigDocument): Promise<string[]> {
+  const config = parse(configSchema, document);
+  return liveConfig
+    .adopt({ config, author: 'the --config file', managed: false })
+    .catch((error) => {
+      if (!(error instanceof Problem && error.code === 'queue-busy')) throw error;
+      return [`The --config file was NOT applied. ${error.message}`];
+    });
 }
 
 async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Platform> {

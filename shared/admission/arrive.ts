@@ -4,13 +4,16 @@ import { settle } from '../core/settle.ts';
 import type { JobHeader, LeaseRecord } from '../jobs/job.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { entryKey, userTagOf } from './entry-key.ts';
-import { admits, type Gate, holds } from './gate.ts';
+import { pageSize } from './front.ts';
+import { admits, type Gate, waitersIn } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
-import { policyOfGate, queueOfKey } from './gate-policy.ts';
+import { type GatePolicy, policyOfGate, type QueuePolicy, queueOfKey } from './gate-policy.ts';
+import type { Joiner } from './gate-store.ts';
 import { gateNameOf, ownerDigest } from './lease-id.ts';
 import type { Recorded } from './lease-records.ts';
 import { unenforcedReason } from './lease-report.ts';
 import { type Followed, isReliable } from './lease-step.ts';
+import { dropLapsedAtFront } from './reclaim.ts';
 
 export interface Arrival {
   header: JobHeader;
@@ -35,56 +38,53 @@ export async function arrive(
 ): Promise<Followed> {
   const { gates, records, watch } = stores;
   const ref = { ...draft, owner: ownerDigest(header.user), attempt, jobId: header.jobId };
-  const [name, key] = [gateNameOf(ref), entryKey(ref)];
-  const policy = policyOfGate(state, name);
-  const queue = queueOfKey(policy, key);
+  const policy = policyOfGate(state, gateNameOf(ref));
+  const joiner = { key: entryKey(ref), expiresAt: draft.createdAt + draft.ttlMs };
+  const queue = queueOfKey(policy, joiner.key);
+  const guess = guessFrom(watch.recent(policy.gate, guessAgeMs), policy, joiner.key, draft);
+  const lease = { ...draft, inUserLane: queue?.hasUserLanes ?? false, queued: guess.waits };
 
-  // A gate that has just been seen with waiters will have them still. Saying so in the record saves
-  // a write later. If tickets wait there, the append would fail too, unless a refusal is in question.
-  const seen = watch.recent(name, guessAgeMs);
-  const isOverflowing =
-    seen?.tickets.has(draft.queue) === true && !admits(seen, policy, key, userTagOf(key));
-  const mayBeRefused =
-    queue?.maxQueued !== undefined || (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
-  const skipsGate = isOverflowing && !mayBeRefused;
-  const lease = {
-    ...draft,
-    inUserLane: queue?.hasUserLanes ?? false,
-    queued:
-      draft.queued || isOverflowing || (seen !== undefined && seen.holders < seen.entries.length),
-  };
-
-  const joiner = { key, expiresAt: lease.createdAt + lease.ttlMs };
-  const tries = queue !== undefined && !queue.isShut && !skipsGate;
   const [appended, created] = await settle([
-    tries ? gates.append(policy, joiner, true) : undefined,
+    guess.appends ? gates.append(policy, joiner, true) : undefined,
     records.create(header, attempt, lease),
   ]);
-  const recorded = created && (await inPlaceOfRefusal(stores, created, lease));
+  const found = created && (await inPlaceOfRefusal(stores, created, lease));
+  const isHere = found?.key === joiner.key && gateNameOf(found.ref) === policy.gate;
+  if (guess.appends && (!isHere || found.lease.ending)) {
+    const gate = appended ?? (await gates.read(policy.gate));
+    await takeBack(stores, keeper, gate, joiner, isHere ? found : undefined);
+  }
 
-  const belongsHere =
-    recorded?.key === key && gateNameOf(recorded.ref) === name && !recorded.lease.ending;
-  if (tries && !belongsHere) {
-    await takeBack(stores, keeper, appended ?? (await gates.read(name)), joiner, recorded);
-  }
-  if (!recorded) {
-    throw new Problem('job-conflict', 'Another user has a job with this jobId. Choose another id.');
-  }
+  const recorded = callersOwn(found, lease);
   if (recorded.lease.ending) return recorded;
-  if (recorded.lease.holderDigest !== lease.holderDigest) {
-    const detail =
-      'Another holder has this attempt of the job. To run it here, send the next attempt.';
-    throw new Problem('holder-conflict', detail);
+  const isFirstTry = isHere && recorded.lease.rank === lease.rank;
+  if (!isFirstTry) {
+    await gates.read(gateNameOf(recorded.ref));
+    return { ...recorded, isArriving: true };
   }
+  const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
+  if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
+  const noted = await noteIfUnenforced(stores, appended, policy, recorded);
+  return { ...noted, outside: 'surely-nowhere', isArriving: true };
+}
 
-  const isNew = recorded.lease.rank === lease.rank && recorded.lease.createdAt === lease.createdAt;
-  const knowsGate = belongsHere && (appended !== undefined || (skipsGate && isNew));
-  const gate = knowsGate ? appended : await gates.read(gateNameOf(recorded.ref));
-  const entry = gate?.byKey.get(key);
-  const wouldWaitFor = gate && entry && holds(gate, entry) && unenforcedReason(gate, policy, entry);
-  const noted = wouldWaitFor && isNew && (await records.markWouldWait(recorded, wouldWaitFor));
-  const hasNoTicket = isNew && ({ ticket: 'none', isConfirmedAbsent: true } as const);
-  return { ...(noted || recorded), ...hasNoTicket, isArriving: true };
+/**
+ * A gate that has just been seen with waiters will have them still. Saying so in the record saves a
+ * write later. If tickets wait there too, the append would fail, and even a read can be spared, unless
+ * a refusal might rest on the guess.
+ */
+function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draft: LeaseRecord) {
+  const queue = queueOfKey(policy, key);
+  const hasTickets = seen?.tickets.has(draft.queue) && !admits(seen, policy, key, userTagOf(key));
+  const hasWaiters = seen !== undefined && seen.holders < seen.entries.length;
+  const mayBeRefused =
+    queue?.maxQueued !== undefined || (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
+  const overflows = hasTickets === true && !mayBeRefused;
+  return {
+    waits: draft.queued || hasTickets === true || hasWaiters,
+    overflows,
+    appends: queue !== undefined && !queue.isShut && !overflows,
+  };
 }
 
 /** A refusal is in the history, but it does not stop a retry from being judged afresh. */
@@ -92,28 +92,61 @@ async function inPlaceOfRefusal(
   { records }: AdmissionStores,
   recorded: Recorded,
   lease: LeaseRecord,
-): Promise<Recorded | undefined> {
-  const code = recorded.lease.ending?.code;
-  const isRefusal = code === 'queue-full' || code === 'rejected-by-rule';
-  if (!isRefusal || recorded.lease.rank === lease.rank) return recorded;
+): Promise<Recorded> {
+  if (!isRefusal(recorded.lease) || recorded.lease.rank === lease.rank) return recorded;
   const replaced = await records.replace(recorded, lease);
   if (replaced) return replaced;
   throw new Problem('unavailable', 'Another retry of this attempt came at once. Send it again.');
 }
 
-/** Takes out the entry that this call appended, unless another call may be relying on it. */
+export function isRefusal({ ending }: LeaseRecord): boolean {
+  return ending?.code === 'queue-full' || ending?.code === 'rejected-by-rule';
+}
+
+function callersOwn(recorded: Recorded | undefined, { holderDigest }: LeaseRecord): Recorded {
+  if (!recorded) {
+    throw new Problem('job-conflict', 'Another user has a job with this jobId. Choose another id.');
+  }
+  if (recorded.lease.ending || recorded.lease.holderDigest === holderDigest) return recorded;
+  const detail =
+    'Another holder has this attempt of the job. To run it here, send the next attempt.';
+  throw new Problem('holder-conflict', detail);
+}
+
+/** Takes out the entry that this call appended, unless a call for its `ended` lease may rely on it. */
 async function takeBack(
   { gates }: AdmissionStores,
   keeper: GateKeeper,
   gate: Gate | undefined,
-  joiner: { key: string; expiresAt: number },
-  recorded: Recorded | undefined,
+  joiner: Joiner,
+  ended: Recorded | undefined,
 ): Promise<void> {
   const entry = gate?.byKey.get(joiner.key);
   if (!gate || !entry?.provisional || entry.expiresAt !== joiner.expiresAt) return;
-  const isSameLease = recorded?.key === entry.key && gateNameOf(recorded.ref) === gate.name;
-  if (isSameLease && recorded.lease.ending?.code !== 'released' && isReliable(recorded, entry))
-    return;
+  if (ended && ended.lease.ending?.code !== 'released' && isReliable(ended, entry)) return;
   const after = await gates.removeUnchanged(gate.name, [entry]);
   if (after) await keeper.afterDeparture(after);
+}
+
+/** Nobody is refused for a line that only dead waiters fill. */
+async function checkFullLine(
+  stores: AdmissionStores,
+  gate: Gate,
+  queue: QueuePolicy,
+): Promise<void> {
+  if (!gate.tickets.has(queue.name) || waitersIn(gate, queue) < (queue.maxQueued ?? Infinity))
+    return;
+  const { tickets } = await stores.ticketsOf(gate.name).page(queue.name, pageSize);
+  await dropLapsedAtFront(stores, gate.name, queue.name, tickets);
+}
+
+async function noteIfUnenforced(
+  { records }: AdmissionStores,
+  gate: Gate | undefined,
+  policy: GatePolicy,
+  recorded: Recorded,
+): Promise<Recorded> {
+  const entry = gate?.byKey.get(recorded.key);
+  const reason = gate && entry && unenforcedReason(gate, policy, entry);
+  return (reason && (await records.markWouldWait(recorded, reason))) || recorded;
 }

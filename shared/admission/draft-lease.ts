@@ -57,7 +57,7 @@ export function draftLease(
     cost: costOf(request)?.toString(),
     workloadClass: request.workloadClass,
     holder: stored(request.holder),
-    holderDigest: request.holder && digest(request.holder, 16),
+    holderDigest: holderDigest(request),
     queryType: stored(request.queryType),
     tag: stored(request.tag),
     label: stored(request.label),
@@ -65,6 +65,10 @@ export function draftLease(
     queued: reject !== undefined,
     ending: reject === undefined ? undefined : { at: now, code: 'rejected-by-rule', error: reject },
   };
+}
+
+export function holderDigest({ holder }: LeaseRequest): string | undefined {
+  return holder && digest(holder, 16);
 }
 
 function stored(text: string | undefined): string | undefined {

@@ -55,6 +55,7 @@ export function toGate(item: GateItem): Gate {
     entries,
     byKey: new Map(entries.map((entry) => [entry.key, entry])),
     holders: Math.max(Math.min(item.slots, entries.length), heldBefore),
+    slots: item.slots,
     seq: Number(BigInt(item.seq) / seqUnit),
     departures: item.departures,
     policyId: item.policyId,

@@ -7,6 +7,7 @@ const paceWindowMs = 5000;
 interface Watched {
   gate: Gate;
   seenAt: number;
+  seqSeenAt: number;
   /** Oldest first. */
   samples: { at: number; departures: number }[];
   listeners: Set<(gate: Gate) => void>;
@@ -29,10 +30,12 @@ export class GateWatch {
     const watched = this.#gates.get(gate.name) ?? {
       gate,
       seenAt: now,
+      seqSeenAt: now,
       samples: [],
       listeners: new Set(),
     };
     if (gate.version < watched.gate.version) return;
+    if (gate.seq !== watched.gate.seq) watched.seqSeenAt = now;
     this.#gates.set(gate.name, Object.assign(watched, { gate, seenAt: now }));
     if (now - (watched.samples.at(-1)?.at ?? 0) >= sampleEveryMs) {
       watched.samples = watched.samples.filter(({ at }) => now - at < paceWindowMs);
@@ -51,6 +54,12 @@ export class GateWatch {
   newest(gate: Gate): Gate {
     const seen = this.recent(gate.name);
     return seen && seen.version > gate.version ? seen : gate;
+  }
+
+  /** For how long nothing has been seen to join the gate. */
+  sameSeqForMs(name: string): number {
+    const watched = this.#gates.get(name);
+    return watched ? watched.seenAt - watched.seqSeenAt : 0;
   }
 
   /** About how long lies between two departures. With little seen, it errs on the short side. */

@@ -16,6 +16,7 @@ export interface Gate {
    * Entries only join at the back, so one that holds a slot holds it until it leaves.
    */
   holders: number;
+  slots: number;
   /** The next entry's sequence number. It also rises when a ticket is withdrawn. */
   seq: number;
   departures: number;

@@ -3,11 +3,11 @@ import type { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, holds, positionOf } from './gate.ts';
-import { queueOfKey } from './gate-policy.ts';
+import { type QueuePolicy, queueOfKey } from './gate-policy.ts';
 import type { LeaseFollower } from './lease-follower.ts';
 import { gateNameOf } from './lease-id.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
-import type { Followed } from './lease-step.ts';
+import { type Followed, ticketOf } from './lease-step.ts';
 import { queueDeadline } from './lease-terms.ts';
 import { estimatedPosition } from './line-estimates.ts';
 import type { Governed } from './upgrade-gate.ts';
@@ -19,10 +19,9 @@ const rereadEveryMs = 1500;
 /** A grant this recent may be one whose reply was lost, so a call that finds it is not held. */
 const freshGrantMs = 3000;
 
-/** One call's view of the leases that it has in one gate. */
+/** A gate that some of the call's leases are in, as the call last saw it. */
 interface Line {
   name: string;
-  leases: Followed[];
   seen: Governed;
 }
 
@@ -34,45 +33,54 @@ export class LeaseCall {
   /** Tickets' positions, each with the gate's departures when it was measured. */
   readonly #measured = new Map<Followed, { position: number; departures: number }>();
   #lines = new Map<string, Line>();
+  #rereadAt: number;
 
   constructor(stores: AdmissionStores, follower: LeaseFollower, startedAt: number) {
     this.#stores = stores;
     this.#follower = follower;
     this.#startedAt = startedAt;
+    this.#rereadAt = startedAt + rereadEveryMs;
   }
 
   /** The caller has just read or written each lease's gate. Reports are in the order of the leases. */
   async run(leases: Followed[], waitMs: number): Promise<(Lease | Problem)[]> {
-    const { clock, settings } = this.#stores;
+    const { clock } = this.#stores;
     const holdUntil = this.#startedAt + waitMs;
-    await this.#look(leases);
-    let rereadAt = clock.now() + rereadEveryMs;
-    for (let isFirstLook = true; ; isFirstLook = false) {
-      const waiters = leases.filter((followed) => this.#isWaiting(followed));
-      const hasNews = leases.some((followed) => this.#isNews(followed));
-      const isLastLook = hasNews || clock.now() >= holdUntil;
-      if (isFirstLook || isLastLook || this.#measured.size === 0)
-        await this.#measure(waiters, isLastLook);
-      const prospects = waiters.map((followed) => this.#prospect(followed));
-      const nearest = prospects.filter(({ position }) => position <= settings.heldWaiters);
-      if (isLastLook || nearest.length === 0) {
-        const wasHeld = !hasNews && !isFirstLook;
-        return leases.map((followed) => this.#report(followed, wasHeld));
-      }
-
-      const wakeAt = Math.min(holdUntil, ...waiters.map(({ lease }) => queueDeadline(lease)));
-      await this.#sleep(waiters, Math.min(...nearest.map(lookAgainMs)), wakeAt);
-      if (clock.now() >= rereadAt) {
-        await this.#follower.reread(leases.filter(({ lease }) => !lease.ending));
-        for (const followed of waiters) followed.ticket = undefined;
-        this.#measured.clear();
-        rereadAt = clock.now() + rereadEveryMs;
-      }
-      await this.#look(leases);
+    const hasNews = () => leases.some((followed) => this.#hasNews(followed));
+    await this.#look(leases, true);
+    let wasHeld = false;
+    while (!hasNews() && clock.now() < holdUntil && (await this.#hold(leases, holdUntil))) {
+      wasHeld = true;
+      await this.#look(leases, false);
     }
+    await this.#measure(leases.filter((followed) => this.#needsMeasuring(followed, wasHeld)));
+    return leases.map((followed) => this.#report(followed, wasHeld && !hasNews()));
   }
 
-  async #look(leases: Followed[]): Promise<void> {
+  /** Waits until it is time for another look, unless no lease is near enough to the front to be worth it. */
+  async #hold(leases: Followed[], holdUntil: number): Promise<boolean> {
+    const { clock, settings } = this.#stores;
+    const waiters = leases.filter((followed) => this.#isWaiting(followed));
+    // Where arrival decides the order, an estimate is enough to time a wait by.
+    await this.#measure(
+      waiters.filter((w) => this.#queueOf(w)?.reorders && !this.#measured.has(w)),
+    );
+    const prospects = waiters.map((followed) => this.#prospect(followed));
+    const nearest = prospects.filter(({ position }) => position <= settings.heldWaiters);
+    if (nearest.length === 0) return false;
+
+    const wakeAt = Math.min(holdUntil, ...waiters.map(({ lease }) => queueDeadline(lease)));
+    await this.#sleep(waiters, Math.min(...nearest.map(lookAgainMs)), wakeAt);
+    if (clock.now() >= this.#rereadAt) {
+      await this.#follower.reread(leases.filter(({ lease }) => !lease.ending));
+      for (const followed of waiters) followed.outside = undefined;
+      this.#measured.clear();
+      this.#rereadAt = clock.now() + rereadEveryMs;
+    }
+    return true;
+  }
+
+  async #look(leases: Followed[], isFirst: boolean): Promise<void> {
     const byGate = new Map<string, Followed[]>();
     for (const followed of leases.filter(({ lease }) => !lease.ending)) {
       const name = gateNameOf(followed.ref);
@@ -83,8 +91,7 @@ export class LeaseCall {
     const lines = await settle(
       [...byGate].map(async ([name, inGate]) => ({
         name,
-        leases: inGate,
-        seen: await this.#follower.follow(name, inGate),
+        seen: await this.#follower.follow(name, inGate, isFirst),
       })),
     );
     this.#lines = new Map(lines.map((line) => [line.name, line]));
@@ -108,18 +115,21 @@ export class LeaseCall {
     await settle(names.map((name) => watch.recent(name, lookAgainInMs / 2) ?? gates.read(name)));
   }
 
-  /**
-   * Where arrival decides the order, an estimate is enough to time a wait by. For a ticket that was
-   * filed a moment ago it is exact, so it is enough to report too.
-   */
-  async #measure(waiters: Followed[], isForReport: boolean): Promise<void> {
+  /** For a ticket that was filed a moment ago, in a line that nothing reorders, the estimate is exact. */
+  #needsMeasuring(followed: Followed, wasHeld: boolean): boolean {
+    if (!this.#isWaiting(followed) || (this.#measured.has(followed) && !wasHeld)) return false;
+    return (
+      this.#queueOf(followed)?.reorders ||
+      followed.filedAtSeq !== this.#lineOf(followed).seen.gate.seq
+    );
+  }
+
+  async #measure(waiters: Followed[]): Promise<void> {
     await settle(
       waiters.map(async (followed) => {
-        const { gate, policy } = this.#lineOf(followed).seen;
-        const { key, ticket, filedAtSeq } = followed;
-        const queue = queueOfKey(policy, key);
-        if (typeof ticket !== 'object' || !queue) return;
-        if (!queue.reorders && (!isForReport || filedAtSeq === gate.seq)) return;
+        const { gate } = this.#lineOf(followed).seen;
+        const [ticket, queue] = [ticketOf(followed), this.#queueOf(followed)];
+        if (!ticket || !queue) return;
         const position = await this.#stores.positions.of(gate, queue, ticket);
         this.#measured.set(followed, { position, departures: gate.departures });
       }),
@@ -129,7 +139,8 @@ export class LeaseCall {
   #prospect(followed: Followed): Prospect {
     const { gate, policy } = this.#lineOf(followed).seen;
     const paceMs = this.#stores.watch.paceMs(gate.name);
-    return { position: this.#position(followed, gate), paceMs, slots: policy.slots };
+    const waitedMs = this.#stores.clock.now() - followed.lease.createdAt;
+    return { position: this.#position(followed, gate), paceMs, slots: policy.slots, waitedMs };
   }
 
   #position(followed: Followed, gate: Gate): number {
@@ -137,19 +148,19 @@ export class LeaseCall {
     if (entry) return positionOf(gate, entry);
     const measured = this.#measured.get(followed);
     if (measured) return Math.max(measured.position - (gate.departures - measured.departures), 1);
-    return typeof followed.ticket === 'object' ? estimatedPosition(gate, followed.ticket) : 1;
+    const ticket = ticketOf(followed);
+    return ticket ? estimatedPosition(gate, ticket) : 1;
   }
 
   #report(followed: Followed, wasHeld: boolean): Lease | Problem {
-    const { key, lease, ticket } = followed;
+    const { key, lease } = followed;
     if (lease.ending) return endedProblem(lease, lease.ending);
     const { gate, policy } = this.#lineOf(followed).seen;
     const times = { startedAt: this.#startedAt, now: this.#stores.clock.now() };
     const entry = gate.byKey.get(key);
     if (entry && holds(gate, entry)) return grantedReport(followed, entry, times);
 
-    const expiresAt =
-      entry?.expiresAt ?? (typeof ticket === 'object' ? ticket.expiresAt : times.now);
+    const expiresAt = (entry ?? ticketOf(followed))?.expiresAt ?? times.now;
     const prospect = this.#prospect(followed);
     const { heldWaiters } = this.#stores.settings;
     const wanted =
@@ -172,7 +183,11 @@ export class LeaseCall {
     return !entry || !holds(gate, entry);
   }
 
-  #isNews({ lease }: Followed): boolean {
+  #queueOf(followed: Followed): QueuePolicy | undefined {
+    return queueOfKey(this.#lineOf(followed).seen.policy, followed.key);
+  }
+
+  #hasNews({ lease }: Followed): boolean {
     return lease.ending !== undefined || (lease.grantedAt ?? 0) > this.#startedAt - freshGrantMs;
   }
 

@@ -24,6 +24,7 @@ import type { Governed } from './upgrade-gate.ts';
 import { withdraw } from './withdraw.ts';
 
 const maxRounds = 24;
+const stuckAfterMs = 100;
 
 /** A ticket's number is a guess until the gate answers. It is stored again if it was this far out. */
 const numberTolerance = 32;
@@ -42,9 +43,11 @@ export class LeaseFollower {
    * Takes steps until each of one gate's leases can be reported, and returns the gate to report from.
    * It starts from the latest snapshot that this process has seen. With nothing to do, it does no I/O.
    */
-  async follow(name: string, leases: Followed[]): Promise<Governed> {
+  async follow(name: string, leases: Followed[], isFirstLook: boolean): Promise<Governed> {
     const wereOpen = leases.filter(({ lease }) => !lease.ending);
-    await this.#tend(await this.#keeper.governed(name), wereOpen);
+    // A free slot nearly always means that a refill is under way, and held calls would only get in its way.
+    const mayRefill = isFirstLook || this.#stores.watch.sameSeqForMs(name) >= stuckAfterMs;
+    await this.#tend(await this.#keeper.governed(name), wereOpen, mayRefill);
     for (let rounds = 0; rounds < maxRounds; rounds++) {
       const governed = await this.#keeper.governed(name);
       const now = this.#stores.clock.now();
@@ -66,14 +69,14 @@ export class LeaseFollower {
       leases.map(async (followed, index) => {
         const lost = { at: this.#stores.clock.now(), code: 'lease-expired' } as const;
         followed.lease = latest[index]?.lease ?? { ...followed.lease, ending: lost };
-        const isPlaced = followed.ticket !== 'none' || !followed.isConfirmedAbsent;
+        const isPlaced = followed.outside !== 'surely-nowhere';
         if (followed.lease.ending && isPlaced) await withdraw(this.#stores, this.#keeper, followed);
       }),
     );
   }
 
   /** Whoever waits, or has let its entry lapse, clears the way. A holder has no reason to. */
-  async #tend({ gate, policy }: Governed, leases: Followed[]): Promise<void> {
+  async #tend({ gate, policy }: Governed, leases: Followed[], mayRefill: boolean): Promise<void> {
     const now = this.#stores.clock.now();
     const waiting = leases.filter(({ key }) => {
       const entry = gate.byKey.get(key);
@@ -84,7 +87,7 @@ export class LeaseFollower {
       const queue = queueOfKey(policy, key);
       return !isArriving && queue !== undefined && tallyOf(gate).isOpenTo(queue, userTagOf(key));
     });
-    if (couldRun && hasFreeSlot(gate, policy)) await this.#keeper.refill(gate.name);
+    if (mayRefill && couldRun && hasFreeSlot(gate, policy)) await this.#keeper.refill(gate.name);
   }
 
   /** Steps of one kind share their requests where they can. */
@@ -120,7 +123,9 @@ export class LeaseFollower {
       case 'shorten':
         return this.#orReadGate(gate.name, gates.shorten(gate, step.entry, step.expiresAt));
       case 'renewTicket':
-        followed.ticket = (await ticketsOf(gate.name).renew(step.ticket)) ? step.ticket : undefined;
+        followed.outside = (await ticketsOf(gate.name).renew(step.ticket))
+          ? step.ticket
+          : undefined;
         return;
       case 'changeLane':
         return this.#changeLane(gate, followed, step.ticket);
@@ -137,14 +142,13 @@ export class LeaseFollower {
     const found = await this.#stores.ticketsOf(name).getMany(leases.map(ticketRef));
     const byKey = new Map(found.map((ticket) => [ticket.key, ticket]));
     for (const followed of leases) {
-      followed.ticket = byKey.get(followed.key) ?? 'none';
-      followed.isConfirmedAbsent = false;
+      followed.outside = byKey.get(followed.key) ?? 'no-ticket';
     }
   }
 
   async #confirmAbsent(name: string, leases: Followed[]): Promise<void> {
     if (leases.length === 0) return;
-    for (const followed of leases) followed.isConfirmedAbsent = true;
+    for (const followed of leases) followed.outside = 'surely-nowhere';
     await settle([this.#stores.gates.read(name), this.reread(leases)]);
   }
 
@@ -154,6 +158,7 @@ export class LeaseFollower {
     const now = clock.now();
     const expiresAt = isArriving ? now + lease.ttlMs : waiterExpiry(lease, now);
     if (await this.#orReadGate(gate.name, gates.append(policy, { key, expiresAt }, false))) {
+      followed.outside = undefined;
       await this.#joined(followed);
     }
   }
@@ -172,23 +177,23 @@ export class LeaseFollower {
       marked = await gates.mark(gate.name, ticket.queue, ticket.id);
     }
     ticket.number = marked.marks.get(ticket.queue) ?? guess;
-    followed.ticket = ticket;
+    followed.outside = ticket;
     followed.filedAtSeq = marked.seq;
 
     const queue = queueOfKey(policy, ticket.key);
     if (followed.isArriving && queue && waitersIn(marked, queue) > (queue.maxQueued ?? Infinity)) {
       followed.refusal = 'queue-full';
     }
+    await this.#joined(followed);
     if (marked.byKey.has(ticket.key)) await this.#deleteTicket(gate.name, followed, ticket);
     else if (ticket.number - guess > numberTolerance) await store.renew(ticket);
-    await this.#joined(followed);
-    await this.#tend(await this.#keeper.governed(gate.name), [followed]);
+    await this.#tend(await this.#keeper.governed(gate.name), [followed], true);
   }
 
   /** A lease that joins again may have been released meanwhile, by a call that found no place to end. */
   async #joined(followed: Followed): Promise<void> {
     const wasArriving = followed.isArriving;
-    Object.assign(followed, { isArriving: false, isConfirmedAbsent: false });
+    followed.isArriving = false;
     if (!wasArriving) await this.reread([followed]);
   }
 
@@ -225,7 +230,7 @@ export class LeaseFollower {
   async #deleteTicket(name: string, followed: Followed, ticket: Ticket): Promise<Gate | undefined> {
     const deleted = await this.#stores.ticketsOf(name).delete(ticket);
     const after = await this.#stores.gates.fence(name, { discount: deleted?.queue });
-    Object.assign(followed, { ticket: 'none', isConfirmedAbsent: true });
+    followed.outside = 'surely-nowhere';
     await this.#keeper.refill(name);
     return after;
   }
@@ -251,7 +256,6 @@ export class LeaseFollower {
 
 /** What was known of its ticket no longer counts, should it go missing from the gate again. */
 function foundInGate(followed: Followed): void {
-  followed.ticket = undefined;
-  followed.isConfirmedAbsent = false;
+  followed.outside = undefined;
   followed.refusal = undefined;
 }

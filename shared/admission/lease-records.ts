@@ -42,6 +42,11 @@ export class LeaseRecords {
     return matching(ref, await this.#jobs.get(ref.jobId));
   }
 
+  async ofAttempt(jobId: string, attempt: number): Promise<Recorded | undefined> {
+    const job = await this.#jobs.get(jobId);
+    return job && leaseOf(job, attempt);
+  }
+
   /** In the order asked for. */
   async getMany(refs: LeaseRef[]): Promise<(Recorded | undefined)[]> {
     const jobs = await this.#jobs.getMany(refs.map(({ jobId }) => jobId));

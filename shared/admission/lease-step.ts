@@ -26,16 +26,21 @@ import type { Governed } from './upgrade-gate.ts';
 
 /** A lease that one call is seeing to, with what that call has learnt of it. */
 export interface Followed extends Recorded {
-  /** `undefined` until it has been looked for. */
-  ticket?: Ticket | 'none';
+  /**
+   * Where it is, while it has no entry; `undefined` until that has been looked up. It is surely
+   * nowhere once the gate and the record have been read after its ticket was found missing.
+   */
+  outside?: Ticket | 'no-ticket' | 'surely-nowhere';
   /** If this call filed its ticket, the gate's `seq` then. */
   filedAtSeq?: number;
-  /** Whether the gate and the record were read after its ticket was found missing. */
-  isConfirmedAbsent?: boolean;
   /** Whether this call is an allocate that has yet to find it a place. */
   isArriving?: boolean;
   /** Set once it is to be refused, unless it gets into the gate first. */
   refusal?: 'queue-timeout' | 'queue-full';
+}
+
+export function ticketOf({ outside }: Followed): Ticket | undefined {
+  return typeof outside === 'object' ? outside : undefined;
 }
 
 export type Step =
@@ -53,11 +58,14 @@ export function nextStep(followed: Followed, governed: Governed, now: number): S
       ? asHolder(followed, entry, now)
       : asWaiter(followed, entry, now);
   }
-  if (followed.ticket === undefined) return { do: 'findTicket' };
+  const { outside } = followed;
+  if (outside === undefined) return { do: 'findTicket' };
+  // A refill may have moved its ticket between the two reads.
+  if (outside === 'no-ticket') return { do: 'confirmAbsent' };
   const queue = queueOfKey(governed.policy, followed.key);
-  return followed.ticket === 'none'
+  return outside === 'surely-nowhere'
     ? asAbsent(followed, governed, queue, now)
-    : asTicket(followed, followed.ticket, governed.gate, queue, now);
+    : asTicket(followed, outside, governed.gate, queue, now);
 }
 
 /**
@@ -72,7 +80,13 @@ function asHolder(followed: Followed, entry: Entry, now: number): Step | undefin
   const { lease } = followed;
   if (grantTime(lease) === undefined) return { do: 'markGranted' };
   if (now >= runDeadline(lease)) return end('runtime-exceeded', now);
-  return renewal(followed, entry, holderExpiry(lease, now), lease.ttlMs, now);
+  const expiresAt = holderExpiry(lease, now);
+  const hasWaitersLife =
+    lease.grantedAt !== undefined && entry.expiresAt <= lease.grantedAt + waiterLifeMs(lease);
+  if (hasWaitersLife && lease.ttlMs > waiterLifeMs(lease) && expiresAt > entry.expiresAt) {
+    return { do: 'extend', entry, expiresAt };
+  }
+  return renewal(followed, entry, expiresAt, lease.ttlMs, now);
 }
 
 function asWaiter(followed: Followed, entry: Entry, now: number): Step | undefined {
@@ -123,8 +137,6 @@ function asAbsent(
   now: number,
 ): Step {
   const { key, lease, isArriving, refusal } = followed;
-  // A refill may have moved its ticket between the two reads.
-  if (!followed.isConfirmedAbsent) return { do: 'confirmAbsent' };
   if (refusal) return end(refusal, now);
   const wasGranted = isArriving ? lease.grantedAt !== undefined : grantTime(lease) !== undefined;
   if (wasGranted || (!isArriving && now >= queueDeadline(lease)))

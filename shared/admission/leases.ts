@@ -8,16 +8,17 @@ import type {
 import { type Caller, hasRole, principalOf } from '../core/caller.ts';
 import { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
+import type { LeaseRecord } from '../jobs/job.ts';
 import type { AdmissionStores } from './admission-stores.ts';
-import { arrive } from './arrive.ts';
-import { draftLease } from './draft-lease.ts';
+import { arrive, isRefusal } from './arrive.ts';
+import { draftLease, holderDigest } from './draft-lease.ts';
 import { entryKey } from './entry-key.ts';
 import type { Gate } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { LeaseCall } from './lease-call.ts';
 import { LeaseFollower } from './lease-follower.ts';
 import { gateNameOf, noSuchLease, ownLease, parseLeaseId } from './lease-id.ts';
-import { wakeKey } from './lease-report.ts';
+import { endedProblem, wakeKey } from './lease-report.ts';
 import type { Followed } from './lease-step.ts';
 import { rankMaker } from './ticket.ts';
 import { withdraw } from './withdraw.ts';
@@ -43,7 +44,7 @@ export class Leases {
     const { jobId = random.id(), attempt, sql, externalId, metadata } = request;
     const header = { jobId, user: owner.user, createdAt: now, sql, externalId, metadata };
     return config.using(async (state) => {
-      const draft = draftLease(state.config, owner, request, { now, rank });
+      const draft = await this.#draft(state.config, owner, request, { now, rank });
       const followed = await arrive(this.#stores, this.#keeper, state, { header, attempt, draft });
       const [report] = await this.#call(now, [followed], request.waitSeconds);
       return orThrow(report);
@@ -103,7 +104,28 @@ export class Leases {
     const recorded = await records.end(ownLease(caller, leaseId), undefined, ending);
     if (!recorded) throw noSuchLease();
     await withdraw(this.#stores, this.#keeper, recorded, force);
+    const { lease } = recorded;
+    if (lease.ending && lease.ending.code !== 'revoked') throw endedProblem(lease, lease.ending);
     return { state: 'revoked', leaseId } as const;
+  }
+
+  /** A retry keeps its lease, even if the configuration would now refuse to route it. */
+  async #draft(
+    ...[config, owner, request, arrival]: Parameters<typeof draftLease>
+  ): Promise<LeaseRecord> {
+    try {
+      return draftLease(config, owner, request, arrival);
+    } catch (refusal) {
+      const { jobId, attempt } = request;
+      const earlier = jobId && (await this.#stores.records.ofAttempt(jobId, attempt));
+      if (!earlier || earlier.user !== owner.user || isRefusal(earlier.lease)) throw refusal;
+      return {
+        ...earlier.lease,
+        createdAt: arrival.now,
+        rank: arrival.rank,
+        holderDigest: holderDigest(request),
+      };
+    }
   }
 
   /** Reports by lease id. One that is not the caller's has none. */
@@ -136,7 +158,7 @@ export class Leases {
   #latestHolders(afterDeparture: Gate): ReleasedLease['granted'] {
     const now = this.#stores.clock.now();
     const { entries, holders } = this.#stores.watch.newest(afterDeparture);
-    const firstSeq = afterDeparture.entries[afterDeparture.holders - 1]?.seq ?? 0;
+    const firstSeq = afterDeparture.entries[afterDeparture.slots - 1]?.seq ?? afterDeparture.seq;
     return entries
       .slice(0, holders)
       .filter(({ seq, expiresAt }) => seq >= firstSeq && expiresAt > now)

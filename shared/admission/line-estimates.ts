@@ -13,14 +13,20 @@ export function estimatedPosition(gate: Gate, ticket: Ticket): number {
   return waitersInside(gate) + Math.min(Math.max(ticket.number - gone, 1), count);
 }
 
-/** Places from 1, by id, in the order of admission if no cap or pause held any of these back. */
+/**
+ * Places from 1, by id, in the order of admission once there is room. Those whom their user's cap holds
+ * back come last. Any of their lanes may open next, so the heads of those lanes come first.
+ */
 export function orderOf(gate: Gate, queue: QueuePolicy, tickets: Ticket[]): Map<string, number> {
   const waiting = new Map(tickets.map((ticket) => [ticket.id, ticket]));
   for (const id of gate.moved) waiting.delete(id);
-  const uncapped = { ...queue, isShut: false, queueCap: undefined, userCap: undefined };
+  const open = { ...queue, isShut: false, queueCap: undefined };
   const standing = { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
-  const order = admitInOrder([uncapped], [...waiting.values()], standing, Infinity);
-  return new Map(order.map(({ id }, index) => [id, index + 1]));
+  const free = admitInOrder([open], [...waiting.values()], standing, Infinity);
+  for (const { id } of free) waiting.delete(id);
+  const uncapped = { ...open, userCap: undefined, fairShare: true };
+  const capped = admitInOrder([uncapped], [...waiting.values()], standing, Infinity);
+  return new Map([...free, ...capped].map(({ id }, index) => [id, index + 1]));
 }
 
 /** For a ticket behind a full page of its own lane, which is taken to go on as densely as it began. */

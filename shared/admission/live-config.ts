@@ -1,6 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { type Change, configChanges } from '../config/config-changes.ts';
 import { type ConfigState, ConfigStore, type Pause } from '../config/config-store.ts';
+import { digest } from '../core/digest.ts';
 import { mapLimited } from '../core/map-limited.ts';
 import { Problem } from '../core/problem.ts';
 import { configWarnings } from '../routing/config-warnings.ts';
@@ -8,8 +9,8 @@ import type { AdmissionStores } from './admission-stores.ts';
 import { tooContended } from './contention.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { gatePolicies, policyOfGate, policyOfQueue } from './gate-policy.ts';
-import { findQueue, queueStatus } from './queue-status.ts';
-import { upgradeGate } from './upgrade-gate.ts';
+import { findQueue, queueStatuses } from './queue-status.ts';
+import { upgradeGate, upgradeIfIdle } from './upgrade-gate.ts';
 
 export interface Replacement {
   config: Config;
@@ -50,12 +51,13 @@ export class LiveConfig {
         'The deployment owns the configuration. Change it there.',
       );
     }
-    return this.#replace(replacement, state.managed);
+    return this.#replace(replacement, {});
   }
 
   /**
-   * Applies the document that a server was started or deployed with, if it differs. With `managed`,
-   * admins can no longer replace it. Without a document, the one in force stays.
+   * Applies the document that a server was started or deployed with, and returns warnings. It is applied
+   * once, so a restart does not undo what admins have changed since. With `managed`, they can no longer
+   * replace it. Without a document, the one in force stays.
    */
   async adopt({
     config,
@@ -67,11 +69,16 @@ export class LiveConfig {
     managed: boolean;
   }): Promise<string[]> {
     const state = await this.#stores.config.reload();
-    const wanted = config ?? state.config;
-    if (managed !== state.managed || configChanges(state.config, wanted).length > 0) {
-      await this.#replace({ config: wanted, author }, managed);
+    const adopted = config && digest(JSON.stringify(config), 22);
+    if (managed !== state.managed || adopted !== state.adopted) {
+      return (await this.#replace({ config: config ?? state.config, author }, { managed, adopted }))
+        .warnings;
     }
-    return configWarnings(wanted);
+    const edits = configChanges(config ?? state.config, state.config);
+    const kept = edits.map(
+      ({ path }) => `${path}: ${state.author} has changed it, and that stands`,
+    );
+    return [...configWarnings(state.config), ...kept];
   }
 
   async pause(pause: Pause): Promise<void> {
@@ -79,7 +86,7 @@ export class LiveConfig {
       findQueue(state, pause.queue);
       return [...state.pauses.filter(({ queue }) => queue !== pause.queue), pause];
     });
-    await this.#catchUp(pause.queue);
+    await this.#catchUp([pause.queue]);
   }
 
   async resume(name: string): Promise<void> {
@@ -87,7 +94,7 @@ export class LiveConfig {
       findQueue(state, name);
       return state.pauses.filter(({ queue }) => queue !== name);
     });
-    await this.#catchUp(name);
+    await this.#catchUp([name]);
   }
 
   /** Lifts the pauses that Sluice made for itself, of those that are due by this time. */
@@ -99,7 +106,7 @@ export class LiveConfig {
 
   async #replace(
     { config, author, basedOn, dryRun }: Replacement,
-    managed: boolean,
+    origin: Partial<Pick<ConfigState, 'managed' | 'adopted'>>,
   ): Promise<Replaced> {
     for (let tries = 0; tries < maxTries; tries++) {
       const state = await this.#stores.config.reload();
@@ -126,7 +133,7 @@ export class LiveConfig {
       const savedAt = this.#stores.clock.now();
       if (
         emptied &&
-        (await this.#commit(emptied, { config, author, savedAt, managed, version, pauses }))
+        (await this.#commit(emptied, { config, author, savedAt, version, pauses, ...origin }))
       ) {
         return { ...report, version };
       }
@@ -150,15 +157,12 @@ export class LiveConfig {
       .filter((name) => !state.pauses.some(({ queue }) => queue === name))
       .map((queue) => ({ queue, by, reason: 'the configuration is moving it', until }));
     const shut = await this.#commit(state, { pauses: [...state.pauses, ...added] });
-    await mapLimited(moving, gatesAtOnce, (queue) => this.#catchUp(queue));
+    await this.#catchUp(moving);
     return (await this.#busyQueues(moving)).length === 0 ? shut : undefined;
   }
 
   async #busyQueues(names: string[]): Promise<string[]> {
-    const statuses = await mapLimited(names, gatesAtOnce, (name) =>
-      queueStatus(this.#stores, name),
-    );
-    return statuses
+    return (await queueStatuses(this.#stores, names))
       .filter(({ running, queued }) => running + queued > 0)
       .map(
         ({ name, running, queued }) =>
@@ -177,11 +181,26 @@ export class LiveConfig {
     throw tooContended('The configuration');
   }
 
-  /** For a change that an earlier call committed, and may have failed to carry to the gate. */
-  async #catchUp(queue: string): Promise<void> {
-    const { gate } = policyOfQueue(await this.#stores.config.current(), queue);
-    await upgradeGate(this.#stores, gate);
-    await this.#keeper.refill(gate);
+  /** For a change that an earlier call committed, and may have failed to carry to these queues' gates. */
+  async #catchUp(queues: string[]): Promise<void> {
+    const state = await this.#stores.config.current();
+    await this.#carry(
+      state,
+      [...new Set(queues.map((queue) => policyOfQueue(state, queue).gate))],
+      0,
+    );
+  }
+
+  async #carry(state: ConfigState, names: string[], minRevision: number): Promise<void> {
+    const stores = this.#stores;
+    const read = new Map((await stores.gates.readMany(names)).map((gate) => [gate.name, gate]));
+    await mapLimited(names, gatesAtOnce, async (name) => {
+      const gate =
+        (await upgradeIfIdle(stores, read.get(name), policyOfGate(state, name), minRevision)) ??
+        (await upgradeGate(stores, name, minRevision)).gate;
+      stores.watch.show(gate);
+      await this.#keeper.refill(name);
+    });
   }
 
   /** Stores the next state, unless another change came first, and carries it to the gates that it affects. */
@@ -196,10 +215,7 @@ export class LiveConfig {
     const affected = [...gates].filter(
       (gate) => policyOfGate(previous, gate).id !== policyOfGate(next, gate).id,
     );
-    await mapLimited(affected, gatesAtOnce, async (gate) => {
-      await upgradeGate(this.#stores, gate, next.revision);
-      await this.#keeper.refill(gate);
-    });
+    await this.#carry(next, affected, next.revision);
     return next;
   }
 }

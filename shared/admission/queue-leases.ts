@@ -12,13 +12,13 @@ import type { Recorded } from './lease-records.ts';
 import { waitReason } from './lease-report.ts';
 import { orderOf } from './line-estimates.ts';
 import { findQueue } from './queue-status.ts';
-import type { Ticket } from './ticket.ts';
+import { laneOf, levelOf, readTicketId, type Ticket } from './ticket.ts';
 
 /** How far a listing has got: through the gate's entries, and then through the tickets. */
 interface Cursor {
   afterSeq: number;
   ticketsSeen: number;
-  afterTicket?: string;
+  fromTicket?: string;
 }
 
 /** One page of who runs in a queue, and then who waits. */
@@ -43,9 +43,9 @@ export async function listQueueLeases(
   const unlisted = entriesOf(gate, queue).filter(
     (entry) => entry.seq > cursor.afterSeq && isShown(entry),
   );
-  const entries = cursor.afterTicket === undefined ? unlisted.slice(0, page.limit) : [];
+  const entries = cursor.fromTicket === undefined ? unlisted.slice(0, page.limit) : [];
   const room = page.limit - entries.length;
-  const outside = await ticketPage(stores, gate, queue, cursor, room);
+  const outside = await ticketPage(stores, gate, queue, cursor, room, seesAll ? undefined : ownTag);
   const tickets = outside.tickets.filter(({ ticket }) => isShown(ticket));
   const [ofTickets, ...ofEntries] = await settle([
     records.ofTickets(
@@ -85,15 +85,16 @@ async function ticketPage(
   queue: QueuePolicy,
   cursor: Cursor,
   limit: number,
+  onlyUser: string | undefined,
 ): Promise<{ tickets: { ticket: Ticket; position?: number }[]; next?: Cursor }> {
   if (limit === 0 || !gate.tickets.has(queue.name)) return { tickets: [] };
-  const from = cursor.afterTicket && `${cursor.afterTicket}!`;
+  const from = cursor.fromTicket;
   const page = await stores.ticketsOf(gate.name).page(queue.name, limit, from);
   const waiting = page.tickets.filter(({ id, key }) => !gate.moved.has(id) && !gate.byKey.has(key));
   const inside = gate.entries.length - gate.holders;
   const ticketsSeen = cursor.ticketsSeen + waiting.length;
   const next = page.more
-    ? { afterSeq: 0, ticketsSeen, afterTicket: page.tickets.at(-1)?.id }
+    ? { afterSeq: 0, ticketsSeen, fromTicket: resumeAfter(page.tickets.at(-1)?.id ?? '', onlyUser) }
     : undefined;
   if (!queue.hasUserLanes) {
     const ahead = inside + cursor.ticketsSeen;
@@ -107,6 +108,15 @@ async function ticketPage(
     position: inside + (order.get(ticket.id) ?? 0),
   }));
   return { tickets: tickets.sort((a, b) => a.position - b.position) };
+}
+
+/** A cursor shows its reader no other user's digest, nor that of any job but their own. */
+function resumeAfter(id: string, onlyUser: string | undefined): string {
+  const { user, rank } = readTicketId(id);
+  const [level, lane] = [levelOf(id), laneOf(id)];
+  if (onlyUser === undefined || onlyUser === user) return `${id}-`;
+  if (lane === `${level}.`) return `${lane}${rank}~`;
+  return user < onlyUser ? level + onlyUser : `${level}~`;
 }
 
 function row(
@@ -134,18 +144,18 @@ function row(
   ];
 }
 
-function writeCursor({ afterSeq, ticketsSeen, afterTicket = '' }: Cursor): string {
-  return `${afterSeq}~${ticketsSeen}~${afterTicket}`;
+function writeCursor({ afterSeq, ticketsSeen, fromTicket = '' }: Cursor): string {
+  return `${afterSeq}~${ticketsSeen}~${fromTicket}`;
 }
 
 function readCursor(text = '0~0~'): Cursor {
-  const [, afterSeq, ticketsSeen, afterTicket] =
-    /^(\d{1,15})~(\d{1,9})~(\d[\w.-]{0,99})?$/.exec(text) ?? [];
+  const [, afterSeq, ticketsSeen, fromTicket] =
+    /^(\d{1,15})~(\d{1,9})~(\d[\w.~-]{0,99})?$/.exec(text) ?? [];
   if (afterSeq === undefined) {
     throw new Problem(
       'invalid-request',
       'cursor: send the nextCursor of the page before, unchanged.',
     );
   }
-  return { afterSeq: Number(afterSeq), ticketsSeen: Number(ticketsSeen), afterTicket };
+  return { afterSeq: Number(afterSeq), ticketsSeen: Number(ticketsSeen), fromTicket };
 }

@@ -4,22 +4,22 @@ import type { ConfigState } from '../config/config-store.ts';
 import { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
 import type { AdmissionStores } from './admission-stores.ts';
+import { pageSize } from './front.ts';
 import { entriesOf, type Gate, hasLapsed, holds } from './gate.ts';
-import { type GatePolicy, gatePolicies, policyOfQueue, type QueuePolicy } from './gate-policy.ts';
-import { pageSize } from './read-front.ts';
+import { type GatePolicy, policyOfQueue, type QueuePolicy } from './gate-policy.ts';
 import { arrivalTime } from './ticket.ts';
 
-/** The totals of every queue, in the order of the configuration. */
-export async function allQueueStatuses(stores: AdmissionStores): Promise<QueueStatus[]> {
+/** The totals of these queues, or else of all, in the order of the configuration. */
+export async function queueStatuses(
+  stores: AdmissionStores,
+  names?: string[],
+): Promise<QueueStatus[]> {
   const state = await stores.config.current();
-  const policies = gatePolicies(state);
-  const gates = await stores.gates.readMany([...policies.keys()]);
+  const queues = (names ?? Object.keys(state.config.queues)).map((name) => findQueue(state, name));
+  const gates = await stores.gates.readMany(queues.map(({ policy }) => policy.gate));
   const byName = new Map(gates.map((gate) => [gate.name, gate]));
   return settle(
-    Object.keys(state.config.queues).map((name) => {
-      const { policy, queue } = findQueue(state, name);
-      return statusOf(stores, byName.get(policy.gate), policy, queue);
-    }),
+    queues.map(({ policy, queue }) => statusOf(stores, byName.get(policy.gate), policy, queue)),
   );
 }
 

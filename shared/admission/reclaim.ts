@@ -42,6 +42,23 @@ export async function dropTickets(
   return dropped.length;
 }
 
+/** Drops those of a queue's first tickets that have lapsed, and takes them off its count. */
+export async function dropLapsedAtFront(
+  stores: AdmissionStores,
+  gate: string,
+  queue: string,
+  tickets: Ticket[],
+): Promise<number> {
+  const now = stores.clock.now();
+  const dropped = await dropTickets(
+    stores,
+    gate,
+    tickets.filter((ticket) => hasLapsed(ticket, now)),
+  );
+  if (dropped > 0) await stores.gates.discount(gate, queue, dropped);
+  return dropped;
+}
+
 export async function endLapsed(
   { records }: AdmissionStores,
   recorded: Recorded | undefined,

@@ -1,10 +1,10 @@
 import { settle } from '../core/settle.ts';
 import type { AdmissionStores } from './admission-stores.ts';
+import { Front } from './front.ts';
 import { type Gate, queuesToRefill, roomIn, Tally } from './gate.ts';
 import { maxRefill, queueOfKey } from './gate-policy.ts';
 import { admitInOrder } from './next-in-line.ts';
-import { type Front, readFront } from './read-front.ts';
-import { dropTickets } from './reclaim.ts';
+import { dropLapsedAtFront } from './reclaim.ts';
 import { readTicketId, type Ticket, type TicketRef } from './ticket.ts';
 import type { Governed } from './upgrade-gate.ts';
 
@@ -19,7 +19,8 @@ export interface RefillRound {
  * Moves the next tickets into a gate, in one write.
  *
  * The write fails if anyone has raised `seq` since the snapshot. Then there is nothing to retry: that
- * writer saw a later gate than this one, and has the duty to refill it.
+ * writer saw a later gate than this one, and has the duty to refill it. If that writer was this very
+ * write's first try, or has died, a waiter will see the gate stand still and refill it.
  */
 export async function refillOnce(
   stores: AdmissionStores,
@@ -37,7 +38,7 @@ export async function refillOnce(
   });
   const [undeleted, ...fronts] = await settle([
     store.getMany(earlier),
-    ...queues.map((queue) => readFront(store, { gate, queue, need, now })),
+    ...queues.map((queue) => new Front(store, { gate, queue, need, now }).read()),
   ]);
 
   const standing = { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
@@ -58,12 +59,9 @@ export async function refillOnce(
   const cursors = nextCursors(fronts, standing.cursors);
   const [refilled] = await settle([
     stores.gates.refill(gate, policy, { joiners, moved: ids, gone, cursors }),
-    ...fronts.map((front) => dropLapsed(stores, gate, front)),
+    ...fronts.map((front) => dropLapsedAtFront(stores, gate.name, front.queue.name, front.lapsed)),
   ]);
-  const written = refilled ?? (await stores.gates.read(gate.name));
-  // A write that was retried fails against its own first try, so look at what the gate says.
-  const hasMoved = ({ id }: TicketRef) => written?.moved.has(id) === true;
-  return { progressed: leaving.some(hasMoved), moved: moved.filter(hasMoved) };
+  return refilled ? { progressed: true, moved } : { progressed: false, moved: [] };
 }
 
 /** Deletes tickets that have entries. If an owner renewed one meanwhile, its entry gains that time. */
@@ -92,18 +90,12 @@ async function tidy(
 ): Promise<boolean> {
   await settle(
     fronts.map(async (front) => {
-      const dropped = await dropLapsed(stores, gate, front);
+      const dropped = await dropLapsedAtFront(stores, gate.name, front.queue.name, front.lapsed);
       const isEmpty = front.isWhole && front.live.length === 0 && dropped === front.lapsed.length;
       if (isEmpty) await stores.gates.unmark(gate, front.queue.name, movedAreGone);
     }),
   );
   return fronts.some(({ lapsed }) => lapsed.length > 0);
-}
-
-async function dropLapsed(stores: AdmissionStores, gate: Gate, front: Front): Promise<number> {
-  const dropped = await dropTickets(stores, gate.name, front.lapsed);
-  if (dropped > 0) await stores.gates.discount(gate.name, front.queue.name, dropped);
-  return dropped;
 }
 
 function countByQueue(tickets: Ticket[]): Map<string, number> {

@@ -1,4 +1,5 @@
 import { chunks } from '../core/chunks.ts';
+import { sleep } from '../core/clock.ts';
 import { mapLimited } from '../core/map-limited.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, hasLapsed } from './gate.ts';
@@ -15,6 +16,7 @@ const atOnce = 16;
 
 /** Longer than a call can last, so a lease this old is not one that is still finding its place. */
 const settledAfterMs = 60_000;
+const secondLookAfterMs = 1000;
 
 /** Does for every gate what requests do for the gates that they touch, and records its totals. */
 export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
@@ -73,18 +75,27 @@ export async function sweepRecords(stores: AdmissionStores) {
   const now = clock.now();
   let recordsEnded = 0;
   for await (const open of records.open(now - settledAfterMs)) {
-    const names = new Set(open.map(({ ref }) => gateNameOf(ref)));
-    const placeless = await mapLimited(names, atOnce, (name) =>
-      withoutPlace(
-        stores,
-        name,
-        open.filter(({ ref }) => gateNameOf(ref) === name),
-      ),
+    const suspects = await placeless(stores, open);
+    if (suspects.length === 0) continue;
+    // A waiter that is changing lanes has no place for a moment, and then has another ticket.
+    await sleep(clock, secondLookAfterMs);
+    const latest = await records.getMany(suspects.map(({ ref }) => ref));
+    const lost = await placeless(
+      stores,
+      latest.filter((recorded) => recorded !== undefined),
     );
-    await mapLimited(placeless.flat(), 4 * atOnce, (recorded) => endLapsed(stores, recorded, now));
-    recordsEnded += placeless.flat().length;
+    await mapLimited(lost, 4 * atOnce, (recorded) => endLapsed(stores, recorded, now));
+    recordsEnded += lost.length;
   }
   return { recordsEnded };
+}
+
+async function placeless(stores: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
+  const names = new Set(leases.map(({ ref }) => gateNameOf(ref)));
+  const inGate = (name: string) => leases.filter(({ ref }) => gateNameOf(ref) === name);
+  return (
+    await mapLimited(names, atOnce, (name) => withoutPlace(stores, name, inGate(name)))
+  ).flat();
 }
 
 /** The gate is read on both sides of the tickets, since a lease can move either way between them. */

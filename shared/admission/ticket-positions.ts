@@ -2,6 +2,7 @@ import { afterAll } from '../aws/table.ts';
 import type { Clock } from '../core/clock.ts';
 import { settle } from '../core/settle.ts';
 import { SharedRuns } from '../core/shared-runs.ts';
+import { pageSize } from './front.ts';
 import type { Gate } from './gate.ts';
 import type { QueuePolicy } from './gate-policy.ts';
 import {
@@ -12,7 +13,6 @@ import {
   orderOf,
   waitersInside,
 } from './line-estimates.ts';
-import { pageSize } from './read-front.ts';
 import { laneOf, levelOf, type Ticket } from './ticket.ts';
 import type { TicketPage, TicketStore } from './ticket-store.ts';
 

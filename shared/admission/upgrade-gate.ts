@@ -30,7 +30,7 @@ const emptyGate: GateContents = {
 /**
  * Creates a gate, or brings it in line with the configuration as of now, and to `minRevision` at least.
  *
- * The gate is first frozen, so that entries can only leave. Then it is rewritten whole, on condition
+ * A busy gate is first frozen, so that entries can only leave. Then it is rewritten whole, on condition
  * that nothing has changed, which must come true before long. Holders stay holders. Waiters that the
  * new policy would not have let join become tickets, at their old rank. Whoever finds a gate frozen
  * finishes the job. The caller must then see to a refill.
@@ -46,14 +46,28 @@ export async function upgradeGate(
     const seen = await gates.read(name);
     // Read after the gate, so that it is no older than the revision that the gate has heard of.
     const policy = policyOfGate(await config.reload(), name);
-    if (seen && obeys(seen, policy) && seen.revision >= minRevision) return { gate: seen, policy };
+    const idle = await upgradeIfIdle(stores, seen, policy, minRevision);
+    if (idle) return { gate: idle, policy };
     const frozen = seen && (await gates.freeze(name, policy.revision));
-    if (seen && !frozen) continue;
-    const contents = frozen ? await underPolicy(stores, frozen, policy, filed) : emptyGate;
-    const gate = await gates.rewrite(contents, policy);
+    const contents = frozen && (await underPolicy(stores, frozen, policy, filed));
+    const gate = contents && (await gates.rewrite(contents, policy));
     if (gate) return { gate, policy };
   }
   throw tooContended(name);
+}
+
+/** Upgrades a gate in which nobody waits, in at most one write. `undefined` means that it takes more. */
+export async function upgradeIfIdle(
+  { gates }: AdmissionStores,
+  seen: Gate | undefined,
+  policy: GatePolicy,
+  minRevision: number,
+): Promise<Gate | undefined> {
+  if (!seen) return gates.rewrite(emptyGate, policy);
+  if (obeys(seen, policy) && seen.revision >= minRevision) return seen;
+  const isIdle = seen.holders === seen.entries.length && seen.upgradingTo === undefined;
+  if (!isIdle || seen.revision > policy.revision) return undefined;
+  return gates.rewrite({ ...seen, version: seen.version + 1, seq: seen.seq + 1 }, policy);
 }
 
 /** The gate's next contents. `filed` holds the tickets that this and earlier tries have put, by key. */

@@ -4,6 +4,7 @@ export interface Prospect {
   /** About how long lies between two departures. */
   paceMs: number;
   slots: number;
+  waitedMs: number;
 }
 
 /** How long a waiter near the front sleeps before it looks again: most of its estimated wait. */
@@ -14,15 +15,19 @@ export function lookAgainMs({ position, paceMs, slots }: Prospect): number {
 }
 
 /**
- * When a waiter that is not held open should come back: by the time that it nears the front. The
- * bound by position limits how long slots stay idle if the queue suddenly speeds up.
+ * When a waiter that is not held open should come back: by the time that it nears the front.
+ *
+ * One that comes late idles a slot, which slows the pace, and so makes others come late. To break that
+ * circle, it assumes a fast queue until it has waited long enough to know better. The bound by position
+ * limits how long slots stay idle if the queue suddenly speeds up.
  */
 export function comeBackMs(prospect: Prospect, heldWaiters: number): number {
-  const { position, paceMs } = prospect;
+  const { position, paceMs, waitedMs } = prospect;
   const soonest = Math.max(lookAgainMs(prospect), 50);
   if (position <= heldWaiters) return soonest;
   const ahead = position - heldWaiters / 2;
-  return clamp(0.8 * ahead * paceMs, Math.max(soonest, 2 * ahead), Math.max(50 * ahead, soonest));
+  const latest = Math.min(Math.max(6 * ahead, waitedMs), 50 * ahead);
+  return Math.max(clamp(0.7 * ahead * paceMs, 2 * ahead, latest), soonest);
 }
 
 function clamp(value: number, lowest: number, highest: number): number {

@@ -14,6 +14,8 @@ export interface ConfigState {
   savedAt: number;
   /** Whether the deployment owns the document, so that the API may not replace it. */
   managed: boolean;
+  /** A digest of the document that a server was last started or deployed with. */
+  adopted?: string;
   pauses: Pause[];
 }
 
@@ -63,6 +65,7 @@ export class ConfigStore {
       ...toVersion(item),
       revision: item.revision,
       managed: item.managed,
+      adopted: item.adopted,
       pauses: item.pauses,
     };
   }

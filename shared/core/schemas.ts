@@ -10,7 +10,9 @@ export const idSchema = z
 export const nameSchema = z
   .string()
   .max(64)
-  .regex(/^[A-Za-z0-9][\w-]*$/, 'must start with a letter or digit, then use A-Z a-z 0-9 _ -');
+  .regex(/^[A-Za-z0-9][\w-]*$/, 'must start with a letter or digit, then use A-Z a-z 0-9 _ -')
+  // The AWS SDK cannot marshall a map with this key.
+  .refine((name) => name !== 'constructor', 'is a reserved word');
 
 /** Free text. Half a surrogate pair is refused: it would be stored and hashed as another text. */
 export const textSchema = (maxLength: number) =>

@@ -5,6 +5,7 @@ import {
   granted,
   inTurn,
   oneQueue,
+  putConfig,
   queued,
   release,
   renew,
@@ -105,6 +106,14 @@ describe('a lease', () => {
     expect((await ask(bob, { waitSeconds: 20 })).body.state).toBe('granted');
   });
 
+  it('is not refused for a line that only dead waiters fill', async () => {
+    const { ann, clock } = await start({ limit: 1, maxQueued: 1, lookahead: 0 });
+    await granted(ann, { ttlSeconds: 100 });
+    await queued(ann);
+    clock.advance(32_000);
+    await queued(ann);
+  });
+
   it('expires even if nobody wants its slot', async () => {
     const { ann, clock } = await start({ limit: 1 });
     const holder = await granted(ann);
@@ -153,6 +162,17 @@ describe('a repeated request', () => {
     expect((await ask(ann, { jobId: 'lost' })).body.code).toBe('lease-expired');
     expect(await totals(ann)).toMatchObject({ running: 0 });
     await granted(ann, { jobId: 'lost', attempt: 1 });
+  });
+
+  it('keeps its lease when the queue can no longer be asked for', async () => {
+    const { ann, bob, admin } = await start({ limit: 2 });
+    const { leaseId } = await granted(ann, { jobId: 'j' });
+    await putConfig(admin, oneQueue({ limit: 2, direct: false }));
+    expect(await granted(ann, { jobId: 'j' })).toMatchObject({ leaseId });
+    expect([
+      (await ask(ann, { jobId: 'k' })).status,
+      (await ask(bob, { jobId: 'j' })).status,
+    ]).toEqual([403, 403]);
   });
 
   it('is refused from another holder, so two workers never share a slot', async () => {

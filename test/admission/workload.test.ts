@@ -93,6 +93,40 @@ describe('policy', () => {
     expect(await states(admin, leases.slice(4))).toEqual(['granted', 'queued']);
   });
 
+  it("puts a waiter next, and holds its call, behind a capped user's backlog", async () => {
+    const { ann, bob, as } = await start(oneQueue({ limit: 2, perUserLimit: 1 }));
+    await granted(ann);
+    await granted(as('cy'));
+    await flood(ann, 80);
+    expect((await queued(bob)).position).toBe(1);
+    expect((await queued(as('cy'))).position).toBeLessThanOrEqual(4);
+  });
+
+  it.each([{}, { fairShare: true }])(
+    "pages a plain user's own leases, with nothing of others' in the cursor (%j)",
+    async (settings) => {
+      const { as, admin } = await start(oneQueue({ limit: 0, ...settings }));
+      const users = ['ann', 'bob', 'cy'];
+      const leases = await inTurn(12, (i) => queued(as(users[i % 3])));
+      const tags = leases.slice(0, 3).map(({ leaseId }) => leaseId.split('.')[1].slice(0, 6));
+      for (const [index, user] of users.entries()) {
+        const listed = [];
+        for (let cursor = ''; cursor !== undefined; ) {
+          const { body } = await as(user).get(`/v1/queues/q/leases?limit=2${cursor}`);
+          listed.push(...body.leases.map(({ leaseId }) => leaseId));
+          expect(tags.filter((tag, i) => i !== index && body.nextCursor?.includes(tag))).toEqual(
+            [],
+          );
+          cursor = body.nextCursor && `&cursor=${body.nextCursor}`;
+        }
+        expect(listed).toEqual(
+          leases.filter((_, i) => i % 3 === index).map(({ leaseId }) => leaseId),
+        );
+      }
+      expect((await totals(admin)).queued).toBe(12);
+    },
+  );
+
   it('applies a new cap to those who already wait, and lets others past them', async () => {
     const { ann, bob, admin } = await start(oneQueue({ limit: 3 }));
     const running = await inTurn(3, () => granted(ann));

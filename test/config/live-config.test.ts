@@ -71,6 +71,7 @@ describe('the configuration', () => {
       [{ queues: { etl: { limit: -1 } } }, 'queues.etl.limit: Too small'],
       [{ queues: { etl: { limit: 1, limt: 2 } } }, 'queues.etl.limt: unknown field'],
       [{ queues: { 'a b': { limit: 1 } } }, 'queues.a b: must start with a letter'],
+      [{ queues: { constructor: { limit: 1 } } }, 'queues.constructor: is a reserved word'],
       [{ rules: [{ name: 'r', queue: 'nope' }] }, 'rules.0.queue: there is no queue named nope'],
       [{ rules: [{ name: 'r' }] }, 'rules.0: needs either'],
       [
@@ -122,6 +123,21 @@ describe('the configuration', () => {
     await putConfig(first.admin, { costThreshold: 10 });
     store.clock.advance(4100);
     expect(await route()).toBe('LARGE');
+  });
+
+  it('keeps a live change over a restart with the same file, and starts though a new file cannot apply', async () => {
+    const store = await startSharedStore();
+    const file = { costThreshold: 5 };
+    const { admin } = await store.startServer({ config: file });
+    await putConfig(admin, { ...file, ...oneQueue({ limit: 1 }) });
+    await granted(admin);
+    expect((await store.startServer({ config: file })).warnings).toEqual([
+      'queues.q: admin has changed it, and that stands',
+    ]);
+    expect((await store.startServer({ config: {} })).warnings).toEqual([
+      expect.stringContaining('NOT applied'),
+    ]);
+    expect(await totals(admin)).toMatchObject({ running: 1 });
   });
 
   it('cannot be replaced while the deployment owns it', async () => {
