@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import type { BuildOptions } from 'esbuild';
 
 /**
- * Bundles each folder of `functions/` into `<outDir>/<name>/index.mjs`. It needs a checkout: the
+ * Bundles each folder of `functions/` into `<outDir>/<name>/index.cjs`. It needs a checkout: the
  * package's build calls it with `dist/bundles`, where the installed construct finds the result.
  */
 export function bundleFunctions(outDir: string): void {
@@ -25,11 +25,9 @@ export const bundleOptions = {
   bundle: true,
   platform: 'node',
   target: 'node24',
-  format: 'esm',
-  outExtension: { '.js': '.mjs' },
-  banner: {
-    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-  },
+  // It loads a fifth faster than an ES module does.
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
   // The AWS SDK's ES modules can be shaken down to the commands in use. Its CommonJS cannot.
   mainFields: ['module', 'main'],
   alias: {

@@ -29,7 +29,7 @@ export function benchBundle(runs = 21) {
   try {
     bundleFunctions(folder);
     const stdin = { contents: onlyTheClient, resolveDir: projectRoot };
-    const outfile = (name) => join(folder, name, 'index.mjs');
+    const outfile = (name) => join(folder, name, 'index.cjs');
     buildSync({ ...bundleOptions, stdin, outfile: outfile('client') });
     buildSync({ ...bundleOptions, stdin, outfile: outfile('stockClient'), alias: {} });
 

@@ -24,7 +24,7 @@ beforeAll(() => {
 
 const settings = () =>
   JSON.parse(template.functions.allocate.Environment.Variables.SLUICE_SETTINGS);
-const bundle = (name) => readFileSync(join(template.functions[name].asset, 'index.mjs'));
+const bundle = (name) => readFileSync(join(template.functions[name].asset, 'index.cjs'));
 
 function routesOpenTo(roleName) {
   const stage = `arn:aws:execute-api:${region}:${account}:${template.all('Api')[0].id}/$default`;

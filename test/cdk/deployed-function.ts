@@ -31,7 +31,7 @@ export function deployedFunction(fn, { layers, endpoint, clock }) {
   const [instances, idle, logs] = [[], [], []];
 
   function coldStart() {
-    const child = fork(runtime, [join(fn.asset, `${file}.mjs`), exported], {
+    const child = fork(runtime, [join(fn.asset, `${file}.cjs`), exported], {
       execPath: process.env.SLUICE_TEST_NODE,
       execArgv: [],
       env,

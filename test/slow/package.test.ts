@@ -88,6 +88,6 @@ it.each([
   await writeFile(join(folder, 'stack.js'), stack);
   await shell('node stack.js');
   const synthesized = await readdir(join(folder, 'cdk.out'), { recursive: true });
-  const bundles = synthesized.filter((path) => path.endsWith('index.mjs'));
+  const bundles = synthesized.filter((path) => path.endsWith('index.cjs'));
   expect(bundles.length).toBeGreaterThan(5);
 });
