@@ -26,8 +26,10 @@ export function comeBackMs(prospect: Prospect, heldWaiters: number): number {
   const soonest = Math.max(lookAgainMs(prospect), 50);
   if (position <= heldWaiters) return soonest;
   const ahead = position - heldWaiters / 2;
-  const latest = Math.min(Math.max(6 * ahead, waitedMs), 50 * ahead);
-  return Math.max(clamp(0.7 * ahead * paceMs, 2 * ahead, latest), soonest);
+  // A deployment that can hold no call open can take few polls, and they share a limit with renewals.
+  const thrift = heldWaiters === 0 ? 10 : 1;
+  const latest = clamp(waitedMs, 6 * thrift * ahead, 50 * thrift * ahead);
+  return Math.max(clamp(0.8 * ahead * paceMs, 2 * ahead, latest), soonest);
 }
 
 function clamp(value: number, lowest: number, highest: number): number {

@@ -8,7 +8,7 @@ import { clientOf } from '../sdk/support.ts';
 import { startSluice } from '../support/sluice.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
 
-const [holders, waiters] = [5, 10];
+const [holders, waiters] = [5, 100];
 
 /** API Gateway's token bucket for each route. It counts what it refuses, by function. */
 async function startThrottle(url, { routeRates, defaultRate }) {

@@ -1,4 +1,4 @@
-import { type ErrorCode, LeaseLostError, messageOf, recordable } from '../errors.ts';
+import { type ErrorCode, LeaseLostError, messageOf, recordable, SluiceError } from '../errors.ts';
 import { delay, now, onAbort } from '../timing.ts';
 import type { Ending, Grant, Lease, LeaseOptions, LeaseParts } from './lease.ts';
 import { release } from './release.ts';
@@ -55,6 +55,7 @@ export class Hold {
     const { signal } = this.#renewing;
     const onFailure = (error: unknown) => {
       this.#lastFailure = error;
+      if (error instanceof SluiceError && error.code === 'throttled') void this.#renewAlone();
     };
     for (let lifeMs = firstLifeMs; ; ) {
       await delay(this.#renewalDueInMs(lifeMs), signal);
@@ -73,6 +74,19 @@ export class Hold {
       this.#isAtRunLimit = lifeMs < this.#ttlMs / 2 - (times.receivedAt - times.sentAt);
       this.#extendTo(safeExpiry({ answer, ...times }));
     }
+  }
+
+  /** Waiters can use up the rate limit of the batch route. They leave that of this one alone. */
+  async #renewAlone(): Promise<void> {
+    if (this.#expiresAt - now() > this.#ttlMs / 2) return;
+    const request = { leaseId: this.#leaseId, waitSeconds: 0 };
+    const { signal } = this.#renewing;
+    // The batch goes on trying, and it reports whatever is wrong.
+    const reply = await this.#parts.connection
+      .call('renew', request, { signal, retryForMs: 0 })
+      .catch(() => undefined);
+    if (reply?.body.state !== 'granted' || signal.aborted) return;
+    this.#extendTo(safeExpiry({ answer: reply.body, sentAt: reply.sentAt, receivedAt: now() }));
   }
 
   /** Sluice extends a lease only once half of its life has gone, so an earlier call is wasted. */
