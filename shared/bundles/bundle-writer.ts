@@ -8,6 +8,7 @@ import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
 import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
 import { diagnose } from '../profiles/diagnosis/diagnose.ts';
+import { executionOf } from '../profiles/diagnosis/execution.ts';
 import { writeExact } from '../profiles/exact-json.ts';
 import { sumOf } from '../profiles/fields.ts';
 import type { Finding } from '../profiles/finding.ts';
@@ -21,6 +22,7 @@ import type { Bundle } from './bundle-store.ts';
 import { header } from './header.ts';
 import { logLines } from './log-lines.ts';
 import { Redactor } from './redactor.ts';
+import { type Totals, totalsOf } from './totals.ts';
 
 export interface BundleOrder {
   bundle: Bundle;
@@ -46,7 +48,7 @@ export class BundleWriter {
   readonly #order: BundleOrder;
   readonly #archive: Archive;
   readonly #redactor: Redactor;
-  readonly #findings = new Map<number, Finding[]>();
+  readonly #readings = new Map<number, { findings: Finding[]; totals: Totals }>();
   readonly #missing: { name: string; reason: string }[] = [];
 
   constructor(platform: Platform, parts: PartStore, order: BundleOrder) {
@@ -78,16 +80,17 @@ export class BundleWriter {
     this.#redactor.redact(sender);
 
     const facts = { ...bundle, job, submission: sender, deployment: sender.deployment };
+    const totals = last && this.#readings.get(last.attempt.attempt)?.totals;
     await this.#archive.add(
       'header.json',
-      writeExact(header({ ...facts, profile: lastProfile ?? {} })),
+      writeExact(header({ ...facts, profile: lastProfile ?? {}, totals })),
     );
     for (const each of sources) {
       await this.#addAttempt(each, each === last ? lastProfile : await this.#attemptProfile(each));
     }
     const attempts = sources.map(({ attempt: { attempt } }) => ({
       attempt,
-      findings: this.#findings.get(attempt),
+      findings: this.#readings.get(attempt)?.findings,
     }));
     await this.#addReport('diagnosis.json', { findings: attempts.at(-1)?.findings, attempts, job });
     await this.#addReport('manifest.json', {
@@ -122,10 +125,12 @@ export class BundleWriter {
   async #attemptProfile({ attempt, parts }: AttemptSources): Promise<Profile | undefined> {
     const { job, bundle } = this.#order;
     const profile = await this.#profile(profileName(attempt.attempt), parts);
-    const findings = diagnose(profile ?? {}, admissionFacts(job, attempt, bundle.createdAt));
+    const whole = profile ?? {};
+    const execution = executionOf(whole);
+    const findings = diagnose(whole, admissionFacts(job, attempt, bundle.createdAt), execution);
+    this.#readings.set(attempt.attempt, { findings, totals: totalsOf(whole, execution) });
     this.#redactor.redact(profile);
     this.#redactor.redact(findings, trustedInFindings);
-    this.#findings.set(attempt.attempt, findings);
     return profile;
   }
 

@@ -3,7 +3,7 @@ import type { JobState } from '../jobs/job.ts';
 import type { JsonObject } from '../profiles/exact-json.ts';
 import { objectOf, objectsOf, textOf, timeOf } from '../profiles/fields.ts';
 import { type Profile, stages } from '../profiles/profile.ts';
-import { totals } from './totals.ts';
+import type { Totals } from './totals.ts';
 
 export interface Submission {
   first?: string;
@@ -16,6 +16,7 @@ export interface HeaderFacts {
   job: JobView;
   /** Of the last attempt. Empty if it has none. */
   profile: Profile;
+  totals?: Totals;
   submission: Submission;
   deployment: string;
   bundleId: string;
@@ -58,12 +59,12 @@ export function header(facts: HeaderFacts): JsonObject {
       date: facts.createdAt,
       submissionId: facts.bundleId,
     },
-    job: attempt && jobAttempt(job, attempt, profile),
+    job: attempt && jobAttempt(facts, attempt),
     dremioVersion,
   };
 }
 
-function jobAttempt(job: JobView, attempt: AttemptView, profile: Profile): JsonObject {
+function jobAttempt({ job, profile, totals }: HeaderFacts, attempt: AttemptView): JsonObject {
   const scheduling = objectOf(profile.resourceSchedulingProfile);
   const [createdAt, startedAt, endedAt] = [
     attempt.createdAt,
@@ -74,7 +75,6 @@ function jobAttempt(job: JobView, attempt: AttemptView, profile: Profile): JsonO
   const error = textOf(profile.error) ?? attempt.error ?? attempt.endCode;
   const state = jobStates[attempt.state];
   const isLeased = attempt.queue !== undefined;
-  const { stats, details } = totals(profile);
   return {
     state,
     info: {
@@ -100,8 +100,7 @@ function jobAttempt(job: JobView, attempt: AttemptView, profile: Profile): JsonO
       },
       commandPoolWaitMillis: profile.commandPoolWaitMillis,
     },
-    stats,
-    details,
+    ...totals,
     attemptId: attemptId(job.jobId, attempt.attempt),
     endpoint: profile.foreman ?? {},
     accelerationDetails: '',

@@ -1,11 +1,12 @@
-import { executionOf, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
+import { type Execution, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
 import type { JsonObject } from '../profiles/exact-json.ts';
 import { amountOf, objectsOf, sumOf } from '../profiles/fields.ts';
 import type { Profile } from '../profiles/profile.ts';
 
+export type Totals = ReturnType<typeof totalsOf>;
+
 /** What the scans read, and what reached the first phase's writer or, without one, its root. */
-export function totals(profile: Profile) {
-  const { operators } = executionOf(profile);
+export function totalsOf(profile: Profile, { operators }: Execution) {
   const scans = operators.filter(isScan).flatMap(({ runs }) => runs);
   const writer = operators.find(({ id, typeName }) => /^00-/.test(id) && /WRITER$/.test(typeName));
   const outputs = (writer ?? operators.find(({ id }) => id === '00-00'))?.runs ?? [];

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { abandonedAfterMs } from '../../shared/jobs/job-runs.ts';
 import { openBundle } from '../bundles/open-bundle.ts';
-import { attemptPath, objects, profile, report, thread } from '../profiles/fixtures.ts';
+import { attemptPath, objects, operator, profile, report, thread } from '../profiles/fixtures.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 import { startSluice } from '../support/sluice.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
@@ -48,6 +48,19 @@ describe('job history', () => {
     ]);
   });
 
+  it("counts a job's earlier attempts against the last", async () => {
+    const alice = (await startSluice()).as('alice');
+    const skewed = profile([
+      [10, 10, 9000].map((ms, id) => thread(id, [operator(0, 'FILTER', { ms })])),
+    ]);
+    await alice.put(`${attemptPath('job', 0)}/profile/tail`, profile([], { state: 4 }));
+    await alice.put(`${attemptPath('job', 1)}/profile/full`, skewed);
+    expect((await alice.get(`${attemptPath('job', 1)}/diagnosis`)).body.findings).toMatchObject([
+      { kind: 'retries', timeLostMs: 10_000 },
+      { kind: 'skew' },
+    ]);
+  });
+
   it('filters and pages, newest first, without a scan', async () => {
     const store = await startSharedStore();
     const sluice = await store.startServer();
@@ -70,7 +83,7 @@ describe('job history', () => {
       const found = [];
       let cursor;
       do {
-        const query = new URLSearchParams({ ...filter, limit: 3, ...(cursor && { cursor }) });
+        const query = new URLSearchParams({ ...filter, limit: 5, ...(cursor && { cursor }) });
         const page = await caller.get(`/v1/jobs?${query}`);
         found.push(...ids(page));
         cursor = page.body.nextCursor;
@@ -109,13 +122,16 @@ describe('job history', () => {
     expect(partitions.size).toBeGreaterThan(4);
   });
 
-  it.each(['cursor=nonsense', 'since=yesterday', 'state=done', 'usr=bob'])(
-    'refuses %s, and names it',
-    async (query) => {
-      const { status, body } = await (await startSluice()).admin.get(`/v1/jobs?${query}`);
+  it('refuses a bad filter or a log time without a zone, and names it', async () => {
+    const { admin } = await startSluice();
+    for (const query of ['cursor=nonsense', 'since=yesterday', 'state=done', 'usr=bob']) {
+      const { status, body } = await admin.get(`/v1/jobs?${query}`);
       expect([status, body.detail.split(':')[0]]).toEqual([400, query.split('=')[0]]);
-    },
-  );
+    }
+    const records = [{ timestamp: '2027-01-01T00:00:00', message: '' }];
+    const { body } = await admin.post(`${attemptPath('job')}/logs`, { records });
+    expect(body.detail).toMatch(/^records.0.timestamp: must be a time with a zone/);
+  });
 
   it('ends a job whose engine has crashed, and keeps its parts', async () => {
     const sluice = await startSluice();

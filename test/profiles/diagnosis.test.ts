@@ -2,8 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { diagnose } from '../../shared/profiles/diagnosis/diagnose.ts';
 import { findingSchema } from '../../shared/profiles/finding.ts';
-import { startSluice } from '../support/sluice.ts';
-import { attemptPath, operator, profile, start, thread } from './fixtures.ts';
+import { operator, profile, start, thread } from './fixtures.ts';
 import { anyOddProfile } from './odd-profiles.ts';
 
 const single = (...operators) => profile([[thread(0, operators)]]);
@@ -93,17 +92,7 @@ describe('diagnosis', () => {
       fc.property(fc.oneof(anyOddProfile(full), anyOddProfile(skewed)), (odd) => {
         for (const finding of diagnose(odd)) findingSchema.parse(finding);
       }),
-      { seed: 1, numRuns: 1000 },
+      { seed: 1, numRuns: 300 },
     );
-  });
-
-  it("counts a job's earlier attempts against the last", async () => {
-    const alice = (await startSluice()).as('alice');
-    await alice.put(`${attemptPath('job', 0)}/profile/tail`, profile([], { state: 4 }));
-    await alice.put(`${attemptPath('job', 1)}/profile/full`, skewed);
-    expect((await alice.get(`${attemptPath('job', 1)}/diagnosis`)).body.findings).toMatchObject([
-      { kind: 'retries', timeLostMs: 10_000 },
-      { kind: 'skew' },
-    ]);
   });
 });

@@ -14,8 +14,11 @@ const minShare = 0.1;
 const maxOfOneKind = 3;
 
 /** Where an attempt lost time, worst first. It does no I/O, and any field may be absent. */
-export function diagnose(profile: Profile, facts: AdmissionFacts = {}): Finding[] {
-  const { threads, operators } = executionOf(profile);
+export function diagnose(
+  profile: Profile,
+  facts: AdmissionFacts = {},
+  { threads, operators } = executionOf(profile),
+): Finding[] {
   // A profile that is still running has no end, but its threads say when they last reported.
   const end = amountOf(profile.end) || maxOf(threads, ({ fields }) => amountOf(fields.lastUpdate));
   const profiledMs = profile.start === undefined ? 0 : Math.max(0, end - amountOf(profile.start));
