@@ -28,14 +28,21 @@ export function signToken(secret: string, { user, groups }: Principal): Promise<
 /** Returns a token's claims, or `undefined` if it is forged, malformed or expired. */
 export type TokenVerifier = (token: string) => Promise<JWTPayload | undefined>;
 
+const maxTokensKept = 1000;
+
 export async function tokenVerifier(secret: string): Promise<TokenVerifier> {
   const algorithm = { name: 'HMAC', hash: 'SHA-256' };
   const key = await crypto.subtle.importKey('raw', Buffer.from(secret), algorithm, false, [
     'verify',
   ]);
-  return (token) =>
-    jwtVerify(token, key, { algorithms: ['HS256'] }).then(
-      ({ payload }) => payload,
-      () => undefined,
-    );
+  // Checking a signature is a tenth of the work of a request, and callers send the same token each time.
+  const verified = new Map<string, JWTPayload>();
+  return async (token) => {
+    const known = verified.get(token);
+    if (known && (known.exp ?? Infinity) * 1000 > Date.now()) return known;
+    const result = await jwtVerify(token, key, { algorithms: ['HS256'] }).catch(() => undefined);
+    if (verified.size >= maxTokensKept) verified.clear();
+    if (result) verified.set(token, result.payload);
+    return result?.payload;
+  };
 }

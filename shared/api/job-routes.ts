@@ -8,6 +8,17 @@ import type { Route } from './route.ts';
 
 const state = z.enum(jobStates);
 
+/** What a lease was routed by. */
+const routed = {
+  rule: z.string().optional(),
+  cost: z.number().optional(),
+  workloadClass: workloadClassSchema.optional(),
+  queryType: z.string().optional(),
+  tag: z.string().optional(),
+  label: z.string().optional(),
+  engine: z.string().optional(),
+};
+
 const attemptView = z.object({
   attempt: z.int(),
   state,
@@ -25,17 +36,11 @@ const attemptView = z.object({
   error: z.string().optional(),
   queue: z.string().optional(),
   capacity: z.string().optional(),
-  rule: z.string().optional(),
+  ...routed,
   priority: z.number().optional(),
-  cost: z.number().optional(),
   memoryLimitBytes: z.number().optional(),
   wouldWaitFor: z.string().optional().describe('The limit that an enforced queue would have hit.'),
   holder: z.string().optional(),
-  workloadClass: workloadClassSchema.optional(),
-  queryType: z.string().optional(),
-  tag: z.string().optional(),
-  label: z.string().optional(),
-  engine: z.string().optional(),
   reported: z.boolean().describe('Whether its engine has sent a profile part or logs.'),
 });
 
@@ -43,7 +48,11 @@ const jobSummary = z.object({
   jobId: z.string(),
   user: z.string(),
   state: state.describe('The state of its last attempt.'),
-  queue: z.string().optional().describe('The queue of its first lease.'),
+  queue: z
+    .string()
+    .optional()
+    .describe('The queue of its first lease, which the next fields describe too.'),
+  ...routed,
   externalId: z.string().optional(),
   sql: z
     .string()

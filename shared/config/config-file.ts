@@ -1,5 +1,5 @@
-import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { parse as parseYaml } from 'yaml';
 import { parse } from '../core/parse.ts';
 import { Problem } from '../core/problem.ts';
@@ -18,10 +18,11 @@ export function readConfigFile(path: string): Config {
 }
 
 function readText(path: string): string {
-  const bytes = readFileSync(path);
-  if (!isUtf8(bytes)) throw new Error('It is not in UTF-8. Save it again with that encoding.');
   // The parser does not take a lone CR for a line's end, so a first comment would hide the rest.
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  const text = legacyHookDecode(readFileSync(path)).replace(/\r\n?/g, '\n');
+  if (text.includes('\ufffd') || text.includes('\0')) {
+    throw new Error('It is not in UTF-8. Save it again with that encoding.');
+  }
   // This is what a failed export leaves, and applying it would reset every limit.
   if (text.trim() === '') throw new Error('It is empty. For the defaults, write {} in it.');
   return text;

@@ -1,5 +1,13 @@
 import type { AttemptView, JobSummary, JobView } from '../api/job-routes.ts';
-import { type Attempt, attemptState, grantTime, type Job, jobState, queueOf } from './job.ts';
+import {
+  type Attempt,
+  attemptState,
+  grantTime,
+  type Job,
+  jobState,
+  type LeaseRecord,
+  queueOf,
+} from './job.ts';
 
 const maxSqlInList = 500;
 
@@ -19,6 +27,7 @@ export function jobSummary(job: Job, now: number): JobSummary {
     user: job.user,
     state: jobState(job),
     queue: queueOf(job),
+    ...routedBy(job.attempts.find(({ lease }) => lease)?.lease),
     externalId: job.externalId,
     sql: job.sql?.slice(0, maxSqlInList).toWellFormed(),
     createdAt: iso(job.createdAt),
@@ -70,19 +79,20 @@ function attemptView(attempt: Attempt, now: number): AttemptView {
     error: attemptError(attempt),
     queue: lease?.queue || undefined,
     capacity: lease?.capacity,
-    rule: lease?.rule,
+    ...routedBy(lease),
     priority: lease?.priority,
-    cost: lease?.cost === undefined ? undefined : Math.min(Number(lease.cost), Number.MAX_VALUE),
     memoryLimitBytes: lease?.memoryLimitBytes,
     wouldWaitFor: lease?.wouldWaitFor,
     holder: lease?.holder,
-    workloadClass: lease?.workloadClass,
-    queryType: lease?.queryType,
-    tag: lease?.tag,
-    label: lease?.label,
-    engine: lease?.engine,
     reported: run !== undefined,
   };
+}
+
+function routedBy(lease: LeaseRecord | undefined) {
+  if (!lease) return {};
+  const { rule, workloadClass, queryType, tag, label, engine } = lease;
+  const cost = lease.cost === undefined ? undefined : Number(lease.cost);
+  return { rule, cost, workloadClass, queryType, tag, label, engine };
 }
 
 const iso = (time: number) => new Date(time).toISOString();

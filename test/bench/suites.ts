@@ -4,6 +4,7 @@ import { benchCosts } from './costs.ts';
 import { benchPools } from './pools.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
+import { benchWhatIf } from './what-if.ts';
 
 /** Each suite gives a tree of figures. Those that need only one distance take the first hop. */
 export const suites = {
@@ -21,6 +22,7 @@ export const suites = {
       filter,
       row,
     ]),
+  'what-if': ({ full }) => benchWhatIf(full ? {} : { sizes: [100_000] }),
   bundle: () => benchBundle(),
 };
 

@@ -34,7 +34,7 @@ export const workloads = {
 export const warmUp = {
   limit: 100,
   async run(trial) {
-    const endsAt = performance.now() + 2000;
+    const endsAt = performance.now() + 6000;
     await atOnce(20, async () => {
       while (performance.now() < endsAt) await trial.query({}, () => delay(1));
     });

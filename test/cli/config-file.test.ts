@@ -24,6 +24,7 @@ async function read(content) {
 const savings = {
   'as it is': (text) => text,
   'with a byte-order mark and CRLF': (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`,
+  'by PowerShell 5, in UTF-16': (text) => Buffer.from(`\ufeff${text}`, 'utf16le'),
   'with CR': (text) => text.replaceAll('\n', '\r'),
   'with spaces at the ends of lines': (text) => `\n${text.replaceAll('\n', ' \n')}\n\n`,
 };
@@ -36,7 +37,7 @@ it.each(Object.entries(savings))('reads YAML and JSON saved %s', async (_name, s
 it.each([
   ['is empty', '\ufeff\r\n'],
   ['not in UTF-8', Buffer.from(yaml, 'latin1')],
-  ['not in UTF-8', Buffer.from(`\ufeff${yaml}`, 'utf16le')],
+  ['not in UTF-8', Buffer.from(yaml, 'utf16le')],
   ['Line 4 has a no-break space', yaml.replace('limit: ', 'limit:\u00a0')],
   ['Tabs are not allowed', yaml.replace('  etl', '\tetl')],
   ['keys must be unique', `${yaml}queues: {}`],

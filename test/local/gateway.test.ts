@@ -1,6 +1,7 @@
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
-import { describe, expect, it } from 'vitest';
+import { SignJWT } from 'jose';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { httpCaller } from '../support/http-caller.ts';
 import { startSluice } from '../support/sluice.ts';
 
@@ -17,6 +18,19 @@ describe('the local gateway', () => {
     const { url } = await startSluice();
     const forger = httpCaller(url, { secret: 'guess', user: 'eve', groups: ['sluice-admins'] });
     expect((await forger.get('/v1/whoami')).status).toBe(401);
+  });
+
+  it('refuses a token once it has expired, though it took it before', async () => {
+    const { url, secret } = await startSluice();
+    const jwt = new SignJWT({ sub: 'ann' })
+      .setProtectedHeader({ alg: 'HS256' })
+      .setExpirationTime('1h');
+    const authorization = `Bearer ${await jwt.sign(Buffer.from(secret))}`;
+    const status = async () => (await httpCaller(url).get('/v1/whoami', { authorization })).status;
+    expect(await status()).toBe(200);
+    vi.setSystemTime(Date.now() + 3_601_000);
+    onTestFinished(vi.useRealTimers);
+    expect(await status()).toBe(401);
   });
 
   it.each([
