@@ -74,6 +74,8 @@ function* statements(stack: Stack, spec: FunctionSpec, { table, bucket, props }:
     const keys = `${bucketPrefixes[prefix as keyof typeof bucketPrefixes]}*`;
     yield allow('s3', actions, [bucket.arnForObjects(keys)]);
   }
+  // Without this, S3 says of a missing key that access is denied.
+  if (spec.objects) yield allow('s3', ['ListBucket'], [bucket.bucketArn]);
   const keyArn = props.encryptionKey?.keyArn;
   if (!keyArn) return;
   const through = (service: string) => ({

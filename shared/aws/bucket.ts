@@ -15,7 +15,9 @@ export interface PresignedUrl {
   expiresInMs: number;
 }
 
-const requestTimeoutMs = 20_000;
+/** For a function behind API Gateway: three silent tries end inside its 29 s. */
+export const apiTimeoutMs = 8000;
+
 const downloadSeconds = 300;
 const uploadSeconds = 900;
 
@@ -24,7 +26,7 @@ export class Bucket {
   readonly #client: S3Client;
   readonly #name: string;
 
-  constructor(name: string, connection: Connection = {}) {
+  constructor(name: string, connection: Connection = {}, requestTimeoutMs = 20_000) {
     this.#name = name;
     this.#client = new S3Client({
       ...clientOptions(connection, requestTimeoutMs),
@@ -91,9 +93,9 @@ async function readInto(bytes: Buffer, body: AsyncIterable<Buffer>): Promise<Buf
   return bytes;
 }
 
-/** To a role that may not list the bucket, S3 says of a missing key that access is denied. */
+/** S3 says that a key is missing only to a role that may list the bucket. */
 function unlessMissing(error: Error): undefined {
-  return error.name === 'NoSuchKey' || error.name === 'AccessDenied' ? undefined : refuse(error);
+  return error.name === 'NoSuchKey' ? undefined : refuse(error);
 }
 
 function refuse(error: Error): never {

@@ -1,4 +1,5 @@
 import { gunzipSync } from 'node:zlib';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { Problem } from '../core/problem.ts';
 import { isObject, type JsonObject, parseSent } from './exact-json.ts';
 import { objectOf, objectsOf } from './fields.ts';
@@ -87,9 +88,16 @@ function readDocument(input: Uint8Array): ReadPart {
   if (startsWith(bytes, '504b0304')) {
     throw invalid('This is a zip file. Send the profile_attempt_N.json from inside it.');
   }
-  const { value, json } = parseSent(startsWith(bytes, 'efbbbf') ? bytes.subarray(3) : bytes);
+  const { value, json } = parseSent(asUtf8(bytes));
   if (!isObject(value)) throw invalid('A profile is one JSON object.');
   return { value, json };
+}
+
+/** Windows PowerShell saves UTF-16. UTF-8 is not decoded here, since that would copy it twice. */
+function asUtf8(bytes: Buffer): Buffer {
+  const isUtf16 = startsWith(bytes, 'fffe') || startsWith(bytes, 'feff');
+  if (isUtf16) return Buffer.from(legacyHookDecode(bytes));
+  return startsWith(bytes, 'efbbbf') ? bytes.subarray(3) : bytes;
 }
 
 function startsWith(bytes: Buffer, hex: string): boolean {

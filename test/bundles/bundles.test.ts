@@ -117,6 +117,19 @@ describe('support bundles', () => {
     ]);
   });
 
+  it('does not take a part that it may not read for one that is gone', async () => {
+    const s3 = await startStoreProxy(await startStockS3());
+    onTestFinished(s3.stop);
+    const alice = (await startSluice({ s3Endpoint: s3.url })).as('alice');
+    await alice.put(`${attemptPath('job')}/profile/full`, profile());
+    const denied = { status: 403, headers: {}, body: '<Error><Code>AccessDenied</Code></Error>' };
+    let requests = 0;
+    s3.intercept = (_request, forward) => (requests++ === 0 ? denied : forward());
+    expect((await openBundle(alice, 'job')).json('manifest.json').missing).toEqual([
+      { name: 'profile_attempt_0.json', reason: 'It could not be read.' },
+    ]);
+  });
+
   it("is only for the job's owner, services and admins, and pulls in no other's job", async () => {
     const sluice = await startSluice();
     const [alice, bob] = [sluice.as('alice'), sluice.as('bob')];

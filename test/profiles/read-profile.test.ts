@@ -62,6 +62,8 @@ describe('reading a profile', () => {
   it.each([
     ['plain', Buffer.from(text)],
     ['with a byte order mark', Buffer.from(`\ufeff${text}`)],
+    ['in UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le')],
+    ['in big-endian UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
     ['in gzip', gzipSync(`\ufeff${text}`)],
   ])('reads it %s', (_, bytes) => {
     expect(readProfile(bytes)).toEqual({ query: "SELECT '汤姆'", state: 2 });
@@ -77,7 +79,7 @@ describe('reading a profile', () => {
     ['{"fragmentProfile": 7}', /fragmentProfile: must be a list/],
     ['{"fragmentProfile": [{"majorFragmentId": 2000000000}]}', /majorFragmentId/],
     ['PK\x03\x04', /zip file/],
-    [Buffer.from('\ufeff{}', 'utf16le'), /UTF-8/],
+    [Buffer.from('{"query": "é"}', 'latin1'), /UTF-8/],
     [gzipSync(text).subarray(0, 30), /gzip data is damaged/],
   ])('says what is wrong with %j', (input, cause) => {
     expect(() => readProfile(Buffer.from(input))).toThrow(cause);

@@ -295,9 +295,11 @@ describe('deployed with IAM', () => {
   it('has used nothing that a policy denies, and all that each allows', () => {
     const faults = Object.entries(sluice.functions).flatMap(([name, { permissions, used }]) => {
       const denied = used.filter((asked) => !permissions.some((each) => allows(each, asked)));
-      // Lambda itself writes the logs, under the function's role.
+      // Lambda itself writes the logs, under the function's role. S3 checks for the right to list
+      // before it says that a key is missing.
       const unused = permissions.filter(
-        (each) => !each.action.startsWith('logs:') && !used.some((asked) => allows(each, asked)),
+        (each) =>
+          !/^logs:|^s3:ListBucket$/.test(each.action) && !used.some((asked) => allows(each, asked)),
       );
       return [
         ...denied.map(({ action, resource }) => `${name} is denied ${action} on ${resource}`),
