@@ -44,13 +44,14 @@ export const levelOf = (id: string): string => id.slice(0, id.indexOf('.') + 1);
 export const laneOf = (id: string): string => id.slice(0, id.indexOf('.', id.indexOf('.') + 1) + 1);
 
 const timeDigits = 9;
+const maxTies = 36 ** 2 - 1;
 
 /** Makes ranks, which sort by time of arrival, and within a millisecond by their order here. */
 export function rankMaker(): (now: number) => string {
   let lastAt = 0;
   let ties = 0;
   return (now) => {
-    ties = now === lastAt ? ties + 1 : 0;
+    ties = now === lastAt ? Math.min(ties + 1, maxTies) : 0;
     lastAt = now;
     return now.toString(36).padStart(timeDigits, '0') + ties.toString(36).padStart(2, '0');
   };

@@ -27,7 +27,7 @@ import {
 import type { Key, Page, Query, Table } from './table.ts';
 import { tableSchema } from './table-schema.ts';
 
-const requestTimeoutMs = 3000;
+const requestTimeoutMs = 5000;
 const maxKeysInBatch = 100;
 const maxBatchRounds = 8;
 

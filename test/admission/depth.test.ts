@@ -1,15 +1,32 @@
 import { describe, expect, it } from 'vitest';
+import { entryKey } from '../../shared/admission/entry-key.ts';
+import { ownerDigest } from '../../shared/admission/lease-id.ts';
+import { rankMaker, ticketFor } from '../../shared/admission/ticket.ts';
+import { TicketStore } from '../../shared/admission/ticket-store.ts';
 import { mapLimited } from '../../shared/core/map-limited.ts';
 import { isWrite, startSharedStore } from '../support/shared-store.ts';
-import { granted, inTurn, oneQueue, queued, release, renew } from './lease-calls.ts';
+import { granted, inTurn, oneQueue, queued, release, renew, totals } from './lease-calls.ts';
 import { gateWrite, matching, requestsOf } from './store-faults.ts';
+
+/** These never reach the front, so their tickets are enough, at a fifth of the time of allocating them. */
+async function lengthenLine({ platform, cleanUp }, count, now) {
+  const tickets = new TicketStore(platform.table, 'q');
+  const nextRank = rankMaker();
+  await mapLimited(Array(count).keys(), 16, (index) => {
+    const ref = { queue: 'q', owner: ownerDigest('bob'), attempt: 0, jobId: `far-${index}` };
+    const lease = { queue: 'q', priority: 0, rank: nextRank(now) };
+    return tickets.put(ticketFor({ ref, key: entryKey(ref), lease }, now + 30_000, 0));
+  });
+  await cleanUp();
+}
 
 describe('the cost of a query in a deep line', () => {
   it('is no more with 3,000 waiting than with 300', async () => {
     const store = await startSharedStore();
     let now = Date.now();
     const clock = { ...store.clock, now: () => now };
-    const ann = (await store.startServer({ clock, config: oneQueue({ limit: 20 }) })).as('ann');
+    const sluice = await store.startServer({ clock, config: oneQueue({ limit: 20 }) });
+    const ann = sluice.as('ann');
     const join = () => {
       now++;
       return queued(ann);
@@ -32,7 +49,8 @@ describe('the cost of a query in a deep line', () => {
 
     await costOfQuery();
     const shallow = await costOfQuery();
-    await mapLimited(Array(2700).keys(), 16, join);
+    await lengthenLine(sluice, 2700, now++);
+    expect((await totals(ann)).queued).toBe(3000);
     const deep = await costOfQuery();
     expect(deep).toEqual(shallow);
     expect(deep.writes).toBeLessThanOrEqual(9);
