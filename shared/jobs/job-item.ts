@@ -22,6 +22,7 @@ export interface JobItem extends StoredItem {
   externalId?: string;
   /** As JSON. */
   metadata?: string;
+  fingerprints?: string[];
   /** Rises with each write. */
   version: number;
   byState?: string;
@@ -76,6 +77,7 @@ export function toJob(item: JobItem): Job {
     createdAt: item.createdAt,
     sql: item.sql,
     externalId: item.externalId,
+    fingerprints: item.fingerprints,
     metadata: item.metadata === undefined ? undefined : JSON.parse(item.metadata),
     attempts: [...new Set(numbers.map(Number))]
       .sort((a, b) => a - b)

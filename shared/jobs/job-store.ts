@@ -2,6 +2,7 @@ import { attribute, type Changes, type Expression, expr } from '../aws/expressio
 import type { Platform } from '../aws/platform.ts';
 import type { Settings } from '../aws/settings.ts';
 import { pages, type Table } from '../aws/table.ts';
+import { Fingerprints } from './credential-fingerprints.ts';
 import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
 import {
@@ -67,11 +68,13 @@ export class JobStore {
   /** Creates the job if it is new, and changes it. `undefined` means that it is another user's. */
   upsert(header: JobHeader & { queue?: string }, changes: JobChanges): Promise<Job | undefined> {
     const { jobId, user, createdAt, queue } = header;
-    const { sql, externalId, metadata } = maskCredentials({
+    const fingerprints = new Fingerprints(jobId);
+    const texts = {
       sql: header.sql,
       externalId: header.externalId,
       metadata: header.metadata && structuredClone(header.metadata),
-    }).value;
+    };
+    const { sql, externalId, metadata } = maskCredentials(texts, fingerprints).value;
     const shard = shardOf(jobId);
     const firstValues = {
       format: jobFormat,
@@ -80,6 +83,7 @@ export class JobStore {
       sql: sql?.slice(0, maxSqlLength).toWellFormed(),
       externalId,
       metadata: metadata && JSON.stringify(metadata),
+      fingerprints: fingerprints.added.length > 0 ? fingerprints.added : undefined,
       deleteAt: deleteAt(header, this.#settings),
       listedAt: listedAt(createdAt, jobId),
       byTime: indexPartition('', shard),

@@ -4,6 +4,8 @@ import type { WorkloadClass } from '../core/schemas.ts';
 export interface Job extends JobHeader {
   /** In rising order. There is at least one. */
   attempts: Attempt[];
+  /** Of the secrets in its header. They must never be shown. */
+  fingerprints?: string[];
 }
 
 /** What the first request for a job says of it. Later ones only fill in what it left out. */

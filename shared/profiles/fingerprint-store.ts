@@ -28,7 +28,7 @@ export class FingerprintStore {
     const query = { partition: belongingsOf(job), range: withPrefix(prefix) };
     const { items } = await this.#table.query<FingerprintItem>(query);
     const stored = items.flatMap(({ fingerprints }) => fingerprints);
-    return new Fingerprints(jobId, stored);
+    return new Fingerprints(jobId, [...(job.fingerprints ?? []), ...stored]);
   }
 
   async putAdded(job: Job, { added }: Fingerprints): Promise<void> {

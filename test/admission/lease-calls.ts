@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from 'vitest';
 
 /** A configuration with one queue, `q`, that callers ask for by name. */
@@ -54,15 +56,19 @@ export async function holders(admin, name = 'q') {
   return (await admin.get(`/v1/queues/${name}/leases?limit=${running}`)).body.leases;
 }
 
-/** Waits for a grant as a well-behaved caller does. */
-export async function untilGranted(caller, first, waitSeconds = 20) {
-  let reply = first;
-  while (reply.status === 202) {
-    await new Promise((resolve) => setTimeout(resolve, reply.body.retryAfterMs));
-    reply = await renew(caller, reply.body, waitSeconds);
+/** Allocates and waits as a well-behaved caller does: it comes back when told, and repeats after a 503. */
+export async function untilGranted(caller, waitSeconds) {
+  const jobId = randomUUID();
+  let lease;
+  while (lease?.state !== 'granted') {
+    const reply = await (lease
+      ? renew(caller, lease, waitSeconds)
+      : ask(caller, { jobId, waitSeconds }));
+    expect([200, 202, 503], reply.body.detail).toContain(reply.status);
+    if (reply.status !== 503) lease = reply.body;
+    await delay(lease?.retryAfterMs ?? 0);
   }
-  expect([reply.status, reply.body.detail]).toEqual([200, undefined]);
-  return reply.body;
+  return lease;
 }
 
 export async function putConfig(admin, config) {

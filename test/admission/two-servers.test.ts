@@ -2,7 +2,6 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { startSharedStore } from '../support/shared-store.ts';
 import {
-  ask,
   atOnce,
   granted,
   inTurn,
@@ -29,11 +28,13 @@ async function start(config) {
 describe('two servers on one store', () => {
   it('serve 200 callers with a limit of 5, and never let more than 5 hold at once', async () => {
     const { on } = await start(oneQueue({ limit: 5 }));
-    let [holding, most] = [0, 0];
+    let [holding, most, isFull] = [0, 0, false];
     await atOnce(200, async (i) => {
-      const lease = await untilGranted(on(i), await ask(on(i), { waitSeconds: 20 }));
+      const lease = await untilGranted(on(i), 20);
       most = Math.max(most, ++holding);
-      await delay(i < 20 ? 300 : 10);
+      if (holding === 5) isFull = true;
+      await expect.poll(() => isFull, { timeout: 20_000 }).toBe(true);
+      await delay(10);
       holding--;
       await release(on(i + 1), lease);
     });
@@ -79,7 +80,7 @@ describe('two servers on one store', () => {
     const callers = atOnce(12, async (i) => {
       while (isRunning) {
         const query = { phase: phases.findLastIndex(({ isChanging }) => !isChanging) };
-        const lease = await untilGranted(on(i), await ask(on(i), { waitSeconds: 1 }), 1);
+        const lease = await untilGranted(on(i), 1);
         holding.add(query);
         const since = Math.max(...[...holding].map(({ phase }) => phase));
         const limit = Math.max(...phases.slice(since).map((phase) => phase.limit));

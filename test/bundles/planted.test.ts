@@ -108,6 +108,16 @@ describe('a secret that one request gives away', () => {
     });
   });
 
+  it("is not stored where it recurs bare after a lease's SQL gave it away", async () => {
+    const store = await startSharedStore();
+    const sluice = await store.startServer();
+    const alice = sluice.as('alice');
+    await alice.post('/v1/leases', { jobId: 'job', cost: 1, sql: planning.query });
+    expect((await log(alice, `Tried ${secret}`)).body.credentialsMasked).toBe(1);
+    expect(JSON.stringify([await store.items(), await objects(sluice)])).not.toContain('horse');
+    expect((await alice.get('/v1/jobs/job')).text).not.toContain('fingerprints');
+  });
+
   it('is in no bundle, though an earlier request held it bare', async () => {
     const alice = (await startSluice()).as('alice');
     await log(alice, `Tried ${secret}`);

@@ -1,30 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFile, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { build } from 'esbuild';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { inlineRouteShapes } from '../../infra/build/compile.ts';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { inject, onTestFinished } from 'vitest';
 import { scratchFolder, secret, startSluice } from '../support/sluice.ts';
-
-let built;
-
-// Compiled once for each test file, since the tests start it many times.
-beforeAll(async () => {
-  built = await mkdtemp(join(tmpdir(), 'sluice-cli-'));
-  await symlink(resolve('node_modules'), join(built, 'node_modules'));
-  await copyFile('package.json', join(built, 'package.json'));
-  const bundling = { bundle: true, splitting: true, packages: 'external', format: 'esm' };
-  await build({
-    entryPoints: ['clients/cli/main.ts'],
-    platform: 'node',
-    plugins: [inlineRouteShapes],
-    outdir: built,
-    ...bundling,
-  });
-});
-afterAll(() => rm(built, { recursive: true, force: true }));
 
 const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('SLUICE_'));
 
@@ -32,7 +11,7 @@ const inherited = Object.entries(process.env).filter(([name]) => !name.startsWit
 export async function cliIn(folder) {
   const cwd = folder ?? (await scratchFolder());
   function start(args, env = {}) {
-    const child = spawn(process.execPath, [join(built, 'main.js'), ...args], {
+    const child = spawn(process.execPath, [inject('sluiceCommand'), ...args], {
       cwd,
       env: { ...Object.fromEntries(inherited), ...env },
     });
