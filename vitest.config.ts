@@ -5,7 +5,7 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     // These need a browser, Java, the network or sample files. Each has a script of its own.
     exclude: ['test/slow/**'],
-    globalSetup: 'test/cli/build-command.ts',
+    globalSetup: 'test/support/global-setup.ts',
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 3,

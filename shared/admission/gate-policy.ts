@@ -41,7 +41,7 @@ export interface QueuePolicy {
 }
 
 /** A queue that is not enforced still has a gate, to count with. This bounds that item's size. */
-export const unenforcedSlots = 2000;
+const unenforcedSlots = 2000;
 
 type State = Pick<ConfigState, 'config' | 'pauses' | 'revision'>;
 const policies = new WeakMap<State, Map<string, GatePolicy>>();

@@ -18,7 +18,7 @@ export function maskCredentials<Value>(
 }
 
 /** The same for all: a stand-in that depended on the secret would let a reader test guesses. */
-export const credentialMask = '****';
+const credentialMask = '****';
 
 /** Each costs a pass over the document. */
 const maxSecretsTracked = 100;

@@ -77,7 +77,7 @@ export function digitsOf(value: unknown): string | undefined {
   return isExactNumber(value) ? (value as Record<string, string>)[exactKey] : undefined;
 }
 
-export function isExactNumber(value: unknown): boolean {
+function isExactNumber(value: unknown): boolean {
   return typeof value === 'object' && value !== null && exactKey in value;
 }
 

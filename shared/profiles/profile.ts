@@ -41,12 +41,6 @@ export function hasFinished({ state }: JsonObject): boolean {
   return state === completed || state === canceled || state === failed;
 }
 
-export function threadsOf(profile: Profile): JsonObject[] {
-  return objectsOf(profile.fragmentProfile).flatMap((phase) =>
-    objectsOf(phase.minorFragmentProfile),
-  );
-}
-
 /** How long the attempt spent in one stage. The last stage that is listed has no end yet. */
 export function timeInStage({ stateList }: Profile, stage: number): number {
   const entries = objectsOf(stateList);

@@ -1,18 +1,14 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
 
 export const account = '111122223333';
 export const region = 'eu-west-1';
 
-const folder = mkdtempSync(join(tmpdir(), 'sluice-test-'));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
 export function newStack(options = {}) {
   const app = new App({
-    outdir: mkdtempSync(join(folder, 'cdk.out-')),
+    outdir: mkdtempSync(join(inject('runFolder'), 'cdk.out-')),
     // This puts each asset's folder in the template.
     context: { 'aws:cdk:enable-asset-metadata': true, 'aws:cdk:enable-path-metadata': true },
   });

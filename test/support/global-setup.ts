@@ -4,9 +4,9 @@ import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { inlineRouteShapes } from '../../infra/build/compile.ts';
 
-/** Compiles the `sluice` command once for a run of the tests, since they start it many times. */
+/** Makes a folder that lasts for a run of the tests, and compiles the `sluice` command into it. */
 export async function setup({ provide }) {
-  const built = await mkdtemp(join(tmpdir(), 'sluice-cli-'));
+  const built = await mkdtemp(join(tmpdir(), 'sluice-run-'));
   await symlink(resolve('node_modules'), join(built, 'node_modules'));
   await copyFile('package.json', join(built, 'package.json'));
   await build({
@@ -19,6 +19,7 @@ export async function setup({ provide }) {
     packages: 'external',
     format: 'esm',
   });
+  provide('runFolder', built);
   provide('sluiceCommand', join(built, 'main.js'));
   return () => rm(built, { recursive: true, force: true });
 }
