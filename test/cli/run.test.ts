@@ -80,7 +80,10 @@ describe('sluice run', () => {
 
   it('ends its command after kill -9, and its slot is free at its expiry', async () => {
     const { run, running, server } = await besideQueue(1);
-    const { child, ended } = await running(family, '--ttl', '600');
+    const script = `trap 'echo heard' WINCH; ${family}; while :; do sleep 1; done`;
+    const { child, ended, output } = await running(script, '--ttl', '600');
+    // The command can be up before its watchdog has been told of it. A signal passed on comes later.
+    await expect.poll(() => child.kill('SIGWINCH') && output.stdout, patiently).toContain('heard');
     child.kill('SIGKILL');
     await ended;
     expect(await run('true', '--timeout', '0').ended).toMatchObject({ code: 75 });
