@@ -63,17 +63,22 @@ export class GateKeeper {
     if (!obeys(gate, policy) || isRefillDue(gate, policy)) await this.refill(gate.name);
   }
 
-  /** Moves tickets in for as long as a slot is free, or there is room for a batch. */
-  async refill(name: string): Promise<void> {
+  /**
+   * Moves tickets in for as long as a slot is free, or there is room for a batch. A round that loses to
+   * another writer is tried again only if it would have moved one of `ownKeys`: the caller must not be
+   * told to wait when its turn has come.
+   */
+  async refill(name: string, ownKeys: string[] = []): Promise<void> {
     for (let rounds = 0; rounds < maxRounds; rounds++) {
       const { gate, policy } = await this.governed(name);
       const isWorthIt = hasFreeSlot(gate, policy) || roomIn(gate, policy) >= refillBatch(policy);
       if (!isWorthIt || queuesToRefill(gate, policy).length === 0) return;
-      const { progressed, retired } = await this.#refills.run(name);
+      const { progressed, missed, retired } = await this.#refills.run(name);
       // Another call of this process that is refilling by now takes the duty over.
       const isRelieved = this.#refills.isBusy(name);
       await retired;
-      if (!progressed || isRelieved) return;
+      if (missed?.some((key) => ownKeys.includes(key))) await this.#stores.gates.read(name);
+      else if (!progressed || isRelieved) return;
     }
   }
 }

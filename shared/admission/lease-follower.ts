@@ -87,7 +87,12 @@ export class LeaseFollower {
       const queue = queueOfKey(policy, key);
       return !isArriving && queue !== undefined && tallyOf(gate).isOpenTo(queue, userTagOf(key));
     });
-    if (mayRefill && couldRun && hasFreeSlot(gate, policy)) await this.#keeper.refill(gate.name);
+    if (mayRefill && couldRun && hasFreeSlot(gate, policy)) {
+      await this.#keeper.refill(
+        gate.name,
+        waiting.map(({ key }) => key),
+      );
+    }
   }
 
   /** Steps of one kind share their requests where they can. */

@@ -13,6 +13,8 @@ export interface RefillRound {
   progressed: boolean;
   /** Tickets that now have entries. The caller must pass them to `retireTickets`. */
   moved: TicketRef[];
+  /** If its write lost to another, the keys that it would have moved. */
+  missed?: string[];
 }
 
 /**
@@ -61,7 +63,8 @@ export async function refillOnce(
     stores.gates.refill(gate, policy, { joiners, moved: ids, gone, cursors }),
     ...fronts.map((front) => dropLapsedAtFront(stores, gate.name, front.queue.name, front.lapsed)),
   ]);
-  return refilled ? { progressed: true, moved } : { progressed: false, moved: [] };
+  if (refilled) return { progressed: true, moved };
+  return { progressed: false, moved: [], missed: joiners.map(({ key }) => key) };
 }
 
 /** Deletes tickets that have entries. If an owner renewed one meanwhile, its entry gains that time. */
