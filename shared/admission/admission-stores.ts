@@ -25,7 +25,7 @@ export function admissionStores(platform: Platform, config: ConfigSource): Admis
     watch,
     gates: new GateStore(platform.table, watch),
     records: new LeaseRecords(platform),
-    positions: new TicketPositions(platform.clock, ticketsOf),
+    positions: new TicketPositions(platform.clock, watch, ticketsOf),
     ticketsOf,
   };
 }

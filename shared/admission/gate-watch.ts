@@ -70,6 +70,14 @@ export class GateWatch {
     return (watched.seenAt - oldest.at) / (watched.gate.departures - oldest.departures + 1);
   }
 
+  /** Whether the gate has been seen to let 25 or more leave each second. */
+  isBrisk(name: string): boolean {
+    const watched = this.#gates.get(name);
+    const oldest = watched?.samples[0];
+    if (!watched || !oldest || watched.seenAt - oldest.at < 1000) return false;
+    return this.paceMs(name) <= 40;
+  }
+
   /** Resolves after `timeoutMs`, or as soon as one of these gates is seen with news. */
   until(names: string[], isNews: (gate: Gate) => boolean, timeoutMs: number): Promise<void> {
     const audiences = names.flatMap((name) => this.#gates.get(name)?.listeners ?? []);

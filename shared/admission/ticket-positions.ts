@@ -5,6 +5,7 @@ import { SharedRuns } from '../core/shared-runs.ts';
 import { pageSize } from './front.ts';
 import type { Gate } from './gate.ts';
 import type { QueuePolicy } from './gate-policy.ts';
+import type { GateWatch } from './gate-watch.ts';
 import {
   beyondLanePage,
   beyondManyLanes,
@@ -22,12 +23,14 @@ const keepPagesMs = 500;
 /** Works out tickets' places in line: exactly near the front, and roughly behind it. */
 export class TicketPositions {
   readonly #clock: Clock;
+  readonly #watch: GateWatch;
   readonly #reads: SharedRuns<TicketPage>;
   readonly #kept = new Map<string, TicketPage>();
   #keptSince = 0;
 
-  constructor(clock: Clock, ticketsOf: (gate: string) => TicketStore) {
+  constructor(clock: Clock, watch: GateWatch, ticketsOf: (gate: string) => TicketStore) {
     this.#clock = clock;
+    this.#watch = watch;
     this.#reads = new SharedRuns((what) => {
       const [gate = '', queue = '', from, to] = what.split(' ');
       return ticketsOf(gate).page(queue, pageSize, from, to);
@@ -41,19 +44,23 @@ export class TicketPositions {
     const isAlone = (gate.tickets.get(queue.name) ?? 0) <= 1;
     if (isAlone || (!queue.reorders && estimate > inside + pageSize)) return estimate;
 
+    // In a brisk line, any place is out of date by the time that it is told. An older page will do.
+    const isBrisk = this.#watch.isBrisk(gate.name);
     const read = (from: string, to: string) =>
-      this.#page(`${gate.name} ${queue.name} ${from} ${to}`, ticket);
+      this.#page(
+        `${gate.name} ${queue.name} ${from} ${to}`,
+        (kept) => isBrisk || isPast(kept, ticket),
+      );
     const among = (...pages: TicketPage[]) => {
-      const position = orderOf(
-        gate,
-        queue,
-        pages.flatMap((page) => page.tickets),
-      ).get(ticket.id);
-      return position && inside + position;
+      const others = pages
+        .flatMap((page) => page.tickets)
+        .filter(({ key }) => !gate.byKey.has(key));
+      return inside + (orderOf(gate, queue, [...others, ticket]).get(ticket.id) ?? 1);
     };
     const front = await read('0', afterAll);
-    if (!front.more) return among(front) ?? estimate;
-    if (!queue.hasUserLanes) return among(front) ?? Math.max(estimate, inside + pageSize + 1);
+    if (!front.more) return among(front);
+    if (!queue.hasUserLanes)
+      return isPast(front, ticket) ? Math.max(estimate, inside + pageSize + 1) : among(front);
 
     const [level, lane] = [levelOf(ticket.id), laneOf(ticket.id)];
     const cursor = gate.cursors.get(queue.name) ?? '';
@@ -65,16 +72,16 @@ export class TicketPositions {
     ]);
     if (isPast(own, ticket)) return inside + beyondLanePage(own, ticket);
     const farOff = isCrowded(next) && beyondManyLanes(gate, queue, next, ticket);
-    return farOff ? inside + farOff : (among(front, own, next) ?? estimate);
+    return farOff ? inside + farOff : among(front, own, next);
   }
 
-  async #page(what: string, ticket: Ticket): Promise<TicketPage> {
+  async #page(what: string, willDo: (kept: TicketPage) => boolean): Promise<TicketPage> {
     if (this.#clock.now() - this.#keptSince > keepPagesMs) {
       this.#kept.clear();
       this.#keptSince = this.#clock.now();
     }
     const kept = this.#kept.get(what);
-    if (kept && isPast(kept, ticket)) return kept;
+    if (kept && willDo(kept)) return kept;
     const page = await this.#reads.run(what);
     this.#kept.set(what, page);
     return page;

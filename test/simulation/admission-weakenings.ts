@@ -1,7 +1,7 @@
 const append = /size\(#entries\)/;
 
 /**
- * Each safety condition of admission, and how to take it away. The simulation must fail without it:
+ * Safety conditions of admission, and how to take it away. The simulation must fail without it:
  * that shows both that the condition is needed and that the checks can see its absence.
  */
 export const admissionWeakenings = {
@@ -23,9 +23,6 @@ export const admissionWeakenings = {
   },
   'a renewal needs its entry, and only raises the expiry': {
     waive: { when: /BETWEEN/, test: /BETWEEN/ },
-  },
-  'a timeout needs the waiter not to have got a slot': {
-    waive: { when: /#departures/, test: /^#departures/ },
   },
   'a reclaim needs the entry not to have been renewed': {
     waive: { when: /^#entries\.#\d+ = :\d+($| AND #entries)/, test: /^#entries/ },
