@@ -60,12 +60,12 @@ export async function arrive(
   const isFirstTry = isHere && recorded.lease.rank === lease.rank;
   if (!isFirstTry) {
     await gates.read(gateNameOf(recorded.ref));
-    return { ...recorded, isArriving: true };
+    return { ...recorded, isAllocating: true, isArriving: true };
   }
   const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
   if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
   const noted = await noteIfUnenforced(stores, appended, policy, recorded);
-  return { ...noted, outside: 'surely-nowhere', isArriving: true };
+  return { ...noted, outside: 'surely-nowhere', isAllocating: true, isArriving: true };
 }
 
 /**

@@ -33,6 +33,8 @@ export interface Followed extends Recorded {
   outside?: Ticket | 'no-ticket' | 'surely-nowhere';
   /** If this call filed its ticket, the gate's `seq` then. */
   filedAtSeq?: number;
+  /** Whether this call is an allocate. Its record may then say "granted" only by a guess. */
+  isAllocating?: boolean;
   /** Whether this call is an allocate that has yet to find it a place. */
   isArriving?: boolean;
   /** Set once it is to be refused, unless it gets into the gate first. */
@@ -138,9 +140,9 @@ function asAbsent(
 ): Step {
   const { key, lease, isArriving, refusal } = followed;
   if (refusal) return end(refusal, now);
-  const wasGranted = isArriving ? lease.grantedAt !== undefined : grantTime(lease) !== undefined;
-  if (wasGranted || (!isArriving && now >= queueDeadline(lease)))
-    return end(lapseCode(lease, now), now);
+  const grantedAt = followed.isAllocating ? lease.grantedAt : grantTime(lease);
+  if (grantedAt !== undefined) return end(lapseCode(lease, now), now);
+  if (!isArriving && now >= queueDeadline(lease)) return end('queue-timeout', now);
   if (!queue) return end('queue-full', now, 'Its queue was moved or removed as it arrived.');
 
   const user = userTagOf(key);

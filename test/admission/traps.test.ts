@@ -228,6 +228,22 @@ describe('races in the protocol', () => {
     expect(await states(ann, [early, later])).toEqual(['granted', 'queued']);
   });
 
+  it('keeps a newcomer that is moved in and out again before its record says that it waits', async () => {
+    const { ann, ann2, admin, proxy } = await start({ limit: 1, lookahead: 1 });
+    const [, inside, outside] = [await granted(ann), await queued(ann), await queued(ann)];
+    const mark = stallNext(proxy, /DELETE #moved/);
+    const asking = ask(ann2);
+    await mark.reached;
+    await release(ann, outside);
+    await release(ann, inside);
+    const spareTicket = stallNext(proxy, /^DeleteItem/);
+    await mark.resume();
+    await spareTicket.reached;
+    await admin.post('/v1/queues/q/pause', {});
+    await spareTicket.resume();
+    expect((await asking).body).toMatchObject({ state: 'queued', position: 1 });
+  });
+
   it('does not clear a mark that has come since a refill found no tickets', async () => {
     const { ann, ann2, proxy, store } = await start({ limit: 1, lookahead: 0 });
     const [, leaver] = [await granted(ann, { jobId: 'holder' }), await queued(ann)];
