@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { isWrite, startSharedStore } from '../support/shared-store.ts';
+import { isWrite } from '../support/shared-store.ts';
 import { granted, oneQueue, release } from './lease-calls.ts';
+import { startServer } from './start-servers.ts';
 import { gateWrite, matching } from './store-faults.ts';
 
 describe('the cost of a query with a free slot', () => {
@@ -11,12 +12,7 @@ describe('the cost of a query with a free slot', () => {
   ])(
     'is one round trip to allocate, one to release, and 4 writes: %s',
     async (_name, settings, fields) => {
-      const store = await startSharedStore();
-      const now = Date.now();
-      const clock = { ...store.clock, now: () => now };
-      const ann = (
-        await store.startServer({ clock, config: oneQueue({ limit: 10, ...settings }) })
-      ).as('ann');
+      const { ann, store } = await startServer(oneQueue({ limit: 10, ...settings }));
 
       const allocate = await store.roundTrips(() => granted(ann, fields));
       const free = await store.roundTrips(() =>
@@ -34,11 +30,8 @@ describe('the cost of a query with a free slot', () => {
   );
 
   it('is still one round trip when the configuration is due to be read again', async () => {
-    const store = await startSharedStore();
-    let now = Date.now();
-    const clock = { ...store.clock, now: () => now };
-    const ann = (await store.startServer({ clock, config: oneQueue({ limit: 10 }) })).as('ann');
-    now += 3000;
+    const { ann, store, clock } = await startServer(oneQueue({ limit: 10 }));
+    clock.advance(3000);
     const { trips } = await store.roundTrips(() => granted(ann));
     expect(trips.map((trip) => trip.map(({ action }) => action).sort())).toEqual([
       ['GetItem', 'UpdateItem', 'UpdateItem'],

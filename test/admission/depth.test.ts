@@ -4,12 +4,14 @@ import { ownerDigest } from '../../shared/admission/lease-id.ts';
 import { rankMaker, ticketFor } from '../../shared/admission/ticket.ts';
 import { TicketStore } from '../../shared/admission/ticket-store.ts';
 import { mapLimited } from '../../shared/core/map-limited.ts';
-import { isWrite, startSharedStore } from '../support/shared-store.ts';
+import { isWrite } from '../support/shared-store.ts';
 import { granted, inTurn, oneQueue, queued, release, renew, totals } from './lease-calls.ts';
+import { startServer } from './start-servers.ts';
 import { gateWrite, matching, requestsOf } from './store-faults.ts';
 
 /** These never reach the front, so their tickets are enough, at a fifth of the time of allocating them. */
-async function lengthenLine({ platform, cleanUp }, count, now) {
+async function lengthenLine({ platform, clock, cleanUp }, count) {
+  const now = clock.now();
   const tickets = new TicketStore(platform.table, 'q');
   const nextRank = rankMaker();
   await mapLimited(Array(count).keys(), 16, (index) => {
@@ -22,20 +24,17 @@ async function lengthenLine({ platform, cleanUp }, count, now) {
 
 describe('the cost of a query in a deep line', () => {
   it('is no more with 3,000 waiting than with 300', async () => {
-    const store = await startSharedStore();
-    let now = Date.now();
-    const clock = { ...store.clock, now: () => now };
-    const sluice = await store.startServer({ clock, config: oneQueue({ limit: 20 }) });
-    const ann = sluice.as('ann');
+    const sluice = await startServer(oneQueue({ limit: 20 }));
+    const { ann, proxy, clock } = sluice;
     const join = () => {
-      now++;
+      clock.advance(1);
       return queued(ann);
     };
     const line = [...(await inTurn(20, () => granted(ann))), ...(await inTurn(300, join))];
 
     /** Two batches of queries: each time one ends, the next learns of its grant, and one more arrives. */
     async function costOfQuery() {
-      const requests = await requestsOf(store.proxy, () =>
+      const requests = await requestsOf(proxy, () =>
         inTurn(48, async () => {
           await release(ann, line.shift());
           expect((await renew(ann, line[19])).body.state).toBe('granted');
@@ -49,7 +48,8 @@ describe('the cost of a query in a deep line', () => {
 
     await costOfQuery();
     const shallow = await costOfQuery();
-    await lengthenLine(sluice, 2700, now++);
+    await lengthenLine(sluice, 2700);
+    clock.advance(1);
     expect((await totals(ann)).queued).toBe(3000);
     const deep = await costOfQuery();
     expect(deep).toEqual(shallow);

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from 'vitest';
 
+export { atOnce, inTurn } from '../support/repeat.ts';
+
 /** A configuration with one queue, `q`, that callers ask for by name. */
 export const oneQueue = (settings, rest = {}) => ({
   queues: { q: { direct: true, ...settings } },
@@ -29,16 +31,6 @@ export async function queued(caller, fields = {}) {
   expect([status, body.state ?? body.detail]).toEqual([202, 'queued']);
   return body;
 }
-
-/** Makes `count` calls, one after another. */
-export async function inTurn(count, call) {
-  const results = [];
-  for (let index = 0; index < count; index++) results.push(await call(index));
-  return results;
-}
-
-export const atOnce = (count, call) =>
-  Promise.all(Array.from({ length: count }, (_, i) => call(i)));
 
 export const totals = async (caller, name = 'q') => (await caller.get(`/v1/queues/${name}`)).body;
 

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { sleepersClock } from '../support/clocks.ts';
 import { startSluice } from '../support/sluice.ts';
 import {
   ask,
+  atOnce,
   granted,
   inTurn,
   oneQueue,
@@ -12,9 +14,10 @@ import {
   states,
   totals,
 } from './lease-calls.ts';
+import { patiently } from './start-servers.ts';
 
 async function start(settings) {
-  const sluice = await startSluice({ config: oneQueue(settings) });
+  const sluice = await startSluice({ config: oneQueue(settings), clock: sleepersClock() });
   return { ...sluice, ann: sluice.as('ann'), bob: sluice.as('bob') };
 }
 
@@ -37,7 +40,7 @@ describe('a lease', () => {
     const { ann, bob } = await start({ limit: 1 });
     const first = await granted(ann);
     const held = ask(bob, { waitSeconds: 20 });
-    await expect.poll(async () => (await totals(ann)).queued).toBe(1);
+    await expect.poll(async () => (await totals(ann)).queued, patiently).toBe(1);
     await release(ann, first);
     expect((await held).body).toMatchObject({ state: 'granted' });
   });
@@ -89,7 +92,7 @@ describe('a lease', () => {
     const holder = await granted(ann, { ttlSeconds: 20 });
     for (let times = 0; times < 5; times++) {
       clock.advance(12_000);
-      expect((await renew(ann, holder)).body.expiresInMs).toBeGreaterThan(15_000);
+      expect((await renew(ann, holder)).body.expiresInMs).toBe(20_000);
     }
     const waiter = await queued(bob);
     clock.advance(21_100);
@@ -145,9 +148,7 @@ describe('a repeated request', () => {
 
   it('takes one slot when it is sent many times at once', async () => {
     const { ann } = await start({ limit: 5 });
-    const replies = await Promise.all(
-      Array.from({ length: 20 }, () => granted(ann, { jobId: 'j' })),
-    );
+    const replies = await atOnce(20, () => granted(ann, { jobId: 'j' }));
     expect(new Set(replies.map(({ leaseId }) => leaseId)).size).toBe(1);
     expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
   });
@@ -269,7 +270,7 @@ describe('renewing many', () => {
       { position: 1 },
       { code: 'not-found' },
     ]);
-    expect(body.leases[1].heldMs).toBeLessThan(25_000);
+    expect(body.leases[1].heldMs).toBe(0);
   });
 });
 
@@ -296,7 +297,7 @@ describe("a queue's listing", () => {
       await queued(ann);
       clock.advance(9000);
       await queued(ann);
-      expect((await totals(ann)).oldestWaitMs).toBeGreaterThanOrEqual(9000);
+      expect((await totals(ann)).oldestWaitMs).toBe(9000);
     }
   });
 });

@@ -1,6 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { startSharedStore } from '../support/shared-store.ts';
 import {
   atOnce,
   granted,
@@ -14,15 +13,12 @@ import {
   totals,
   untilGranted,
 } from './lease-calls.ts';
+import { patiently, startServer } from './start-servers.ts';
 
 async function start(config) {
-  const store = await startSharedStore();
-  const servers = [await store.startServer({ config }), await store.startServer()];
-  return {
-    store,
-    admin: servers[0].admin,
-    on: (index, user = 'ann') => servers[index % 2].as(user),
-  };
+  const first = await startServer(config);
+  const servers = [first, await first.another()];
+  return { ...first, on: (index) => servers[index % 2].ann };
 }
 
 describe('two servers on one store', () => {
@@ -33,7 +29,7 @@ describe('two servers on one store', () => {
       const lease = await untilGranted(on(i), 20);
       most = Math.max(most, ++holding);
       if (holding === 5) isFull = true;
-      await expect.poll(() => isFull, { timeout: 20_000 }).toBe(true);
+      await expect.poll(() => isFull, patiently).toBe(true);
       await delay(10);
       holding--;
       await release(on(i + 1), lease);
@@ -43,9 +39,12 @@ describe('two servers on one store', () => {
   }, 120_000);
 
   it('serve callers in the order of their arrival, also past the lookahead', async () => {
-    const { on } = await start(oneQueue({ limit: 1 }));
+    const { clock, on } = await start(oneQueue({ limit: 1 }));
     let holder = await granted(on(0));
-    const waiters = await inTurn(70, (i) => queued(on(i)));
+    const waiters = await inTurn(70, (i) => {
+      clock.advance(1);
+      return queued(on(i));
+    });
     for (const [i, waiter] of waiters.entries()) {
       await release(on(i), holder);
       const front = await states(on(i + 1), waiters.slice(i, i + 2));
@@ -55,13 +54,14 @@ describe('two servers on one store', () => {
   });
 
   it('keep the place of a waiter that only comes back when it is told to', async () => {
-    const { store, on } = await start(oneQueue({ limit: 1 }));
+    const { clock, on } = await start(oneQueue({ limit: 1 }));
     const holder = await granted(on(0), { ttlSeconds: 3600 });
     await atOnce(80, (i) => queued(on(i)));
+    clock.advance(1);
     let waiter = await queued(on(0));
     expect(waiter.position).toBe(81);
     for (let [waitedMs, i] = [0, 0]; waitedMs < 45_000; i++) {
-      store.clock.advance(waiter.retryAfterMs);
+      clock.advance(waiter.retryAfterMs);
       waitedMs += waiter.retryAfterMs;
       waiter = (await renew(on(i), waiter)).body;
       expect(waiter.state).toBe('queued');
@@ -107,8 +107,8 @@ describe('two servers on one store', () => {
       expect((await change()).status).toBe(200);
       phase.isChanging = false;
       if (limit === 0)
-        await expect.poll(async () => (await totals(admin)).queued, { timeout: 20_000 }).toBe(12);
-      else await expect.poll(() => phase.grants, { timeout: 20_000 }).toBeGreaterThan(20);
+        await expect.poll(async () => (await totals(admin)).queued, patiently).toBe(12);
+      else await expect.poll(() => phase.grants, patiently).toBeGreaterThan(20);
     }
     isRunning = false;
     await callers;

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { mapLimited } from '../../shared/core/map-limited.ts';
-import { startSharedStore } from '../support/shared-store.ts';
+import { stillClock } from '../support/clocks.ts';
 import {
   ask,
+  atOnce,
   granted,
   holders,
   inTurn,
@@ -14,16 +15,14 @@ import {
   states,
   totals,
 } from './lease-calls.ts';
+import { startServer } from './start-servers.ts';
 import { requestsOf } from './store-faults.ts';
 
 /** The clock moves only when it is looked at, so that nothing expires however slow the machine is. */
-async function start(config) {
-  const store = await startSharedStore();
-  const startedAt = Date.now();
+function start(config) {
+  const still = stillClock();
   let looks = 0;
-  const clock = { ...store.clock, now: () => startedAt + Math.floor(looks++ / 20) };
-  const sluice = await store.startServer({ config, clock });
-  return { ...sluice, proxy: store.proxy, ann: sluice.as('ann'), bob: sluice.as('bob') };
+  return startServer(config, { ...still, now: () => still.now() + Math.floor(looks++ / 20) });
 }
 
 const flood = (caller, count, fields) =>
@@ -93,7 +92,7 @@ describe('policy', () => {
     expect(await states(admin, leases.slice(4))).toEqual(['granted', 'queued']);
   });
 
-  it("puts a waiter next, and holds its call, behind a capped user's backlog", async () => {
+  it("puts a waiter next, though it comes behind a capped user's backlog", async () => {
     const { ann, bob, as } = await start(oneQueue({ limit: 2, perUserLimit: 1 }));
     await granted(ann);
     await granted(as('cy'));
@@ -192,7 +191,7 @@ describe('policy', () => {
   it('keeps to maxQueued when many arrive at once', async () => {
     const { ann } = await start(oneQueue({ limit: 1, maxQueued: 15 }));
     await granted(ann);
-    const replies = await Promise.all(Array.from({ length: 30 }, () => ask(ann)));
+    const replies = await atOnce(30, () => ask(ann));
     expect(replies.filter(({ status }) => status === 202)).toHaveLength(15);
     expect(await totals(ann)).toMatchObject({ queued: 15 });
   });

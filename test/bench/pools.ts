@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { startLocalServer } from '../../infra/local/local-server.ts';
 import { systemClock } from '../../shared/core/clock.ts';
-import { distinct, inTurn, poolCalls, times } from '../pools/pool-calls.ts';
+import { distinct, poolCalls } from '../pools/pool-calls.ts';
 import { httpCaller } from '../support/http-caller.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
 import { percentile, secret, startRelay, startRig } from './rig.ts';
 
@@ -62,7 +63,7 @@ async function busyEngine(caller) {
 async function emptySlot(caller) {
   let launches = 0;
   let registeredAt = 0;
-  const sessions = await times(50, async () => {
+  const sessions = await atOnce(50, async () => {
     const answer = await caller.acquire({ waitSeconds: 20 });
     if (answer.action !== 'launch') return answer;
     launches++;
@@ -81,7 +82,7 @@ async function enginesStarted(as) {
   const mean = async (policy) => {
     const launches = [];
     await inTurn(trials, (trial) =>
-      times(6, () => as(`${policy}-${trial}`).connect(ways[policy], launches)),
+      atOnce(6, () => as(`${policy}-${trial}`).connect(ways[policy], launches)),
     );
     return rounded(launches.length / trials);
   };

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { inTurn, poolCalls } from '../pools/pool-calls.ts';
+import { poolCalls } from '../pools/pool-calls.ts';
 import { httpCaller } from '../support/http-caller.ts';
+import { inTurn } from '../support/repeat.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
 import { bodyOf, secret, startStore, withStillServer } from './rig.ts';
 import { writeUnits } from './store-meter.ts';

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { endpointOf, inTurn, times } from './pool-calls.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
+import { endpointOf } from './pool-calls.ts';
 import { startPools, startSharedPools } from './start-pools.ts';
 
 const patient = { heartbeatTimeoutSeconds: 10_000 };
@@ -53,7 +54,7 @@ describe('an engine', () => {
   it('ends with its session at CONNECTION, and outlives it at other levels', async () => {
     const { tom, pass } = await startPools(patient);
     const shared = await tom.start();
-    const [closed, abandoned] = await times(2, () => tom.start({ shareLevel: 'CONNECTION' }));
+    const [closed, abandoned] = await atOnce(2, () => tom.start({ shareLevel: 'CONNECTION' }));
     await tom.end(shared);
     await tom.end(closed);
     expect(await tom.list()).toHaveLength(2);
@@ -68,7 +69,7 @@ describe('a session', () => {
   it('lives while it is renewed, and is over once it lapses, ends or loses its engine', async () => {
     const { tom, pass } = await startPools(patient);
     const launch = await tom.start();
-    const [kept, lapsed, ended] = await times(3, () => tom.acquire());
+    const [kept, lapsed, ended] = await atOnce(3, () => tom.acquire());
     await tom.end(ended);
     expect((await tom.end(ended)).status).toBe(200);
     const over = { status: 410, body: { code: 'session-expired' } };
@@ -97,9 +98,9 @@ describe('a session', () => {
   it('leaves no load behind, however many end or lapse at once', async () => {
     const { tom, pass, poolItems } = await startSharedPools(patient);
     const launch = await tom.start();
-    await times(50, async () => tom.end(await tom.acquire()));
+    await atOnce(50, async () => tom.end(await tom.acquire()));
     expect((await tom.heartbeat(launch)).body.sessions).toBe(1);
-    await times(70, () => tom.acquire());
+    await atOnce(70, () => tom.acquire());
     pass(62);
     expect((await tom.heartbeat(launch)).body).toMatchObject({ directive: 'run', sessions: 0 });
     const slot = (await poolItems()).find(({ pk }) => pk.includes('slots'));
@@ -188,7 +189,7 @@ describe('a drain', () => {
   it('begins at the maximum lifetime, whether a heartbeat or a caller notices', async () => {
     const settings = { ...patient, maxLifetimeSeconds: 20, drainTimeoutSeconds: 20 };
     const { tom, pass } = await startPools(settings);
-    const [first, second] = await times(2, (index) => tom.start({ subdomain: `d${index}` }));
+    const [first, second] = await atOnce(2, (index) => tom.start({ subdomain: `d${index}` }));
     pass(21);
     expect(await tom.directive(first)).toBe('drain');
     expect((await tom.acquire({ subdomain: 'd1' })).action).toBe('launch');
@@ -206,7 +207,7 @@ describe('cleanup', () => {
     await as('bob').stopped(await as('bob').acquire(), { error: 'no room' });
     expect(await poolItems()).toHaveLength(10);
     pass(310);
-    await times(2, () => cleanUp());
+    await atOnce(2, () => cleanUp());
     expect(await poolItems()).toEqual([]);
     expect(counted('LaunchFailures')).toBe(2);
   });

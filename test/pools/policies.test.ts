@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { distinct, inTurn, times } from './pool-calls.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
+import { distinct } from './pool-calls.ts';
 import { startPools, startSharedPools } from './start-pools.ts';
 
 const indexOf = ({ subdomain }) => Number(subdomain.split('-').at(-1));
@@ -21,7 +22,7 @@ describe('POLLING', () => {
 
   it('spreads concurrent callers evenly, and its counter stays small', async () => {
     const { tom, poolItems } = await startSharedPools(pool);
-    await inTurn(5, () => times(20, () => tom.acquire()));
+    await inTurn(5, () => atOnce(20, () => tom.acquire()));
     expect(await loads(tom)).toEqual([20, 20, 20, 20, 20]);
     const counter = (await poolItems()).find(({ pk }) => pk.includes('turns'));
     expect(Object.keys(counter).filter((name) => name.startsWith('@'))).toHaveLength(36);
@@ -43,7 +44,7 @@ describe('ADAPTIVE', () => {
     const { as } = await startPools(pool);
     const started = async (policy) => {
       const launches = [];
-      await times(6, (index) => as(policy).connect({ policy, sessionId: `s${index}` }, launches));
+      await atOnce(6, (index) => as(policy).connect({ policy, sessionId: `s${index}` }, launches));
       return launches.length;
     };
     expect(await started('ADAPTIVE')).toBe(2);
@@ -54,7 +55,7 @@ describe('ADAPTIVE', () => {
   it('grows only when every engine is at the target, across servers', async () => {
     const { tom, another } = await startSharedPools(pool);
     const callers = [tom, (await another()).tom];
-    await times(22, (index) => callers[index % 2].connect());
+    await atOnce(22, (index) => callers[index % 2].connect());
     expect(await loads(tom)).toEqual([4, 4, 4, 4, 4, 2]);
   });
 
@@ -72,14 +73,14 @@ describe('ADAPTIVE', () => {
     await inTurn(2, () => tom.connect());
     expect(await loads(tom)).toEqual([0, 3]);
     pass(11);
-    expect(await times(2, (index) => tom.directive(launches[index]))).toEqual(['stop', 'run']);
+    expect(await atOnce(2, (index) => tom.directive(launches[index]))).toEqual(['stop', 'run']);
   });
 
   it('does not count sessions that have lapsed', async () => {
     const { tom, pass } = await startPools({ ...pool, sessionTtlSeconds: 10 });
     await inTurn(4, () => tom.connect());
     pass(12);
-    await times(4, () => tom.connect());
+    await atOnce(4, () => tom.connect());
     expect(await loads(tom)).toEqual([4]);
   });
 
@@ -102,7 +103,7 @@ describe.each(['RANDOM', 'POLLING', 'ADAPTIVE'])('%s', (policy) => {
     const { tom } = await startPools({ size: 3, policy, targetSessions: 2 });
     const connectAll = (index) => tom.connect({ sessionId: `s${index}` });
     const first = await inTurn(8, connectAll);
-    const again = await times(8, connectAll);
+    const again = await atOnce(8, connectAll);
     expect(again.map(({ engineId }) => engineId)).toEqual(first.map(({ engineId }) => engineId));
     expect((await loads(tom)).reduce((sum, load) => sum + load)).toBe(8);
   });
@@ -111,7 +112,7 @@ describe.each(['RANDOM', 'POLLING', 'ADAPTIVE'])('%s', (policy) => {
     const { tom } = await startPools({ size: 2, policy, maxSessionsPerEngine: 3 });
     const first = await tom.start({ subdomain: 'engine-pool-0' });
     await tom.start({ subdomain: 'engine-pool-1' });
-    const answers = await times(20, () => tom.acquire());
+    const answers = await atOnce(20, () => tom.acquire());
     const waiting = answers.filter(({ action }) => action === 'wait');
     expect([waiting.length, distinct(waiting, 'reason')]).toEqual([16, ['full']]);
     expect(await loads(tom)).toEqual([3, 3]);
@@ -146,7 +147,7 @@ describe('maxEnginesPerUser', () => {
   it('lets exactly that many of 40 concurrent launches through, across servers', async () => {
     const { tom, another } = await startSharedPools({ maxEnginesPerUser: 5 });
     const callers = [tom, (await another()).tom];
-    const replies = await times(40, (i) => callers[i % 2].tryAcquire({ subdomain: `d${i}` }));
+    const replies = await atOnce(40, (i) => callers[i % 2].tryAcquire({ subdomain: `d${i}` }));
     expect(replies.filter(({ body }) => body.action === 'launch')).toHaveLength(5);
     expect(replies.filter(({ status }) => status === 429)).toHaveLength(35);
     expect(await tom.list()).toHaveLength(5);
@@ -154,7 +155,7 @@ describe('maxEnginesPerUser', () => {
 
   it('refuses none of the callers who race for the one engine that it allows', async () => {
     const { tom } = await startPools({ maxEnginesPerUser: 1 });
-    expect(distinct(await times(20, () => tom.connect()), 'endpoint')).toHaveLength(1);
+    expect(distinct(await atOnce(20, () => tom.connect()), 'endpoint')).toHaveLength(1);
   });
 
   it('keeps a pool to the engines that it has', async () => {

@@ -51,15 +51,6 @@ export function poolCalls(http) {
 
 export const endpointOf = ({ engineId }) => `thrift://${engineId.slice(-16)}:10009`;
 
-export const times = (count, work) =>
-  Promise.all(Array.from({ length: count }, (_, index) => work(index)));
-
-export async function inTurn(count, work) {
-  const results = [];
-  for (let index = 0; index < count; index++) results.push(await work(index));
-  return results;
-}
-
 export const distinct = (answers, field) => [...new Set(answers.map((a) => a[field]))].sort();
 
 function bodyOf({ status, body, text }) {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { distinct, endpointOf, inTurn, times } from './pool-calls.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
+import { distinct, endpointOf } from './pool-calls.ts';
 import { startPools, startSharedPools } from './start-pools.ts';
 
 const slots = (count, name = 'engine-pool') =>
@@ -7,7 +8,7 @@ const slots = (count, name = 'engine-pool') =>
 
 /** RANDOM draws from the session's id, so fixed ids make these tests the same on every run. */
 const draws = (caller, count, wish = {}, prefix = 's') =>
-  times(count, (index) => caller.acquire({ ...wish, sessionId: `${prefix}${index}` }));
+  atOnce(count, (index) => caller.acquire({ ...wish, sessionId: `${prefix}${index}` }));
 
 describe('a pool of 3 with slots 0 and 2 alive', () => {
   async function startHalfPool() {
@@ -180,7 +181,7 @@ describe('share levels', () => {
     ];
     const engines = { CONNECTION: 4, USER: 3, GROUP: 2, SERVER: 1, SERVER_LOCAL: 2 };
     for (const [shareLevel, count] of Object.entries(engines)) {
-      const sessions = await times(4, (index) => {
+      const sessions = await atOnce(4, (index) => {
         const { host, ...user } = users[index];
         return service.connect({
           ...user,
@@ -213,7 +214,7 @@ it('gives any user name engines of its own', async () => {
     ...['tom', 'Tom', 'tom@corp.com', 'tom_corp.com', 'DOMAIN\\tom', 'DOMAIN/tom', 'tom/default'],
     ...['arn:aws:iam::123456789012:role/etl', '汤姆', '__proto__', 'server', '汤'.repeat(512)],
   ];
-  const launches = await times(names.length, (index) => as(names[index]).start());
+  const launches = await atOnce(names.length, (index) => as(names[index]).start());
   for (const [index, name] of names.entries()) {
     const { engineId } = launches[index];
     expect(engineId).toMatch(/^\w[\w.-]{0,127}$/);

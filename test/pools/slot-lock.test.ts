@@ -1,5 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
-import { distinct, endpointOf, inTurn, times } from './pool-calls.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
+import { distinct, endpointOf } from './pool-calls.ts';
 import { startPools, startSharedPools } from './start-pools.ts';
 
 const untilSessions = (caller, count) =>
@@ -10,7 +11,7 @@ describe('the slot lock', () => {
     const one = await startSharedPools();
     const two = await one.another();
     const launches = [];
-    const sessions = await times(50, (index) => [one, two][index % 2].tom.connect({}, launches));
+    const sessions = await atOnce(50, (index) => [one, two][index % 2].tom.connect({}, launches));
     expect(launches).toHaveLength(1);
     expect(distinct(sessions, 'endpoint')).toEqual([endpointOf(launches[0])]);
     expect(one.counted('Launches') + two.counted('Launches')).toBe(1);
@@ -72,7 +73,7 @@ describe('the slot lock', () => {
     const { tom, pass } = await startPools({ launchTimeoutSeconds: 10 });
     await tom.acquire();
     const launches = [];
-    const sessions = times(2, () => tom.connect({}, launches));
+    const sessions = atOnce(2, () => tom.connect({}, launches));
     await untilSessions(tom, 3);
     pass(12);
     expect(distinct(await sessions, 'engineId')).toEqual(launches.map(({ engineId }) => engineId));
@@ -131,7 +132,7 @@ describe('held calls', () => {
     const { tom, another, store } = await startSharedPools();
     const other = await another();
     const launch = await other.tom.acquire();
-    const held = times(30, () => tom.acquire({ waitSeconds: 25 }));
+    const held = atOnce(30, () => tom.acquire({ waitSeconds: 25 }));
     await untilSessions(other.tom, 31);
     const slotReads = () =>
       store.proxy.requests.filter(
@@ -167,9 +168,9 @@ describe('held calls', () => {
   it.each([0, 3])('are at most heldWaiters (%i) at a slot', async (heldWaiters) => {
     const { tom } = await startSharedPools({}, { heldWaiters });
     const launch = await tom.acquire({ sessionId: 'launcher' });
-    await times(10, (index) => tom.acquire({ sessionId: `s${index}` }));
+    await atOnce(10, (index) => tom.acquire({ sessionId: `s${index}` }));
     const answers = [];
-    const all = times(10, async (index) => {
+    const all = atOnce(10, async (index) => {
       answers.push(await tom.acquire({ sessionId: `s${index}`, waitSeconds: 25 }));
     });
     await vi.waitFor(() => expect(answers.length).toBe(10 - heldWaiters), 15_000);

@@ -1,4 +1,4 @@
-import { systemClock } from '../../shared/core/clock.ts';
+import { stillClock } from '../support/clocks.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 import { startSluice } from '../support/sluice.ts';
 import { poolCalls } from './pool-calls.ts';
@@ -16,18 +16,6 @@ export async function startSharedPools(pools = {}, settings = {}) {
     withCallers(await store.startServer({ settings, clock, ...options }));
   const poolItems = async () => (await store.items()).filter(({ pk }) => pk.startsWith('pools#'));
   return { ...(await another({ config: { pools } })), store, another, poolItems };
-}
-
-/** Its time moves only when a test moves it, so no deadline passes because the machine is slow. */
-function stillClock() {
-  let now = Date.now();
-  return {
-    now: () => now,
-    after: systemClock.after,
-    advance(ms) {
-      now += ms;
-    },
-  };
 }
 
 function withCallers(sluice) {

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { atOnce, inTurn } from '../support/repeat.ts';
 import { isWrite } from '../support/shared-store.ts';
 import { dynamoError } from '../support/store-proxy.ts';
-import { distinct, inTurn, times } from './pool-calls.ts';
+import { distinct } from './pool-calls.ts';
 import { startSharedPools } from './start-pools.ts';
 
 it('acquires a live engine in 2 dependent round trips, however the slot is chosen', async () => {
@@ -79,7 +80,7 @@ describe('writes whose replies are lost', () => {
         ? dynamoError(500, 'InternalServerError')
         : forward();
     const tryBoth = () =>
-      times(2, (i) => tom.tryAcquire({ subdomain: `d${i}`, sessionId: `s${i}` }));
+      atOnce(2, (i) => tom.tryAcquire({ subdomain: `d${i}`, sessionId: `s${i}` }));
     expect(distinct(await tryBoth(), 'status')).toEqual([503]);
     store.proxy.intercept = (_request, forward) => forward();
     expect(distinct(await tryBoth(), 'status')).toEqual([200, 429]);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { distinct, times } from './pool-calls.ts';
+import { atOnce } from '../support/repeat.ts';
+import { distinct } from './pool-calls.ts';
 import { startPools } from './start-pools.ts';
 
 describe('a stranger', () => {
@@ -88,7 +89,7 @@ describe('an engineToken', () => {
       await tom.list(),
       await admin.list(),
       (await admin.get(launching)).body,
-      await times(3, (i) => tom.acquire({ subdomain: ['default', 'launching', 'failed'][i] })),
+      await atOnce(3, (i) => tom.acquire({ subdomain: ['default', 'launching', 'failed'][i] })),
       logs,
     ]);
     expect(seen).toContain('"lastError":"spark-submit engine.jar [engineToken]"');
@@ -103,7 +104,7 @@ describe('the listing', () => {
     const tom = as('tom', ['g']);
     await tom.end(await tom.start());
     await admin.drain(await tom.start({ shareLevel: 'GROUP' }));
-    await times(2, (i) => tom.start({ shareLevel: 'CONNECTION', sessionId: `Ref-${i}` }));
+    await atOnce(2, (i) => tom.start({ shareLevel: 'CONNECTION', sessionId: `Ref-${i}` }));
     await as('ann').acquire({ engineType: 'TRINO' });
     pass(10);
     const [own, ...others] = await tom.list('?engineType=spark_sql&shareLevel=user');
@@ -121,7 +122,7 @@ describe('the listing', () => {
 
   it('pages across tenants, each engine once', async () => {
     const { service, admin } = await startPools();
-    const launches = await times(40, (i) =>
+    const launches = await atOnce(40, (i) =>
       service.acquire({ user: `u${i % 25}`, subdomain: `d${i}` }),
     );
     const listed = [];

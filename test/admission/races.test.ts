@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { isWrite, startSharedStore } from '../support/shared-store.ts';
-import { dynamoError } from '../support/store-proxy.ts';
+import { isWrite } from '../support/shared-store.ts';
 import {
   ask,
   atOnce,
@@ -14,34 +13,19 @@ import {
   states,
   totals,
 } from './lease-calls.ts';
+import { patiently, startServer, startTwoServers } from './start-servers.ts';
 import {
   failEach,
   gateWrite,
   loseNextReply,
-  matching,
   recordWrite,
   requestsOf,
   stallNext,
 } from './store-faults.ts';
 
-/** Two servers on one store. `ann` calls the first, and `ann2` the second. */
-async function start(settings, rest = {}) {
-  const store = await startSharedStore();
-  const first = await store.startServer({ config: oneQueue(settings, rest) });
-  const second = await store.startServer();
-  return {
-    ...store,
-    ...first,
-    ann: first.as('ann'),
-    bob: first.as('bob'),
-    ann2: second.as('ann'),
-    store,
-  };
-}
-
 describe('races in the protocol', () => {
   it("takes its entry out when the record shows that the job is another user's", async () => {
-    const { ann, bob } = await start({ limit: 2 });
+    const { ann, bob } = await startTwoServers({ limit: 2 });
     const lease = await granted(ann, { jobId: 'j' });
     for (const attempt of [0, 1]) {
       expect(await ask(bob, { jobId: 'j', attempt })).toMatchObject({
@@ -53,8 +37,21 @@ describe('races in the protocol', () => {
     expect(await states(ann, [lease])).toEqual(['granted']);
   });
 
+  it("gives another user's try at the same job an entry of its own, and never the owner's", async () => {
+    const { ann, bob, proxy } = await startTwoServers({ limit: 2 });
+    const record = stallNext(proxy, recordWrite);
+    const refused = ask(bob, { jobId: 'j' });
+    await record.reached;
+    await expect.poll(async () => (await totals(ann)).running, patiently).toBe(1);
+    const lease = await granted(ann, { jobId: 'j' });
+    await record.resume();
+    expect((await refused).body.code).toBe('job-conflict');
+    expect(await states(ann, [lease])).toEqual(['granted']);
+    expect(await totals(ann)).toMatchObject({ running: 1 });
+  });
+
   it('follows the record when a rule changes between two tries of one allocate', async () => {
-    const { ann, admin } = await start({ limit: 1 });
+    const { ann, admin } = await startTwoServers({ limit: 1 });
     const send = () => ann.post('/v1/leases', { jobId: 'j', cost: 1 });
     const { leaseId } = (await send()).body;
     for (const rule of [{ queue: 'q' }, { reject: 'No' }]) {
@@ -68,7 +65,7 @@ describe('races in the protocol', () => {
   });
 
   it('cancels a ticket that a refill is moving at that moment', async () => {
-    const { ann, ann2, proxy } = await start({ limit: 1, lookahead: 0 });
+    const { ann, ann2, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const [holder, leaver, next] = [await granted(ann), await queued(ann), await queued(ann)];
     const refill = stallNext(proxy, /#moved = /);
     const releasing = release(ann, holder);
@@ -81,7 +78,7 @@ describe('races in the protocol', () => {
   });
 
   it('does not time out a waiter that has got its slot since the snapshot', async () => {
-    const { ann, ann2, proxy } = await start({ limit: 1 });
+    const { ann, ann2, proxy } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann);
     const removal = stallNext(proxy, /#departures < /);
     const tryOnce = ask(ann, { queueTimeoutSeconds: 0, ttlSeconds: 2 });
@@ -93,7 +90,7 @@ describe('races in the protocol', () => {
   });
 
   it('keeps running queries when the limit is lowered, and admits none until they fit', async () => {
-    const { ann, admin } = await start({ limit: 4 });
+    const { ann, admin } = await startTwoServers({ limit: 4 });
     const leases = await inTurn(6, async () => (await ask(ann)).body);
     await putConfig(admin, oneQueue({ limit: 2 }));
     expect(await states(ann, leases)).toEqual([...Array(4).fill('granted'), 'queued', 'queued']);
@@ -108,7 +105,7 @@ describe('races in the protocol', () => {
     ['before the gate is frozen', gateWrite],
     ['while the gate is frozen', /^PutItem .*"gate#/],
   ])('upgrades a gate that a change of configuration left behind %s', async (_when, write) => {
-    const { ann, ann2, admin, proxy, clock } = await start({ limit: 1 });
+    const { ann, ann2, admin, proxy, clock } = await startTwoServers({ limit: 1 });
     const [, waiter] = [await granted(ann), await queued(ann)];
     const mend = failEach(proxy, write);
     expect((await putConfig(admin, oneQueue({ limit: 3 }))).status).toBe(503);
@@ -120,7 +117,7 @@ describe('races in the protocol', () => {
   });
 
   it('does not let a late renewal shorten a lease', async () => {
-    const { ann, ann2, bob, proxy, clock } = await start({ limit: 1 });
+    const { ann, ann2, bob, proxy, clock } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann, { ttlSeconds: 100 });
     clock.advance(60_000);
     const write = stallNext(proxy, /BETWEEN/);
@@ -135,22 +132,16 @@ describe('races in the protocol', () => {
   });
 
   it('does not let a fast clock reclaim a live lease', async () => {
-    const store = await startSharedStore();
-    let now = Date.now();
-    const serverAt = (aheadMs) =>
-      store.startServer({
-        config: oneQueue({ limit: 1 }),
-        clock: { ...store.clock, now: () => now + aheadMs },
-      });
-    const [right, fast] = [await serverAt(0), await serverAt(1000)];
-    const holder = await granted(right.as('ann'));
-    now += holder.expiresInMs;
-    await queued(fast.as('bob'));
-    expect(await states(right.as('ann'), [holder])).toEqual(['granted']);
+    const { ann, clock, another } = await startServer(oneQueue({ limit: 1 }));
+    const fast = await another({ clock: { ...clock, now: () => clock.now() + 1000 } });
+    const holder = await granted(ann);
+    clock.advance(holder.expiresInMs);
+    await queued(fast.bob);
+    expect(await states(ann, [holder])).toEqual(['granted']);
   });
 
   it('does not reclaim, or end the record of, a lease that was renewed since it was seen', async () => {
-    const { ann2, bob, proxy, clock } = await start({ limit: 1 });
+    const { ann2, bob, proxy, clock } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann2);
     clock.advance(29_000);
     const renewal = stallNext(proxy, /BETWEEN/);
@@ -167,24 +158,29 @@ describe('races in the protocol', () => {
   });
 
   it('gives a waiter a short life, and the full time from its grant', async () => {
-    const { ann, clock } = await start({ limit: 1 });
+    const { ann } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann, { ttlSeconds: 3600 });
-    const [long, usual] = [await queued(ann, { ttlSeconds: 3600 }), await queued(ann)];
-    expect([holder.expiresInMs > 3_500_000, long.expiresInMs <= 30_000]).toEqual([true, true]);
+    const long = await queued(ann, { ttlSeconds: 3600 });
+    expect([holder.expiresInMs, long.expiresInMs]).toEqual([3_600_000, 30_000]);
     await release(ann, holder);
-    expect((await renew(ann, long)).body.expiresInMs).toBeGreaterThan(3_500_000);
-    await release(ann, long);
+    expect((await renew(ann, long)).body.expiresInMs).toBe(3_600_000);
+  });
+
+  it('renews an entry that is about to expire before it reports the grant', async () => {
+    const { ann, clock } = await startTwoServers({ limit: 1 });
+    const [holder, waiter] = [await granted(ann), await queued(ann)];
+    await release(ann, holder);
     clock.advance(25_000);
-    expect((await renew(ann, usual)).body).toMatchObject({
+    expect((await renew(ann, waiter)).body).toMatchObject({
       state: 'granted',
-      expiresInMs: expect.toSatisfy((ms) => ms > 20_000),
+      expiresInMs: 30_000,
     });
   });
 
   it.each([0, 10])(
     'keeps a held call alive past its own life (lookahead %i)',
     async (lookahead) => {
-      const { ann } = await start({ limit: 1, lookahead });
+      const { ann } = await startTwoServers({ limit: 1, lookahead });
       await granted(ann);
       const { body } = await ask(ann, { ttlSeconds: 2, waitSeconds: 3.5 });
       expect(body).toMatchObject({ state: 'queued', position: 1, retryAfterMs: 0 });
@@ -193,7 +189,7 @@ describe('races in the protocol', () => {
   );
 
   it('is not held up by dead waiters, however long a life they asked for', async () => {
-    const { ann, bob, clock } = await start({ limit: 1 });
+    const { ann, bob, clock } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann);
     const dead = await atOnce(100, () => queued(ann, { ttlSeconds: 3600 }));
     clock.advance(20_000);
@@ -205,7 +201,7 @@ describe('races in the protocol', () => {
   });
 
   it('finds a lease that a refill moves between its two reads', async () => {
-    const { ann, ann2, proxy } = await start({ limit: 1, lookahead: 0 });
+    const { ann, ann2, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const [holder, waiter] = [await granted(ann), await queued(ann)];
     const ticketRead = stallNext(proxy, /^BatchGetItem .*"tickets#/);
     const renewing = renew(ann, waiter);
@@ -217,7 +213,7 @@ describe('races in the protocol', () => {
   });
 
   it('lets a lease that is in neither place join again at its recorded rank', async () => {
-    const { ann, proxy } = await start({ limit: 1, lookahead: 0 });
+    const { ann, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const holder = await granted(ann);
     const mend = failEach(proxy, /^PutItem .*"tickets#/);
     expect((await ask(ann, { jobId: 'early' })).status).toBe(503);
@@ -229,7 +225,7 @@ describe('races in the protocol', () => {
   });
 
   it('keeps a newcomer that is moved in and out again before its record says that it waits', async () => {
-    const { ann, ann2, admin, proxy } = await start({ limit: 1, lookahead: 1 });
+    const { ann, ann2, admin, proxy } = await startTwoServers({ limit: 1, lookahead: 1 });
     const [, inside, outside] = [await granted(ann), await queued(ann), await queued(ann)];
     const mark = stallNext(proxy, /DELETE #moved/);
     const asking = ask(ann2);
@@ -245,7 +241,7 @@ describe('races in the protocol', () => {
   });
 
   it('does not clear a mark that has come since a refill found no tickets', async () => {
-    const { ann, ann2, proxy, store } = await start({ limit: 1, lookahead: 0 });
+    const { ann, ann2, proxy, store } = await startTwoServers({ limit: 1, lookahead: 0 });
     const [, leaver] = [await granted(ann, { jobId: 'holder' }), await queued(ann)];
     await release(ann, leaver);
     const unmark = stallNext(proxy, /REMOVE #tickets/);
@@ -259,7 +255,7 @@ describe('races in the protocol', () => {
   });
 
   it('marks the gate on a retry that finds its ticket unmarked', async () => {
-    const { ann, proxy } = await start({ limit: 1, lookahead: 0 });
+    const { ann, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const holder = await granted(ann);
     const mend = failEach(proxy, /DELETE #moved/);
     expect((await ask(ann, { jobId: 'j' })).status).toBe(503);
@@ -269,7 +265,7 @@ describe('races in the protocol', () => {
   });
 
   it('renews neither a revoked lease nor one that has run too long', async () => {
-    const { ann, admin, clock } = await start({ limit: 2, maxRunSeconds: 40 });
+    const { ann, admin, clock } = await startTwoServers({ limit: 2, maxRunSeconds: 40 });
     const [revoked, long] = [await granted(ann), await granted(ann)];
     await admin.post(`/v1/leases/${revoked.leaseId}/revoke`, {});
     clock.advance(25_000);
@@ -282,7 +278,7 @@ describe('races in the protocol', () => {
   });
 
   it('counts new tickets and not polls, and recounts after a write that landed twice', async () => {
-    const { ann, proxy, cleanUp } = await start({ limit: 1, lookahead: 0 });
+    const { ann, proxy, cleanUp } = await startTwoServers({ limit: 1, lookahead: 0 });
     await granted(ann);
     const waiters = await atOnce(70, (i) => queued(ann, { jobId: `j${i}` }));
     await states(ann, waiters);
@@ -296,7 +292,7 @@ describe('races in the protocol', () => {
   });
 
   it('bounds a gate, renews many entries in one write, and skips it while half the life remains', async () => {
-    const { ann, admin, proxy, clock } = await start({ limit: 200 });
+    const { ann, admin, proxy, clock } = await startTwoServers({ limit: 200 });
     expect((await putConfig(admin, oneQueue({ limit: 201 }))).body.detail).toMatch(
       /^queues\.q\.limit: at most 200/,
     );
@@ -306,126 +302,5 @@ describe('races in the protocol', () => {
     expect(await writes()).toBe(0);
     clock.advance(301_000);
     expect(await writes()).toBe(4);
-  });
-
-  it('waits for both parallel writes before it answers, though one has failed', async () => {
-    const { ann, proxy } = await start({ limit: 1 });
-    const events = [];
-    let failures = 0;
-    failEach(proxy, recordWrite, () => void failures++);
-    const append = stallNext(proxy, gateWrite);
-    const asking = ask(ann).then(({ status }) => events.push(status));
-    await expect.poll(() => failures).toBe(3);
-    await totals(ann);
-    events.push('resumed');
-    await append.resume();
-    await asking;
-    expect(events).toEqual(['resumed', 503]);
-  });
-});
-
-describe('faults that other semaphores have had', () => {
-  it('loses no slot to waiters that disconnect: a grant and a cancellation cannot both win', async () => {
-    const { ann, ann2 } = await start({ limit: 3, lookahead: 2 });
-    const leases = await inTurn(40, async () => (await ask(ann)).body);
-    await Promise.all(leases.map((lease, i) => release(i % 2 ? ann : ann2, lease)));
-    await atOnce(3, () => granted(ann));
-    expect(await totals(ann)).toMatchObject({ running: 3, queued: 0 });
-  });
-
-  it('takes a renewal that landed twice as one', async () => {
-    const { ann, proxy, clock } = await start({ limit: 1 });
-    const holder = await granted(ann);
-    clock.advance(20_000);
-    loseNextReply(proxy, gateWrite);
-    expect(await states(ann, [holder])).toEqual(['granted']);
-    expect(await states(ann, [holder])).toEqual(['granted']);
-  });
-
-  it('knows its own entry when a retried append fails against its first try', async () => {
-    const { ann, proxy } = await start({ limit: 1 });
-    loseNextReply(proxy, gateWrite);
-    const holder = await granted(ann);
-    const waiter = await queued(ann);
-    loseNextReply(proxy, gateWrite);
-    await release(ann, holder);
-    expect(await states(ann, [waiter])).toEqual(['granted']);
-  });
-
-  it('releases under load with one write each, since a release depends on no shared version', async () => {
-    const { ann, ann2, proxy } = await start({ limit: 50 });
-    const leases = await atOnce(50, () => granted(ann));
-    const requests = await requestsOf(proxy, () =>
-      atOnce(50, (i) => release(i % 2 ? ann : ann2, leases[i])),
-    );
-    expect(matching(requests, gateWrite)).toHaveLength(50);
-    expect(await totals(ann)).toMatchObject({ running: 0 });
-  });
-
-  it('fills every free slot, though the waiter at the head is dead', async () => {
-    const { ann, admin } = await start({ limit: 1, lookahead: 0 });
-    const [, , ...live] = await inTurn(50, async () => (await ask(ann)).body);
-    await putConfig(admin, oneQueue({ limit: 50, lookahead: 0 }));
-    expect(await totals(ann)).toMatchObject({ running: 50, queued: 0 });
-    expect(new Set(await states(ann, live))).toEqual(new Set(['granted']));
-  });
-});
-
-describe('a store in trouble', () => {
-  it.each([
-    ['throttles', () => dynamoError(400, 'ProvisionedThroughputExceededException')],
-    ['fails', () => dynamoError(500, 'InternalServerError')],
-    ['drops connections', () => undefined],
-  ])('gives 503 with Retry-After when it %s, and the retry succeeds', async (_how, fault) => {
-    const { ann, proxy } = await start({ limit: 1 });
-    const mend = failEach(proxy, /./, fault);
-    const refused = await ask(ann, { jobId: 'j' });
-    expect(refused).toMatchObject({
-      status: 503,
-      headers: { 'retry-after': '1' },
-      body: { code: 'unavailable' },
-    });
-    mend();
-    await granted(ann, { jobId: 'j' });
-  });
-});
-
-describe('cleanup', () => {
-  it('frees what has expired, ends its records, and leaves no ticket', async () => {
-    const { ann, clock, cleanUp, store } = await start({ limit: 2, lookahead: 2 });
-    await inTurn(8, () => ask(ann));
-    clock.advance(32_000);
-    await cleanUp();
-    const items = await store.items();
-    expect(items.find(({ pk }) => pk === 'gate#q')).toMatchObject({
-      entries: expect.toSatisfy((e) => Object.keys(e).length === 0),
-    });
-    expect(items.filter(({ pk }) => pk.startsWith('tickets#'))).toEqual([]);
-    expect(items.flatMap(({ lease0 }) => lease0?.ending?.code ?? [])).toEqual(
-      Array(8).fill('lease-expired'),
-    );
-  });
-
-  it('finds a ticket whose mark was never written', async () => {
-    const { ann, proxy, cleanUp } = await start({ limit: 1, lookahead: 0 });
-    const holder = await granted(ann);
-    const mend = failEach(proxy, /DELETE #moved/);
-    expect((await ask(ann)).status).toBe(503);
-    mend();
-    await release(ann, holder);
-    await cleanUp();
-    expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
-  });
-
-  it('ends a record that never got a place, and no other', async () => {
-    const { ann, proxy, clock, cleanUp } = await start({ limit: 1 });
-    const holder = await granted(ann, { ttlSeconds: 3600 });
-    const mend = failEach(proxy, gateWrite);
-    expect((await ask(ann, { jobId: 'placeless' })).status).toBe(503);
-    mend();
-    clock.advance(61_000);
-    await cleanUp();
-    expect((await ask(ann, { jobId: 'placeless' })).body.code).toBe('lease-expired');
-    expect(await states(ann, [holder])).toEqual(['granted']);
   });
 });
