@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
 import { ZipFile } from 'yazl';
 import { operator, profile, thread } from '../profiles/fixtures.ts';
+import { stillClock } from '../support/clocks.ts';
 import { cliBesideServer, cliIn } from './support.ts';
 
 const etl = { queues: { etl: { limit: 1, direct: true } } };
@@ -11,10 +12,10 @@ const waitsOnSource = profile([[thread(0, [operator(7, 'JDBC_SUB_SCAN', { waitMs
 const json = async (result) => JSON.parse((await result).stdout);
 
 async function busyQueue(user = 'ann') {
-  const cli = await cliBesideServer(etl);
+  const cli = await cliBesideServer(etl, { clock: stillClock() });
   const ask = (name, fields) =>
     cli.server.as(name).post('/v1/leases', { queue: 'etl', waitSeconds: 0, ...fields });
-  await ask(user, { jobId: 'first', label: 'nightly', sql: 'SELECT \x1b[2J1', ttlSeconds: 600 });
+  await ask(user, { jobId: 'first', label: 'nightly', sql: 'SELECT \x1b[2J1' });
   await ask('bob', { jobId: 'second' });
   return cli;
 }

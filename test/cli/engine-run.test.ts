@@ -1,13 +1,18 @@
 import { describe, expect, it } from 'vitest';
 import { clientOf } from '../sdk/support.ts';
+import { stillClock } from '../support/clocks.ts';
 import { cliBesideServer } from './support.ts';
 
 const httpEngine = `setTimeout(() => require('node:http')
   .createServer((_, response) => response.end(process.env.SLUICE_ENGINE_TOKEN ?? 'no token'))
   .listen(process.argv[1], '127.0.0.1'), 300)`;
 
+/** Heartbeats come often, and the clock stands still, so that no engine expires if one is late. */
 async function poolOf(...command) {
-  const cli = await cliBesideServer({ pools: { heartbeatTimeoutSeconds: 6 } });
+  const cli = await cliBesideServer(
+    { pools: { heartbeatTimeoutSeconds: 1 } },
+    { clock: stillClock() },
+  );
   const launched = [];
   const launch = ({ env }) => void launched.push(cli.start(['engine', 'run', ...command], env));
   const use = (work) => clientOf(cli.server).sluice.withEngine({ launch }, work);

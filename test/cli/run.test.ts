@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { patiently } from '../sdk/support.ts';
+import { patiently, takeDown } from '../sdk/support.ts';
 import { cliBesideServer, cliIn } from './support.ts';
 
 async function besideQueue(limit) {
@@ -42,15 +42,18 @@ describe('sluice run', () => {
   it('never runs more than 2 of 10 on a queue of 2', async () => {
     const { run, cwd, totals } = await besideQueue(2);
     const script = 'echo 1 >> log; until [ -e go ]; do sleep 0.05; done; sleep 0.1; echo -1 >> log';
+    const log = () => readFile(join(cwd, 'log'), 'utf8');
     const runs = Array.from({ length: 10 }, () => run(script));
-    await expect.poll(totals, patiently).toMatchObject({ running: 2, queued: 8 });
+    const isWaiting = ({ output }) => /Waiting in etl, place \d/.test(output.stderr);
+    await expect.poll(() => runs.filter(isWaiting), patiently).toHaveLength(8);
+    await expect.poll(log, patiently).toBe('1\n1\n');
+    expect(await totals()).toMatchObject({ running: 2, queued: 8 });
     await writeFile(join(cwd, 'go'), '');
     const results = await Promise.all(runs.map(({ ended }) => ended));
     expect(results.map(({ code }) => code)).toEqual(Array(10).fill(0));
-    expect(results.filter(({ stderr }) => /Waiting in etl, place \d/.test(stderr))).toHaveLength(8);
 
     let overlap = 0;
-    const steps = (await readFile(join(cwd, 'log'), 'utf8')).trim().split('\n').map(Number);
+    const steps = (await log()).trim().split('\n').map(Number);
     const overlaps = steps.map((step) => {
       overlap += step;
       return overlap;
@@ -68,7 +71,7 @@ describe('sluice run', () => {
     expect(await waiter.ended).toMatchObject({ code: 130, stdout: '' });
     holder.child.kill('SIGINT');
     expect(await holder.ended).toMatchObject({ code: 130 });
-    expect(await totals()).toMatchObject({ running: 0, queued: 0 });
+    await expect.poll(totals, patiently).toMatchObject({ running: 0, queued: 0 });
   });
 
   it('lets a command handle a signal itself', async () => {
@@ -93,8 +96,8 @@ describe('sluice run', () => {
 
   it('kills a group that ignores SIGTERM when the lease is lost', async () => {
     const { running, server } = await besideQueue(1);
-    const { ended } = await running(`trap '' TERM; ${family}`, '--ttl', '4');
-    await server.stop();
+    const { ended } = await running(`trap '' TERM; ${family}`, '--ttl', '5');
+    await takeDown(server);
     expect(await ended).toMatchObject({
       code: 76,
       stderr: expect.stringContaining('The lease is lost'),
@@ -114,7 +117,7 @@ describe('sluice run', () => {
 
   it('exits 75 when Sluice is down, unless told to run anyway', async () => {
     const { run, server } = await besideQueue(1);
-    await server.stop();
+    await takeDown(server);
     const [refused, anyway, nowhere] = await Promise.all([
       run('echo ran', '--retry-for', '0').ended,
       run('echo ran', '--retry-for', '0', '--run-if-unavailable').ended,

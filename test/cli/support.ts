@@ -29,9 +29,9 @@ export async function cliIn(folder) {
 }
 
 /** A server, and the command in a folder that is set up as `sluice serve` leaves it. */
-export async function cliBesideServer(config = {}) {
+export async function cliBesideServer(config = {}, options = {}) {
   const cwd = await scratchFolder();
-  const server = await startSluice({ config, dataDir: join(cwd, '.sluice') });
+  const server = await startSluice({ config, dataDir: join(cwd, '.sluice'), ...options });
   await writeFile(join(server.dataDir, 'server.json'), JSON.stringify({ url: server.url }));
   await writeFile(join(server.dataDir, 'secret'), secret);
   return { server, ...(await cliIn(cwd)) };

@@ -3,8 +3,9 @@ import { fillPage } from '../../clients/console/page/fill-page.ts';
 import { duration, percent, size } from '../../clients/console/page/format.ts';
 import { findJobs } from '../../clients/console/page/jobs/find-jobs.ts';
 import { roundCount, spread, ticks } from '../../clients/console/page/scale.ts';
-import { ask, atOnce, oneQueue } from '../admission/lease-calls.ts';
+import { ask, oneQueue } from '../admission/lease-calls.ts';
 import { clientOf } from '../sdk/support.ts';
+import { atOnce } from '../support/repeat.ts';
 import { startSluice } from '../support/sluice.ts';
 
 it('rounds a figure into the next unit, never to 60 s or 1000 kB', () => {

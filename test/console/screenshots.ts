@@ -4,9 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startLocalServer } from '../../infra/local/local-server.ts';
 import { systemClock } from '../../shared/core/clock.ts';
-import { ask, inTurn, release, states } from '../admission/lease-calls.ts';
+import { ask, release, states } from '../admission/lease-calls.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
 import { httpCaller } from '../support/http-caller.ts';
+import { inTurn } from '../support/repeat.ts';
 import { launchChromium } from './browser.ts';
 import { skewedProfile, sql } from './skewed-profile.ts';
 

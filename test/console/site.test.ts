@@ -6,6 +6,7 @@ import { listenOnLoopback, stopListening } from '../../infra/local/listen.ts';
 import { granted, oneQueue, totals } from '../admission/lease-calls.ts';
 import { startStockS3 } from '../jobs/stock-s3.ts';
 import { attemptPath, upload } from '../profiles/fixtures.ts';
+import { takeDown } from '../sdk/support.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { startSluice } from '../support/sluice.ts';
 import { callsAt } from './page-calls.ts';
@@ -132,7 +133,7 @@ describe('calls', () => {
   it('says which server is down', async () => {
     const server = await startSluice();
     const link = await serveFor(new Sluice({ url: server.url, token: server.adminToken }));
-    await server.stop();
+    await takeDown(server);
     const { status, body } = await callsAt(link)('listQueues');
     expect([status, body.code]).toEqual([502, 'unavailable']);
     expect(body.detail).toContain(server.url);

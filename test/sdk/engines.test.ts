@@ -1,10 +1,13 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { EngineError } from '../../clients/sdk/index.ts';
+import { stillClock } from '../support/clocks.ts';
 import { startSluice } from '../support/sluice.ts';
 import { aborted, clientOf, cutOff, latch } from './support.ts';
 
-async function startPool(pools = {}) {
-  const server = await startSluice({ config: { pools } });
+/** Renewals come often, and the clock stands still, so that nothing expires if one is late. */
+async function startPool() {
+  const pools = { sessionTtlSeconds: 1, heartbeatTimeoutSeconds: 1 };
+  const server = await startSluice({ config: { pools }, clock: stillClock() });
   const { sluice, network } = clientOf(server);
   const shutdown = new AbortController();
   const engines = [];
@@ -80,8 +83,7 @@ describe('withEngine', () => {
   });
 
   it('tells both sides of a drain, and stops the engine after its last session', async () => {
-    const pools = { sessionTtlSeconds: 6, heartbeatTimeoutSeconds: 6 };
-    const { sluice, admin, launch, engines } = await startPool(pools);
+    const { sluice, admin, launch, engines } = await startPool();
     await sluice.withEngine({ launch }, async ({ engineId, draining, signal }) => {
       await admin.api.drainEngine({ engineId });
       await Promise.all([aborted(draining), aborted(engines[0].draining)]);
@@ -91,7 +93,7 @@ describe('withEngine', () => {
   });
 
   it('aborts a session whose engine has been stopped', async () => {
-    const { sluice, admin, launch } = await startPool({ sessionTtlSeconds: 3 });
+    const { sluice, admin, launch } = await startPool();
     const reason = await sluice.withEngine({ launch }, async ({ engineId, signal }) => {
       await admin.api.drainEngine({ engineId, force: true });
       return aborted(signal);
@@ -102,9 +104,9 @@ describe('withEngine', () => {
 
 describe('runEngine', () => {
   it('stops an engine that has been cut off for too long', async () => {
-    const { sluice, network, launch } = await startPool({ heartbeatTimeoutSeconds: 6 });
+    const { sluice, network, launch } = await startPool();
     const { open, opened } = latch();
-    const launchOrphan = (engine) => open(launch(engine, { maxOutageSeconds: 1 }));
+    const launchOrphan = (engine) => open(launch(engine, { maxOutageSeconds: 0.5 }));
     await sluice.withEngine({ launch: launchOrphan }, () => {});
     network.intercept = cutOff;
     expect(await opened).toMatchObject({ code: 'unavailable' });

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { NotAdmittedError, UnavailableError } from '../../clients/sdk/index.ts';
 import { startSluice } from '../support/sluice.ts';
-import { clientOf, cutOff, isRenewal, latch } from './support.ts';
+import { clientOf, cutOff, isRenewal, latch, patiently } from './support.ts';
 
 async function startQueue(settings = {}, clientOptions = {}) {
   const queues = { etl: { limit: 1, direct: true, ...settings } };
@@ -13,7 +13,8 @@ async function startQueue(settings = {}, clientOptions = {}) {
   return { server, totals, attemptOf, ...clientOf(server, server.as('ann'), clientOptions) };
 }
 
-const etl = { queue: 'etl', cost: 1 };
+/** It outlasts a test, so a slot that is free has been released. */
+const etl = { queue: 'etl', cost: 1, ttlSeconds: 600 };
 
 describe('withLease', () => {
   it('gives the result of the work, records how it ended, and releases', async () => {
@@ -86,6 +87,7 @@ describe('withLease', () => {
       waits.push(sluice.acquireLease({ ...etl, signal: caller.signal, onQueued: queued.open }));
       await Promise.all([queued.opened, delay(30)]);
     }
+    await expect.poll(() => open, patiently).toBeGreaterThan(0);
     caller.abort();
     await Promise.allSettled(waits);
     expect(mostOpen).toBe(1);
@@ -98,7 +100,7 @@ describe('withLease', () => {
     const burst = Array.from({ length: 150 }, () => sluice.acquireLease(etl));
     const caller = new AbortController();
     const late = sluice.acquireLease({ ...etl, signal: caller.signal });
-    await expect.poll(() => network.requests.length).toBe(100);
+    await expect.poll(() => network.requests.length, patiently).toBe(100);
     caller.abort(new Error('never mind'));
     await expect(late).rejects.toThrow('never mind');
     mayFail.open();
@@ -112,7 +114,7 @@ describe('withLease', () => {
     const onQueued = () => caller.abort(new Error('never mind'));
     const waited = sluice.withLease({ ...etl, signal: caller.signal, onQueued }, () => {});
     await expect(waited).rejects.toThrow('never mind');
-    expect(await totals()).toMatchObject({ running: 0, queued: 0 });
+    await expect.poll(totals, patiently).toMatchObject({ running: 0, queued: 0 });
   });
 
   it('takes one slot when replies are lost, and frees one that it never heard of', async () => {
@@ -132,7 +134,7 @@ describe('withLease', () => {
     loseNextReply(() => caller.abort(new Error('never mind')));
     const abandoned = sluice.withLease({ ...etl, signal: caller.signal }, () => {});
     await expect(abandoned).rejects.toThrow('never mind');
-    expect(await totals()).toMatchObject({ running: 0 });
+    await expect.poll(totals, patiently).toMatchObject({ running: 0 });
   });
 
   it.each([

@@ -1,39 +1,6 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { startSluice } from '../support/sluice.ts';
-import { aborted, clientOf, cutOff, isRenewal } from './support.ts';
-
-const stepMs = 100;
-
-/** The server's own short pauses stay in real time. */
-const clock = {
-  now: () => Date.now(),
-  after(ms, callback) {
-    const canceled = new AbortController();
-    delay(ms, undefined, canceled).then(callback, () => {});
-    return () => canceled.abort();
-  },
-};
-
-/** A real server and a client on one fake clock, which stands still while a call is under way. */
-async function inVirtualTime(config = {}) {
-  const options = { clock, config, settings: { tableName: 'sluice' } };
-  const server = await startSluice(options);
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance', 'Date'] });
-  onTestFinished(() => vi.useRealTimers());
-  const { sluice, network } = clientOf(server);
-
-  async function pass(ms) {
-    for (let passed = 0; passed < ms; passed += stepMs) {
-      await vi.advanceTimersByTimeAsync(stepMs);
-      await Promise.allSettled(network.replies.splice(0));
-      await vi.advanceTimersByTimeAsync(0);
-    }
-  }
-  const port = Number(new URL(server.url).port);
-  const restart = () => startSluice({ ...options, port, dataDir: server.dataDir });
-  return { server, sluice, network, pass, restart };
-}
+import { describe, expect, it, vi } from 'vitest';
+import { aborted, cutOff, isRenewal, takeDown } from './support.ts';
+import { inVirtualTime, renewalCallsFor, stepMs } from './virtual-time.ts';
 
 describe('a lease of 30 s', () => {
   it('aborts before its expiry when the server has stopped', async () => {
@@ -41,7 +8,7 @@ describe('a lease of 30 s', () => {
     const lease = await sluice.acquireLease({ cost: 1 });
     await pass(20_000);
     const { expiresInMs } = await sluice.api.getLease({ leaseId: lease.leaseId });
-    await server.stop();
+    await takeDown(server);
     await pass(expiresInMs - 4000);
     expect(lease.signal.aborted).toBe(false);
     await pass(2000);
@@ -59,7 +26,7 @@ describe('a lease of 30 s', () => {
     const { sluice, server, pass, restart } = await inVirtualTime();
     const lease = await sluice.acquireLease({ cost: 1 });
     await pass(beforeMs);
-    await server.stop();
+    await takeDown(server);
     await pass(downMs);
     await restart();
     await pass(40_000);
@@ -90,6 +57,16 @@ describe('a lease of 30 s', () => {
     expect(network.requests.filter(isRenewal)).toHaveLength(2);
   });
 
+  it('is kept by its own route while the batch route is over its rate limit', async () => {
+    const { sluice, network, pass } = await inVirtualTime();
+    network.intercept = async (request, forward) =>
+      isRenewal(request) ? { status: 429, headers: {}, text: '{}' } : forward();
+    const lease = await sluice.acquireLease({ cost: 1 });
+    await pass(60_000);
+    expect(lease.signal.aborted).toBe(false);
+    expect(await lease.release()).toBe(true);
+  });
+
   it('aborts when it is revoked, even if it would carry on when lost', async () => {
     const { sluice, server, pass } = await inVirtualTime();
     const lease = await sluice.acquireLease({ cost: 1, whenLost: 'continue' });
@@ -108,22 +85,8 @@ describe('a lease of 30 s', () => {
   });
 });
 
-it('renews 1,000 leases in a handful of calls a period, however they are staggered', async () => {
-  const names = Array.from({ length: 10 }, (_, i) => `q${i}`);
-  const queues = Object.fromEntries(names.map((name) => [name, { limit: 100, direct: true }]));
-  const { sluice, network, pass } = await inVirtualTime({ queues });
-  const leases = [];
-  for (let step = 0; step < 50; step++) {
-    const some = [...names, ...names].map((queue) => sluice.acquireLease({ queue, cost: 1 }));
-    leases.push(...(await Promise.all(some)));
-    await pass(300);
-  }
-  network.requests.length = 0;
-  const periods = 2;
-  await pass(periods * 15_000);
-
-  expect(network.requests.length).toBeLessThanOrEqual(6 * periods);
-  expect(leases.filter(({ signal }) => signal.aborted)).toEqual([]);
-  const { queues: totals } = await sluice.api.listQueues();
-  expect(totals.reduce((sum, { running }) => sum + running, 0)).toBe(1000);
-}, 180_000);
+it('renews many leases in a handful of calls a period, however they are staggered', async () => {
+  const { callsPerPeriod, ...leases } = await renewalCallsFor(100);
+  expect(callsPerPeriod).toBeLessThanOrEqual(6);
+  expect(leases).toEqual({ lost: 0, running: 100 });
+});

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { onTestFinished } from 'vitest';
 import { Sluice } from '../../clients/sdk/index.ts';
 import { nodeTransport } from '../../clients/sdk/node/http.ts';
 
@@ -10,14 +13,22 @@ export function clientOf(server, caller = server.as('ann'), options = {}) {
   const transport = (request, signal) => {
     const seen = { ...request, path: new URL(request.url).pathname, signal };
     network.requests.push(seen);
-    return network.intercept(seen, () => {
-      const reply = nodeTransport(request, signal);
+    return network.intercept(seen, (changes = {}) => {
+      const reply = nodeTransport({ ...request, ...changes }, signal);
       network.replies.push(reply);
       return reply;
     });
   };
   const sluice = new Sluice({ url: server.url, token: () => caller.token, transport, ...options });
   return { sluice, network };
+}
+
+/** Stops a server, and cuts every connection to its port, so that no other test's server takes it. */
+export async function takeDown(server) {
+  await server.stop();
+  const standIn = createServer((socket) => socket.resetAndDestroy());
+  await once(standIn.listen(new URL(server.url).port, '127.0.0.1'), 'listening');
+  onTestFinished(() => once(standIn.close(), 'close'));
 }
 
 export function aborted(signal) {

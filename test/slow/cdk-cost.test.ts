@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import {
   granted,
-  inTurn,
   oneQueue,
   putConfig,
   queued,
@@ -13,6 +12,7 @@ import {
   states,
 } from '../admission/lease-calls.ts';
 import { meter } from '../cdk/table-meter.ts';
+import { inTurn } from '../support/repeat.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 
 const dollarsPerMillion = {

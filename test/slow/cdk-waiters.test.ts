@@ -1,23 +1,19 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { checkProps } from '../../infra/cdk/check-props.ts';
 import { concurrencyPlan } from '../../infra/cdk/concurrency.ts';
 import { matchRoute } from '../../infra/local/match-route.ts';
-import { atOnce, oneQueue, putConfig, totals } from '../admission/lease-calls.ts';
-import { clientOf } from '../sdk/support.ts';
-import { startSluice } from '../support/sluice.ts';
-import { startStoreProxy } from '../support/store-proxy.ts';
+import { oneQueue, totals } from '../admission/lease-calls.ts';
+import { inVirtualTime } from '../sdk/virtual-time.ts';
+import { atOnce } from '../support/repeat.ts';
 
 const [holders, waiters] = [5, 100];
 
 /** API Gateway's token bucket for each route. It counts what it refuses, by function. */
-async function startThrottle(url, { routeRates, defaultRate }) {
-  const proxy = await startStoreProxy(url);
-  onTestFinished(proxy.stop);
+function throttle({ routeRates, defaultRate }) {
   const buckets = new Map();
   const refused = {};
-  proxy.intercept = ({ action, path }, forward) => {
-    const { route } = matchRoute(action, path);
+  async function intercept({ method, path }, forward) {
+    const { route } = matchRoute(method, path);
     const rate = routeRates.get(route) ?? defaultRate;
     const at = performance.now();
     const last = buckets.get(route) ?? { tokens: rate, at };
@@ -25,29 +21,39 @@ async function startThrottle(url, { routeRates, defaultRate }) {
     buckets.set(route, { tokens: tokens >= 1 ? tokens - 1 : tokens, at });
     if (tokens >= 1) return forward();
     refused[route.lambda] = (refused[route.lambda] ?? 0) + 1;
-    return { status: 429, body: '{"message":"Too Many Requests"}' };
-  };
-  return { url: proxy.url, refused };
+    return { status: 429, headers: {}, text: '{"message":"Too Many Requests"}' };
+  }
+  return { intercept, refused };
 }
 
 it(`keeps holders' leases, and serves ${waiters} waiting processes, under the default limits`, async () => {
   const plan = concurrencyPlan(checkProps('Sluice', {}));
-  const server = await startSluice({ settings: { heldWaiters: plan.heldWaiters } });
-  await putConfig(server.admin, oneQueue({ limit: holders }));
-  const { url, refused } = await startThrottle(server.url, plan);
-  const newProcess = () => clientOf(server, server.as('ann'), { url }).sluice;
+  const { server, newClient, pass } = await inVirtualTime(oneQueue({ limit: holders }), {
+    heldWaiters: plan.heldWaiters,
+  });
+  const { intercept, refused } = throttle(plan);
+  function newProcess() {
+    const { sluice, network } = newClient();
+    network.intercept = intercept;
+    return sluice;
+  }
 
   const held = await atOnce(holders, () => newProcess().acquireLease({ queue: 'q' }));
-  const served = atOnce(waiters, async (index) => {
-    await delay(100 * index);
-    return newProcess().withLease({ queue: 'q' }, () => 'ran');
-  });
+  const ends = [];
+  const noteEnd = (end) => ends.push(end);
+  for (let index = 0; index < waiters; index++) {
+    const work = newProcess().withLease({ queue: 'q' }, () => 'ran');
+    work.then(noteEnd, noteEnd);
+    await pass(100);
+  }
   // Long enough that each holder must renew three times.
-  await delay(65_000);
+  await pass(55_000);
   expect(held.filter(({ signal }) => signal.aborted)).toEqual([]);
   expect(await totals(server.admin)).toMatchObject({ running: holders, queued: waiters });
 
   await Promise.all(held.map((lease) => lease.release()));
-  expect(await served).toEqual(Array(waiters).fill('ran'));
+  while (ends.length < waiters) await pass(1000);
+  expect(ends).toEqual(Array(waiters).fill('ran'));
   expect(refused.release).toBeUndefined();
+  console.log('TMP', refused, performance.now());
 });

@@ -44,7 +44,11 @@ export async function serveIn(cwd, command) {
     process.kill(-server.pid, 'SIGTERM');
     await closed;
   });
-  const failed = closed.then(() => Promise.reject(new Error(`${command} has ended`)));
-  const [banner] = await Promise.race([once(createInterface(server.stdout), 'line'), failed]);
-  return /http:[^\s,]+/.exec(banner)[0];
+  return new Promise((resolve, reject) => {
+    closed.then(() => reject(new Error(`${command} has ended`)));
+    createInterface(server.stdout).on('line', (line) => {
+      const url = /listening on (http:[^\s,]+)/.exec(line)?.[1];
+      if (url) resolve(url);
+    });
+  });
 }
