@@ -56,11 +56,13 @@ it.each([
 });
 
 it('cuts a page into its jobs wherever its chunks end', () => {
-  const jobs = [{ sql: '"}\\' }, { list: [{}] }];
-  const found = [];
-  const records = new JsonRecords((text) => found.push(JSON.parse(text)));
-  for (const character of JSON.stringify({ jobs, nextCursor: 'c' }, null, 2))
-    records.write(character);
-  records.end();
-  expect(found).toEqual([...jobs, { jobs: [], nextCursor: 'c' }]);
+  const jobs = [{ sql: 'a"}b\\' }, { list: [{}] }];
+  const page = JSON.stringify({ jobs, nextCursor: 'c' }, null, 2);
+  for (let length = 1; length <= page.length; length++) {
+    const found = [];
+    const records = new JsonRecords((text) => found.push(JSON.parse(text)));
+    for (let at = 0; at < page.length; at += length) records.write(page.slice(at, at + length));
+    records.end();
+    expect(found).toEqual([...jobs, { jobs: [], nextCursor: 'c' }]);
+  }
 });

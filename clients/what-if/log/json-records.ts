@@ -3,6 +3,7 @@ import { lineError, maxRecordLength } from './line-error.ts';
 const [newline, quote, backslash, openBrace, closeBrace, openBracket] = [...'\n"\\{}['].map((c) =>
   c.charCodeAt(0),
 );
+const plainText = /[^"\\\n]*/y;
 const pageOpening = /^\{\s*"jobs"\s*:\s*$/;
 
 /**
@@ -68,6 +69,7 @@ export class JsonRecords {
   /** Takes characters up to the end of the record or the chunk. */
   #inRecord(chunk: string, from: number): number {
     for (let at = from; at < chunk.length; at++) {
+      if (this.#inString && !this.#isEscaped) at = endOfPlainText(chunk, at);
       const code = chunk.charCodeAt(at);
       if (code === newline) {
         if (this.#inString) throw this.#cutOff();
@@ -95,4 +97,11 @@ export class JsonRecords {
   #cutOff(): Error {
     return lineError(this.#firstLine, 'this record is cut off. Remove it, or copy the log again.');
   }
+}
+
+/** Most of a log is the text of its strings, in which only a quote, an escape or a newline matters. */
+function endOfPlainText(chunk: string, from: number): number {
+  plainText.lastIndex = from;
+  plainText.test(chunk);
+  return Math.min(plainText.lastIndex, chunk.length - 1);
 }

@@ -19,12 +19,27 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
 
   return (index: number, rank: string): LeaseRecord => {
     const user = log.users[log.user.at(index)] as string;
-    const { groups = [], workloadClass = 'GENERAL', ...traits } = log.traitsOf(index);
-    const owner = { user, groups: groups.concat(groupsByUser?.get(user) ?? []) };
+    const traits = log.traitsOf(index);
+    const { workloadClass = 'GENERAL', queryType, tag, label, engine, queue } = traits;
+    const groups = (traits.groups ?? []).concat(groupsByUser?.get(user) ?? []);
     const logged = log.cost.at(index);
-    const fallback = traits.queue === undefined ? 0 : undefined;
+    const fallback = queue === undefined ? 0 : undefined;
     const cost = Number.isNaN(logged) ? fallback : logged;
-    const request = { cost, workloadClass, attempt: 0, ttlSeconds: 30, waitSeconds: 0, ...traits };
-    return draftLease(allDirect, owner, request, { now: log.arrivedAt.at(index), rank });
+    // One literal with every field, since routing copies it, and that is slow if fields are added.
+    const request = {
+      user,
+      groups,
+      cost,
+      workloadClass,
+      queryType,
+      tag,
+      label,
+      engine,
+      queue,
+      attempt: 0,
+      ttlSeconds: 30,
+      waitSeconds: 0,
+    };
+    return draftLease(allDirect, { user, groups }, request, { now: log.arrivedAt.at(index), rank });
   };
 }

@@ -17,6 +17,8 @@ interface Link<Waiter> {
 }
 
 interface Lane<Waiter> extends Place {
+  /** Whether it is among the open lanes. */
+  isOpen: boolean;
   head: Link<Waiter>;
   tail: Link<Waiter>;
 }
@@ -60,7 +62,14 @@ export class Line<Waiter extends Contender> {
       lane.tail = link;
       return;
     }
-    const added = { priority: waiter.priority, entries: 0, turn: '', head: link, tail: link };
+    const added = {
+      priority: waiter.priority,
+      entries: 0,
+      turn: '',
+      isOpen: false,
+      head: link,
+      tail: link,
+    };
     this.#lanesByUser.set(this.#ownerOf(waiter), [...lanes, added]);
     this.#place(added);
   }
@@ -72,29 +81,35 @@ export class Line<Waiter extends Contender> {
     const lane = lanes.find(({ head }) => head.waiter === waiter);
     if (!lane) throw new Error('Only the head of a lane can leave it.');
     this.size--;
-    this.#open.delete(lane);
     if (lane.head.next) {
       lane.head = lane.head.next;
       this.#place(lane);
-    } else if (lanes.length === 1) this.#lanesByUser.delete(owner);
+      return;
+    }
+    this.#open.delete(lane);
+    if (lanes.length === 1) this.#lanesByUser.delete(owner);
     else lanes.splice(lanes.indexOf(lane), 1);
   }
 
   /** To be called whenever the tally of a user in this queue has changed. */
   recount(user: string): void {
-    for (const lane of this.#lanesByUser.get(user) ?? []) {
-      this.#open.delete(lane);
-      this.#place(lane);
-    }
+    for (const lane of this.#lanesByUser.get(user) ?? []) this.#place(lane);
   }
 
+  /** Puts a lane where its head and its user's tally now have it. */
   #place(lane: Lane<Waiter>): void {
     const { hasUserLanes, fairShare, userCap = Infinity } = this.#queue;
     const { user, rank } = lane.head.waiter;
-    const entries = hasUserLanes ? this.#standing.tally.ofUser(this.#queue, user) : 0;
-    lane.entries = fairShare ? entries : 0;
-    lane.turn = fairShare ? user : rank;
-    if (entries < userCap) this.#open.add(lane);
+    const held = hasUserLanes ? this.#standing.tally.ofUser(this.#queue, user) : 0;
+    const entries = fairShare ? held : 0;
+    const turn = fairShare ? user : rank;
+    const isOpen = held < userCap;
+    if (entries === lane.entries && turn === lane.turn && isOpen === lane.isOpen) return;
+    if (lane.isOpen) this.#open.delete(lane);
+    lane.entries = entries;
+    lane.turn = turn;
+    lane.isOpen = isOpen;
+    if (isOpen) this.#open.add(lane);
   }
 
   #ownerOf({ user }: Waiter): string {
@@ -103,6 +118,6 @@ export class Line<Waiter extends Contender> {
 }
 
 function byPlace(a: Place, b: Place): number {
-  const byTurn = a.turn < b.turn ? -1 : Number(a.turn !== b.turn);
-  return b.priority - a.priority || a.entries - b.entries || byTurn;
+  const lead = b.priority - a.priority || a.entries - b.entries;
+  return lead || (a.turn < b.turn ? -1 : Number(a.turn !== b.turn));
 }

@@ -19,9 +19,9 @@ export const fates = [
   'rejected-by-rule',
 ] as const;
 
-export type Fate = (typeof fates)[number];
+type Fate = (typeof fates)[number];
 
-export interface ReplayOptions {
+interface ReplayOptions {
   groups?: GroupsByUser;
   onProgress?: (queriesDone: number) => void;
 }
@@ -31,9 +31,13 @@ interface Claim extends Contender {
   index: number;
   gate: VirtualGate<Claim>;
   maxRunMs: number;
-  holds: boolean;
-  /** When it releases its slot, or else when it times out. */
-  dueAt: number;
+  isGranted: boolean;
+}
+
+/** When a claim releases its slot, or when it times out. */
+interface Deadline {
+  at: number;
+  claim: Claim;
 }
 
 const progressEvery = 16_384;
@@ -52,7 +56,9 @@ export class Replay {
   readonly wouldWait: Column;
   readonly #fate: Column;
   readonly #log: QueryLog;
-  readonly #agenda = new SortedList<Claim>(byDueTime);
+  readonly #releases = new SortedList<Deadline>(byTime);
+  /** A grant leaves its timeout here, since finding it in a long line costs more than skipping it. */
+  readonly #timeouts = new SortedList<Deadline>(byTime);
   #now = 0;
 
   constructor(log: QueryLog, config: Config, options: ReplayOptions = {}) {
@@ -95,34 +101,48 @@ export class Replay {
       const { queue, priority, maxRunMs = Infinity, queueTimeoutMs = Infinity } = lease;
       const gate = this.gates.get(queue);
       const user = userTags[log.user.at(index)] as string;
-      const dueAt = now + queueTimeoutMs;
       this.queue.set(index, queueNumbers.get(queue) ?? -1);
-      if (!gate) this.#end(index, 'rejected-by-rule');
-      else
-        this.#arrive({ queue, user, priority, rank, index, gate, maxRunMs, holds: false, dueAt });
+      if (gate) {
+        const claim = { queue, user, priority, rank, index, gate, maxRunMs, isGranted: false };
+        this.#arrive(claim, now + queueTimeoutMs);
+      } else this.#end(index, 'rejected-by-rule');
     }
     this.#advanceTo(Number.MAX_VALUE);
   }
 
-  #arrive(claim: Claim): void {
+  #arrive(claim: Claim, timeoutAt: number): void {
     const { index, gate } = claim;
     this.wouldWait.set(index, Number(gate.wouldWait(claim)));
-    const refusal = gate.arrive(claim, claim.dueAt > this.#now);
+    const refusal = gate.arrive(claim, timeoutAt > this.#now);
     if (refusal) this.#end(index, refusal);
-    else if (!claim.holds && claim.dueAt < Infinity) this.#agenda.add(claim);
+    else if (!claim.isGranted && timeoutAt < Infinity) this.#timeouts.add({ at: timeoutAt, claim });
   }
 
+  /** At one instant, releases come before timeouts, as a waiter that finds itself a holder stays. */
   #advanceTo(time: number): void {
-    for (let due = this.#agenda.first(); due && due.dueAt <= time; due = this.#agenda.first()) {
-      this.#agenda.delete(due);
-      this.#now = due.dueAt;
-      if (due.holds) due.gate.release(due);
-      else {
-        this.#endWait(due);
-        this.#end(due.index, 'queue-timeout');
-        due.gate.giveUp(due);
-      }
+    for (;;) {
+      const [release, timeout] = [this.#releases.first(), this.#timeouts.first()];
+      if (release && release.at <= Math.min(time, timeout?.at ?? time)) this.#release(release);
+      else if (timeout && timeout.at <= time) this.#timeOut(timeout);
+      else return;
     }
+  }
+
+  #release(deadline: Deadline): void {
+    const { at, claim } = deadline;
+    this.#releases.delete(deadline);
+    this.#now = at;
+    claim.gate.release(claim);
+  }
+
+  #timeOut(deadline: Deadline): void {
+    const { at, claim } = deadline;
+    this.#timeouts.delete(deadline);
+    if (claim.isGranted) return;
+    this.#now = at;
+    this.#endWait(claim);
+    this.#end(claim.index, 'queue-timeout');
+    claim.gate.giveUp(claim);
   }
 
   #grant(claim: Claim): void {
@@ -131,10 +151,8 @@ export class Replay {
     this.#endWait(claim);
     this.heldMs.set(claim.index, heldMs);
     this.#end(claim.index, heldMs < runMs ? 'runtime-exceeded' : 'released');
-    this.#agenda.delete(claim);
-    claim.holds = true;
-    claim.dueAt = this.#now + heldMs;
-    this.#agenda.add(claim);
+    claim.isGranted = true;
+    this.#releases.add({ at: this.#now + heldMs, claim });
   }
 
   #endWait({ index }: Claim): void {
@@ -146,7 +164,6 @@ export class Replay {
   }
 }
 
-/** At one instant, releases come before timeouts, as a waiter that finds itself a holder stays. */
-function byDueTime(a: Claim, b: Claim): number {
-  return a.dueAt - b.dueAt || Number(b.holds) - Number(a.holds) || a.index - b.index;
+function byTime(a: Deadline, b: Deadline): number {
+  return a.at - b.at || a.claim.index - b.claim.index;
 }

@@ -27,7 +27,11 @@ export interface Figures {
 export type Waits = Record<'mean' | 'p50' | 'p95' | 'p99' | 'max', number>;
 
 /** The figures of the queries at these places in the log. */
-export function figuresOf(replay: Replay, places: Uint32Array): Figures {
+export function figuresOf(
+  replay: Replay,
+  places: Uint32Array,
+  waits = sortedWaits(replay, places),
+): Figures {
   const ended = {
     released: 0,
     'runtime-exceeded': 0,
@@ -53,7 +57,7 @@ export function figuresOf(replay: Replay, places: Uint32Array): Figures {
     runtimeExceeded: ended['runtime-exceeded'],
     stranded: ended.stranded,
     wouldWait,
-    waitMs: waitsOf(sortedWaits(replay, places)),
+    waitMs: waitsOf(waits),
     slotMs: rounded(slotMs),
   };
 }

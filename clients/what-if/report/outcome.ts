@@ -39,8 +39,8 @@ export const curvePercents = Array.from({ length: 91 }, (_, step) => 100 - 10 **
 export function outcomeOf(log: QueryLog, config: Config, replay: Replay): Outcome {
   const spanMs = replay.endedAt - log.arrivedAt.at(0);
   const all = new Uint32Array(log.size).map((_, index) => index);
-  const total = figuresOf(replay, all);
   const waits = sortedWaits(replay, all);
+  const total = figuresOf(replay, all, waits);
 
   function slotFigures(name: string, limit: number, places: Uint32Array, peaks?: Peaks) {
     if (places.length === 0 || !peaks) return [];
