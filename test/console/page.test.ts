@@ -35,14 +35,16 @@ it('finds a job by its id, its external id or its SQL, also past the first page'
   await ask(ann, { jobId: 'wanted', externalId: 'run 7', sql: 'SELECT *\n  FROM Rare' });
   await ask(server.as('bob'), { jobId: 'bobs', sql: 'SELECT * FROM rare' });
   server.clock.advance(1000);
-  await atOnce(200, () => ask(ann, { sql: 'SELECT 1' }));
+  await atOnce(12, () => ask(ann, { sql: 'SELECT 1' }));
 
   const { api } = clientOf(server, ann).sluice;
-  const found = async (filter) => (await findJobs(api, filter)).rows.map(({ jobId }) => jobId);
+  const inShortPages = { ...api, listJobs: (input) => api.listJobs({ ...input, limit: 5 }) };
+  const found = async (filter) =>
+    (await findJobs(inShortPages, filter)).rows.map(({ jobId }) => jobId);
   for (const text of ['wanted', 'run 7', '* from rare']) {
     expect(await found({ text })).toEqual(['wanted']);
   }
   expect(await found({ text: 'bobs' })).toEqual([]);
   expect(await found({ until: '2001-01-01T09:00' })).toEqual([]);
-  expect(await found({})).toHaveLength(50);
+  expect(await found({})).toHaveLength(13);
 });

@@ -11,7 +11,7 @@ import {
   renew,
   states,
 } from '../admission/lease-calls.ts';
-import { meter } from '../cdk/table-meter.ts';
+import { storeMeter } from '../bench/store-meter.ts';
 import { inTurn } from '../support/repeat.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 
@@ -57,12 +57,25 @@ const cases = [
   { name: "A waiter's poll, 100 from the front", limit: 1, waiting: 100, work: poll },
 ];
 
+/** Meters the table, but for the configuration, which a function reads by the clock and not by the call. */
+function meterOf(proxy) {
+  const meter = storeMeter();
+  proxy.intercept = async ({ action, text }, forward) => {
+    const [input, reply] = [JSON.parse(text), await forward()];
+    if (input.Key?.pk.S !== 'config') meter.record(action, input, JSON.parse(reply.body));
+    return reply;
+  };
+  return meter;
+}
+
 it.each(cases)('docs/cost.md has the bill for $name', async (scenario) => {
   const { name, limit = 100, running = 1, waiting = 0, calls = 1, work } = scenario;
-  // Time stands still, so that no lease needs renewing sooner on a slow machine.
-  vi.useFakeTimers({ toFake: ['Date'] });
+  // Time stands still, so that no lease needs renewing sooner on a slow machine. A round time takes
+  // fewer bytes to store, so this is none.
+  vi.useFakeTimers({ toFake: ['Date'], now: 1_798_765_432_123 });
   onTestFinished(() => vi.useRealTimers());
   const store = await startSharedStore();
+  const meter = meterOf(store.proxy);
   const sluice = await store.startServer();
   await putConfig(sluice.admin, oneQueue({ limit }));
   const user = sluice.as('arn:aws:iam::111122223333:role/analysts');
@@ -73,14 +86,15 @@ it.each(cases)('docs/cost.md has the bill for $name', async (scenario) => {
   // On Lambda, the function that takes a call has seldom just seen the gate.
   store.clock.advance(1500);
 
-  const { requests, writeUnits, indexUnits, readUnits } = await meter(store, () =>
-    work({ user, leases, clock: store.clock }),
-  );
+  meter.read();
+  await work({ user, leases, clock: store.clock });
+  const { requests, writeUnits, indexWriteUnits, readUnits } = meter.read();
   const dollars =
     calls * dollarsPerMillion.call +
-    (writeUnits + indexUnits) * dollarsPerMillion.writeUnit +
+    writeUnits * dollarsPerMillion.writeUnit +
     readUnits * dollarsPerMillion.readUnit;
-  const row = [name, calls, requests, writeUnits, indexUnits, readUnits, `$${dollars.toFixed(2)}`];
+  const units = [writeUnits - indexWriteUnits, indexWriteUnits, readUnits];
+  const row = [name, calls, requests, ...units, `$${dollars.toFixed(2)}`];
   const page = readFileSync(join(import.meta.dirname, '../../docs/cost.md'), 'utf8');
   expect(
     page

@@ -55,5 +55,4 @@ it(`keeps holders' leases, and serves ${waiters} waiting processes, under the de
   while (ends.length < waiters) await pass(1000);
   expect(ends).toEqual(Array(waiters).fill('ran'));
   expect(refused.release).toBeUndefined();
-  console.log('TMP', refused, performance.now());
 });

@@ -87,7 +87,9 @@ async function runLive(queries, config) {
       const request = { user: run.user, cost: run.cost, waitSeconds: 0 };
       run.lease = (await service.post('/v1/leases', request)).body;
       learn(run, run.lease.state ?? run.lease.code);
-    } else if (run.state === 'granted') {
+      continue;
+    }
+    if (run.state === 'granted') {
       const [state] = await states(service, [run.lease]);
       await release(service, run.lease);
       Object.assign(run, { state: state === 'granted' ? 'released' : state, dueAt: Infinity });
