@@ -26,8 +26,9 @@ const allowed = {
   'infra/local/': ['shared/', 'functions/', 'clients/console/', 'clients/sdk/'],
   'infra/build/': ['shared/', 'infra/', 'clients/'],
   'clients/sdk/': ['shared/'],
-  'clients/what-if/': ['shared/', 'clients/sdk/', 'clients/cli/format.ts'],
-  'clients/console/': ['shared/', 'clients/sdk/'],
+  'clients/text/': [],
+  'clients/what-if/': ['shared/', 'clients/sdk/', 'clients/text/'],
+  'clients/console/': ['shared/', 'clients/sdk/', 'clients/text/'],
   'clients/cli/': ['shared/', 'clients/', 'infra/local/'],
 };
 

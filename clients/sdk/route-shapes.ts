@@ -8,7 +8,7 @@ import { routes } from '../../shared/api/routes.ts';
 
 export { maxLeasesInRenewal } from '../../shared/api/lease-routes.ts';
 
-export interface RouteShape {
+interface RouteShape {
   method: string;
   path: string;
   places: Record<string, 'path' | 'query' | 'header'>;

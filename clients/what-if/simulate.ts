@@ -11,7 +11,7 @@ export interface Candidate {
   config: Config;
 }
 
-export interface SimulateOptions {
+interface SimulateOptions {
   groups?: GroupsByUser;
   onProgress?: (candidate: string, queriesDone: number) => void;
 }

@@ -4,7 +4,7 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import type { Route } from '../../shared/api/route.ts';
 import { routes } from '../../shared/api/routes.ts';
-import { type Role, roles } from '../../shared/core/caller.ts';
+import { hasRole, type Role } from '../../shared/core/caller.ts';
 
 const allRoutes = Object.values<Route>(routes);
 
@@ -16,9 +16,8 @@ export const engineRoutes: Route[] = [
 ];
 
 export function routesOf(role: Role): Route[] {
-  return allRoutes.filter(
-    (route) => route.role === 'anyone' || roles.indexOf(route.role) <= roles.indexOf(role),
-  );
+  const caller = { user: '', groups: [], role };
+  return allRoutes.filter((route) => route.role === 'anyone' || hasRole(caller, route.role));
 }
 
 /**

@@ -6,11 +6,11 @@ import { type LogOptions, readLog } from '../../what-if/log/read-log.ts';
 import { pageOf } from '../../what-if/page/page.ts';
 import { maxConfigs } from '../../what-if/page/style.ts';
 import type { GroupsByUser } from '../../what-if/replay/lease-drafter.ts';
-import { terminalReport } from '../../what-if/report/terminal-report.ts';
 import { percent, queries } from '../../what-if/report/wording.ts';
 import { type Candidate, type Report, simulate } from '../../what-if/simulate.ts';
 import { Failure } from '../failure.ts';
 import { note, StatusLine, show } from '../terminal.ts';
+import { terminalReport } from './simulate-report.ts';
 
 type Options = LogOptions & {
   config?: string[];

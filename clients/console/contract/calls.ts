@@ -19,7 +19,7 @@ export const callNames = [
   'getBundle',
 ] as const;
 
-export type CallName = (typeof callNames)[number];
+type CallName = (typeof callNames)[number];
 
 /** The SDK's own calls, but for these two. */
 export interface ConsoleCalls extends Pick<Api, Exclude<CallName, 'whoami' | 'getOutline'>> {

@@ -7,14 +7,14 @@ import type { Sluice } from '../../sdk/sluice.ts';
 import { assetAt } from './assets.ts';
 import { relay } from './relay.ts';
 
-export interface SiteOptions {
+interface SiteOptions {
   /** Makes the calls of whoever opened the link. */
   client: Sluice;
   /** If given, a visitor may also sign in with a token of their own. */
   clientWith?: (token: string) => Sluice;
 }
 
-export interface ConsoleSite {
+interface ConsoleSite {
   /** What to add to the server's URL to sign in. A browser sends a fragment to no server. */
   signInPath: string;
   /** Answers a request if it is for the console, and says whether it was. */

@@ -24,7 +24,7 @@ export type Launch = Answer<'launch'> & {
 };
 
 /** Cleaning up is a courtesy, since everything expires, so it must not keep a caller waiting. */
-export const briefly = { retryForMs: 1000, timeoutMs: 5000 };
+const briefly = { retryForMs: 1000, timeoutMs: 5000 };
 
 /** Gets a session on a ready engine, and launches one if it has to. */
 export async function acquireEngine(

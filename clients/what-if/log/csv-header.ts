@@ -1,5 +1,5 @@
 import { parse } from 'csv-parse/sync';
-import { excerpt } from '../../cli/format.ts';
+import { excerpt } from '../../text/excerpt.ts';
 import { unitMs } from './durations.ts';
 import { lineError } from './line-error.ts';
 
@@ -28,7 +28,7 @@ export type Field = keyof typeof headings;
 export const timeFields: Field[] = ['submitted', 'start', 'end'];
 export const durationFields: Field[] = ['run', 'duration', 'wait'];
 
-export interface CsvColumn {
+interface CsvColumn {
   index: number;
   heading: string;
   /** What the heading says after its name, as in `duration_ms` or `start (UTC)`. */

@@ -2,7 +2,7 @@ import type { Query } from '../../../shared/routing/match-rule.ts';
 import { Column, percentile } from '../column.ts';
 
 /** What rules can see of a query, beside its user and cost. With `queue`, it stays in that queue. */
-export type Traits = Partial<Omit<Query, 'user' | 'cost'>>;
+type Traits = Partial<Omit<Query, 'user' | 'cost'>>;
 
 export interface LoggedQuery extends Traits {
   /** When it asked for a slot. */
@@ -18,7 +18,7 @@ export interface LeftOut {
   leftOut: string;
 }
 
-export const maxQueries = 20_000_000;
+const maxQueries = 20_000_000;
 const maxDistinct = 2_000_000;
 
 /** The queries of one or more logs. Once it is closed, they are in the order of their arrival. */

@@ -1,10 +1,10 @@
 import type { Config } from '../../../shared/config/config.ts';
 import { configWarnings } from '../../../shared/routing/config-warnings.ts';
-import { duration } from '../../cli/format.ts';
+import { count, duration } from '../../text/quantities.ts';
 import type { QueryLog } from '../log/query-log.ts';
 import type { GroupsByUser } from '../replay/lease-drafter.ts';
 import type { Figures } from './figures.ts';
-import { queries, whole } from './wording.ts';
+import { queries } from './wording.ts';
 
 export const assumptions = [
   'Run times do not change with load: each query holds its slot for as long as it did in the log.',
@@ -20,7 +20,7 @@ export function logNotes(log: QueryLog): string[] {
   const { count: guessed, runMs } = log.guessed;
   return [
     ...log.remarks,
-    ...[...log.leftOut].map(([why, count]) => `Left out: ${whole(count)} ${why}.`),
+    ...[...log.leftOut].map(([why, records]) => `Left out: ${count(records)} ${why}.`),
     guessed > 0 &&
       `No run time, as for one that never got a slot: ${queries(guessed)}, ` +
         `given the log's median of ${duration(runMs)}.`,

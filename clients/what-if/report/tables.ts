@@ -1,7 +1,8 @@
+import { count } from '../../text/quantities.ts';
 import type { Report } from '../simulate.ts';
 import type { Figures } from './figures.ts';
 import type { Outcome, SlotFigures, UserFigures } from './outcome.ts';
-import { percent, waitText, whole } from './wording.ts';
+import { percent, waitText } from './wording.ts';
 
 /** One subject, such as a queue, under one configuration. */
 export interface Row<Shown = Figures> {
@@ -30,15 +31,17 @@ export function tablesOf(report: Report, mostUsers: number): Table[] {
   const totals = rowsOf(report, ({ total }) => [{ name: '', ...total }]);
   const common = commonColumns(totals.map(({ figures }) => figures));
   const slots: Columns<SlotFigures> = {
-    Limit: ({ limit }) => whole(limit),
+    Limit: ({ limit }) => count(limit),
     ...common,
     'Slot use': ({ slotUse }) => (slotUse === null ? undefined : percent(slotUse)),
-    Peak: ({ peakRunning }) => whole(peakRunning),
+    Peak: ({ peakRunning }) => count(peakRunning),
   };
   const ofUsers: Columns<UserFigures> = {
     ...common,
     'Slot share': ({ slotShare }) => percent(slotShare),
   };
+  const queueRows = rowsOf(report, ({ queues }) => queues);
+  const capacityRows = rowsOf(report, ({ capacities }) => capacities);
   const shown = worstOff(report, mostUsers);
   const userRows = rowsOf(
     report,
@@ -47,26 +50,12 @@ export function tablesOf(report: Report, mostUsers: number): Table[] {
   );
   const footnote =
     shown.size < report.log.users
-      ? `These ${shown.size} of ${whole(report.log.users)} users fare worst. For more, add --users N or --json.`
+      ? `These ${shown.size} of ${count(report.log.users)} users fare worst. For more, add --users N or --json.`
       : undefined;
   return [
     { title: 'All queries', ...cellsOf(totals, common) },
-    {
-      title: 'Queues',
-      subject: 'Queue',
-      ...cellsOf(
-        rowsOf(report, (o) => o.queues),
-        slots,
-      ),
-    },
-    {
-      title: 'Capacities',
-      subject: 'Capacity',
-      ...cellsOf(
-        rowsOf(report, (o) => o.capacities),
-        slots,
-      ),
-    },
+    { title: 'Queues', subject: 'Queue', ...cellsOf(queueRows, slots) },
+    { title: 'Capacities', subject: 'Capacity', ...cellsOf(capacityRows, slots) },
     { title: 'Users', subject: 'User', ...cellsOf(userRows, ofUsers), footnote },
   ].filter(({ rows }) => rows.length > 0);
 }
@@ -95,16 +84,16 @@ function commonColumns(totals: Figures[]): Columns<Figures> {
     ({ waitMs }: Figures) =>
       waitMs ? waitText(waitMs[key]) : undefined;
   const ifAny = (heading: string, key: 'runtimeExceeded' | 'stranded' | 'wouldWait') =>
-    totals.some((total) => total[key] > 0) && { [heading]: (f: Figures) => whole(f[key]) };
+    totals.some((total) => total[key] > 0) && { [heading]: (f: Figures) => count(f[key]) };
   return {
-    Queries: ({ queries }) => whole(queries),
+    Queries: ({ queries }) => count(queries),
     Waited: ({ waited, queries }) => percent(waited / queries),
     'Wait p50': wait('p50'),
     p95: wait('p95'),
     p99: wait('p99'),
     Max: wait('max'),
-    Timeouts: ({ timedOut }) => whole(timedOut),
-    Rejected: ({ queueFull, rejectedByRule }) => whole(queueFull + rejectedByRule),
+    Timeouts: ({ timedOut }) => count(timedOut),
+    Rejected: ({ queueFull, rejectedByRule }) => count(queueFull + rejectedByRule),
     ...ifAny('Cut short', 'runtimeExceeded'),
     ...ifAny('Stranded', 'stranded'),
     ...ifAny('Would wait', 'wouldWait'),
@@ -120,11 +109,11 @@ function cellsOf<Shown>(rows: Row<Shown>[], columns: Columns<Shown>) {
 }
 
 /** The users who lose the most queries under any configuration, then those who wait the longest. */
-function worstOff({ configs }: Report, count: number): Set<string> {
+function worstOff({ configs }: Report, most: number): Set<string> {
   const lost = ({ queries, ran, runtimeExceeded }: Figures) => queries - ran + runtimeExceeded;
   const waitedMs = ({ waitMs, ran, timedOut }: Figures) => (waitMs?.mean ?? 0) * (ran + timedOut);
   const ranked = configs
     .flatMap(({ users }) => users)
     .sort((a, b) => lost(b) - lost(a) || waitedMs(b) - waitedMs(a) || b.queries - a.queries);
-  return new Set([...new Set(ranked.map(({ name }) => name))].slice(0, count));
+  return new Set([...new Set(ranked.map(({ name }) => name))].slice(0, most));
 }

@@ -1,10 +1,7 @@
-import { duration } from '../../cli/format.ts';
+import { duration, plural } from '../../text/quantities.ts';
 import type { Report } from '../simulate.ts';
 
-export const whole = (count: number): string => count.toLocaleString('en');
-
-export const queries = (count: number): string =>
-  `${whole(count)} ${count === 1 ? 'query' : 'queries'}`;
+export const queries = (count: number): string => plural(count, 'query', 'queries');
 
 export const waitText = (ms: number): string => (ms === 0 ? '0' : duration(ms));
 
@@ -13,7 +10,7 @@ export function percent(part: number): string {
 }
 
 export function headline({ log }: Report): string {
-  const users = `${whole(log.users)} ${log.users === 1 ? 'user' : 'users'}`;
+  const users = plural(log.users, 'user');
   const span = duration(Date.parse(log.to) - Date.parse(log.from));
   const from = `${log.from.slice(0, 19).replace('T', ' ')} UTC`;
   return `${queries(log.queries)} of ${users}, arriving over ${span} from ${from}`;

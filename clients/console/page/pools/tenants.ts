@@ -1,8 +1,7 @@
 import type { EngineView } from '../../../../shared/pools/pool-schemas.ts';
 
 /** One tenant's engines of one type. */
-export interface TenantRow
-  extends Pick<EngineView, 'tenant' | 'shareLevel' | 'engineType' | 'host'> {
+interface TenantRow extends Pick<EngineView, 'tenant' | 'shareLevel' | 'engineType' | 'host'> {
   key: string;
   engines: EngineView[];
 }

@@ -1,7 +1,7 @@
-import { excerpt, table } from '../../cli/format.ts';
-import type { Report } from '../simulate.ts';
-import { type Table, tablesOf } from './tables.ts';
-import { headline, remarksOf } from './wording.ts';
+import { type Table, tablesOf } from '../../what-if/report/tables.ts';
+import { headline, remarksOf } from '../../what-if/report/wording.ts';
+import type { Report } from '../../what-if/simulate.ts';
+import { excerpt, table } from '../format.ts';
 
 export function terminalReport(report: Report, mostUsers = 10): string[] {
   const isComparison = report.configs.length > 1;
