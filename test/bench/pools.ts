@@ -1,18 +1,13 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import pMap from 'p-map';
-import { startLocalServer } from '../../infra/local/local-server.ts';
-import { systemClock } from '../../shared/core/clock.ts';
 import { distinct, poolCalls } from '../pools/pool-calls.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { atOnce, inTurn } from '../support/repeat.ts';
-import { startStoreProxy } from '../support/store-proxy.ts';
-import { percentile, secret, startRelay, startRig } from './rig.ts';
+import { withCountedServer } from './counted-server.ts';
+import { percentile, secret, startRig } from './rig.ts';
 
 const hourSeconds = 3600;
 const pools = { heartbeatTimeoutSeconds: hourSeconds, sessionTtlSeconds: hourSeconds };
-const fleetSize = 1000;
 
 /** Engine pools over HTTP, with `hopMs` a round trip to Sluice and from there to the store. */
 export async function benchPools({ hopMs }) {
@@ -24,8 +19,8 @@ export async function benchPools({ hopMs }) {
       acquireOnBusyEngineMs: await busyEngine(as('busy')),
       emptySlot: await emptySlot(as('herd')),
       enginesForSixSessions: await enginesStarted(as),
-      fleet: await fleet(rig, hopMs),
-      storeRoundTrips: await storeRoundTrips(rig),
+      burstOnEmptyPool: await burst(as, rig.store),
+      storeRoundTrips: await storeRoundTrips(),
     };
   } finally {
     rig.stop();
@@ -67,12 +62,12 @@ async function emptySlot(caller) {
     const answer = await caller.acquire({ waitSeconds: 20 });
     if (answer.action !== 'launch') return answer;
     launches++;
-    await new Promise((resolve) => setTimeout(resolve, 1000));
+    await delay(1000);
     registeredAt = performance.now();
     await caller.register(answer);
     return caller.acquire({ sessionId: answer.sessionId });
   });
-  const allConnectedMs = rounded(performance.now() - registeredAt);
+  const allConnectedMs = performance.now() - registeredAt;
   return { launches, endpoints: distinct(sessions, 'endpoint').length, allConnectedMs };
 }
 
@@ -84,78 +79,34 @@ async function enginesStarted(as) {
     await inTurn(trials, (trial) =>
       atOnce(6, () => as(`${policy}-${trial}`).connect(ways[policy], launches)),
     );
-    return rounded(launches.length / trials);
+    return launches.length / trials;
   };
   return { ADAPTIVE: await mean('ADAPTIVE'), RANDOM: await mean('RANDOM') };
 }
 
-/** Listing and cleanup with 1,000 engines of 200 users, on a table of their own. */
-async function fleet(rig, hopMs) {
-  const relay = await startRelay(rig.store.url, hopMs);
-  let aheadMs = 0;
-  const clock = { now: () => Date.now() + aheadMs, after: systemClock.after };
-  const options = { dynamodbEndpoint: relay.url, clock, settings: { tableName: 'fleet' } };
-  return withServer(options, async (server) => {
-    const front = await startRelay(server.url, hopMs);
-    const as = (user, groups = []) => httpCaller(front.url, { secret, user, groups });
-    const admin = as('admin', ['sluice-admins']);
-    const start = (_, i) => poolCalls(admin).start({ user: `u${i % 200}`, subdomain: `d${i}` });
-    try {
-      await pMap(Array(fleetSize).fill(0), start, { concurrency: 16 });
-      const figures = {
-        engines: await listAll(admin),
-        listOwnMs: await timed(() => listAll(as('u7'))),
-        listAllMs: await timed(() => listAll(admin)),
-        cleanUpLiveMs: await timed(server.cleanUp),
-      };
-      aheadMs = 2 * hourSeconds * 1000;
-      return { ...figures, cleanUpDeadMs: await timed(server.cleanUp) };
-    } finally {
-      front.stop();
-    }
-  }).finally(relay.stop);
+/** 36 callers at once on an empty pool of 9, until each has a lock or a launch to wait for. */
+function burst(as, store) {
+  const [callers, trials] = [36, 5];
+  return byWay(async (wish, way) => {
+    await store.readMeter();
+    const startedAt = performance.now();
+    await inTurn(trials, (trial) => {
+      const caller = as(`burst-${way}-${trial}`);
+      return atOnce(callers, () => caller.acquire(wish));
+    });
+    const allAnsweredMs = (performance.now() - startedAt) / trials;
+    const { requests } = await store.readMeter();
+    return { requestsPerCaller: requests / callers / trials, allAnsweredMs };
+  });
 }
 
-/** Store requests that wait for each other, counted with each reply held back for a while. */
-async function storeRoundTrips(rig) {
-  const proxy = await startStoreProxy(rig.store.url);
-  const now = Date.now();
-  const clock = { now: () => now, after: systemClock.after };
-  const options = { dynamodbEndpoint: proxy.url, clock, settings: { tableName: 'trips' } };
-  return withServer(options, async ({ url }) => {
+/** Store requests that wait for each other, in acquiring a live engine. */
+function storeRoundTrips() {
+  return withCountedServer({ pools }, async ({ url, costOf }) => {
     const caller = poolCalls(httpCaller(url, { secret, user: 'tom', groups: [] }));
     await inTurn(9, () => caller.start(ways.POLLING));
-    let trips = 0;
-    let inFlight = 0;
-    proxy.intercept = async (_request, forward) => {
-      if (inFlight++ === 0) trips++;
-      await new Promise((resolve) => setTimeout(resolve, 100));
-      return forward().finally(() => inFlight--);
-    };
-    return byWay(async (wish) => {
-      trips = 0;
-      await caller.acquire(wish);
-      return trips;
-    });
-  }).finally(proxy.stop);
-}
-
-/** A server in this process, for what needs its clock or its cleanup. */
-async function withServer(options, work) {
-  const dataDir = await mkdtemp(join(tmpdir(), 'sluice-bench-'));
-  const server = await startLocalServer({
-    port: 0,
-    dataDir,
-    secret,
-    config: { pools },
-    ...options,
+    return byWay(async (wish) => (await costOf(() => caller.acquire(wish))).cost.roundTrips);
   });
-  try {
-    return await work(server);
-  } finally {
-    await server.stop();
-    await rm(dataDir, { recursive: true, force: true });
-  }
 }
 
 async function medianAcquireMs(caller, wish) {
@@ -167,29 +118,11 @@ async function medianAcquireMs(caller, wish) {
     await caller.end(session);
     return ms;
   });
-  return rounded(percentile(samples, 0.5));
-}
-
-async function listAll(http) {
-  let count = 0;
-  for (let cursor = ''; cursor !== undefined; ) {
-    const { body } = await http.get(`/v1/engines?limit=500${cursor && `&cursor=${cursor}`}`);
-    count += body.engines.length;
-    cursor = body.nextCursor;
-  }
-  return count;
+  return percentile(samples, 0.5);
 }
 
 async function byWay(measure) {
   const figures = {};
-  for (const [way, wish] of Object.entries(ways)) figures[way] = await measure(wish);
+  for (const [way, wish] of Object.entries(ways)) figures[way] = await measure(wish, way);
   return figures;
 }
-
-async function timed(work) {
-  const startedAt = performance.now();
-  await work();
-  return rounded(performance.now() - startedAt);
-}
-
-const rounded = (value) => Math.round(value * 10) / 10;

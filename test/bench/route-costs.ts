@@ -1,28 +1,43 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { matchRoute } from '../../infra/local/match-route.ts';
+import { routes } from '../../shared/api/routes.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
+import { attemptPath, profile, report, thread } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { inTurn } from '../support/repeat.ts';
-import { startStoreProxy } from '../support/store-proxy.ts';
-import { bodyOf, secret, startStore, withStillServer } from './rig.ts';
+import { withCountedServer } from './counted-server.ts';
+import { bodyOf, secret } from './rig.ts';
 import { writeUnits } from './store-meter.ts';
 
-/** Long enough for all the requests that a server sends together to arrive. */
-const replyDelayMs = 40;
-
-/** What one call of each route asks of the table, on a warm server. S3 requests are not counted. */
+/** What one call of each route asks of the stores, on a warm server. It fails if a route is left out. */
 export function routeCosts() {
   const queues = { free: { limit: 100, direct: true }, full: { limit: 1, direct: true } };
-  return withCountedServer(queues, async (server) => {
+  return withCountedServer({ queues }, async (server) => {
     const figures = {};
+    const uncounted = new Map(Object.entries(routes).map(([name, route]) => [route, name]));
+    let lastRoute;
+    const callers = adminOf(server, ({ method, path }) => {
+      lastRoute = matchRoute(method, path).route;
+    });
     const count = async (name, call) => {
       const { result, cost } = await server.costOf(call);
       figures[name] = cost;
+      uncounted.delete(lastRoute);
       return result && bodyOf(result);
     };
-    for (const calls of [leaseCalls, controlCalls, engineCalls]) await calls(server, count);
+    for (const calls of [leaseCalls, controlCalls, engineCalls, jobCalls]) {
+      await calls({ ...server, ...callers }, count);
+    }
     await count('cleanup', async () => void (await server.cleanUp()));
+    if (uncounted.size > 0) throw new Error(`Not counted: ${[...uncounted.values()].join(', ')}`);
     return figures;
   });
+}
+
+function adminOf({ url }, onReply) {
+  const admin = httpCaller(url, { secret, user: 'admin', groups: ['sluice-admins'] }, onReply);
+  const allocate = (queue, fields) =>
+    admin.post('/v1/leases', { queue, waitSeconds: 0, ...fields });
+  return { admin, allocate };
 }
 
 const leasePath = ({ leaseId }, action = '') => `/v1/leases/${leaseId}${action}`;
@@ -68,6 +83,8 @@ async function controlCalls({ admin }, count) {
   await count('explain', () => admin.post('/v1/routing/explain', { cost: 1 }));
   await count('pause', () => admin.post('/v1/queues/free/pause', {}));
   await count('resume', () => admin.post('/v1/queues/free/resume', {}));
+  await count('pause, 21 wait', () => admin.post('/v1/queues/full/pause', {}));
+  await count('resume, 21 wait', () => admin.post('/v1/queues/full/resume', {}));
   const { body: config, headers } = await admin.get('/v1/config');
   config.queues.free.limit++;
   await count('PUT /v1/config, one limit', () =>
@@ -84,8 +101,37 @@ async function engineCalls({ admin }, count) {
   await count('renew session', () => pool.renew(session));
   await count('end session', () => pool.end(session));
   await count('GET /v1/engines', () => admin.get('/v1/engines'));
+  await count('get engine', () => pool.get(launch));
   await count('drain engine', () => pool.drain(launch));
   await count('engine stopped', () => pool.stopped(launch));
+  const successor = await pool.start();
+  await count('engine unreachable', () => pool.unreachable(successor, {}));
+}
+
+async function jobCalls({ admin }, count) {
+  const path = attemptPath('job');
+  const put = (part, body) => admin.put(`${path}/profile/${part}`, body);
+  await count('put planning part', () => put('planning', { state: 1 }));
+  await count('put executor part', () => put('executors/n0', report(0, [[0, thread(0)]])));
+  await count('get profile, of 2 parts', () => admin.get(`${path}/profile`));
+  await count('put tail part', () => put('tail', profile()));
+  await count('get profile, ended', () => admin.get(`${path}/profile`));
+  await count('get profile, cached', () => admin.get(`${path}/profile`));
+  await count('get diagnosis', () => admin.get(`${path}/diagnosis`));
+  const records = [{ timestamp: Date.now(), message: 'Query started' }];
+  await count('append logs', () => admin.post(`${path}/logs`, { records }));
+  const bundles = '/v1/jobs/job/support-bundle';
+  const { bundleId } = await count('create bundle', () => admin.post(bundles, {}));
+  await count('get bundle', () => admin.get(`${bundles}/${bundleId}`));
+
+  const putWhole = (jobId, query, body) =>
+    admin.put(`${attemptPath(jobId)}/profile/full${query}`, body);
+  await count('put full profile, new job', () => putWhole('whole', '', profile()));
+  const upload = await count('create upload', () => admin.post(`${attemptPath('large')}/uploads`));
+  await fetch(upload.url, { method: 'PUT', body: JSON.stringify(profile()) });
+  await count('put full profile, uploaded', () =>
+    putWhole('large', `?uploadId=${upload.uploadId}`),
+  );
 }
 
 /**
@@ -94,7 +140,8 @@ async function engineCalls({ admin }, count) {
  */
 export function gateSizes() {
   const queues = { 10: { limit: 10, direct: true }, 100: { limit: 100, direct: true } };
-  return withCountedServer(queues, async ({ allocate, store, clock }) => {
+  return withCountedServer({ queues }, async ({ url, store, clock }) => {
+    const { allocate } = adminOf({ url });
     const figures = {};
     for (const [queue, { limit }] of Object.entries(queues)) {
       const bytesAfter = async (leases) => {
@@ -116,38 +163,4 @@ export function gateSizes() {
     }
     return figures;
   });
-}
-
-async function withCountedServer(queues, work) {
-  const store = await startStore();
-  const proxy = await startStoreProxy(store.url);
-  const { intercept: passOn } = proxy;
-
-  /** A request is one round trip further on than the furthest that was answered before it came. */
-  async function costOf(call) {
-    let roundTrips = 0;
-    proxy.intercept = async (_request, forward) => {
-      const trip = roundTrips + 1;
-      const [reply] = await Promise.all([forward(), delay(replyDelayMs)]);
-      roundTrips = Math.max(roundTrips, trip);
-      return reply;
-    };
-    await store.readMeter();
-    const result = await call();
-    const { largestGateBytes, ...cost } = await store.readMeter();
-    proxy.intercept = passOn;
-    return { result, cost: { roundTrips, ...cost } };
-  }
-
-  try {
-    return await withStillServer({ dynamodbEndpoint: proxy.url, config: { queues } }, (server) => {
-      const admin = httpCaller(server.url, { secret, user: 'admin', groups: ['sluice-admins'] });
-      const allocate = (queue, fields) =>
-        admin.post('/v1/leases', { queue, waitSeconds: 0, ...fields });
-      return work({ ...server, store, admin, allocate, costOf });
-    });
-  } finally {
-    await proxy.stop();
-    store.stop();
-  }
 }

@@ -10,7 +10,7 @@ import { benchWhatIf } from './what-if.ts';
 export const suites = {
   admission: benchAdmission,
   costs: benchCosts,
-  scale: ({ hops: [hopMs] }) => benchScale({ hopMs }),
+  scale: ({ hops: [hopMs], full }) => benchScale({ hopMs, full }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),
   profiles: async ({ full }) =>
     byName(await benchProfiles(full ? {} : { only: ['whole'] }), ({ shape, sizeMb, ...row }) => [
