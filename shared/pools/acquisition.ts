@@ -1,7 +1,9 @@
+import { sleep } from '../core/clock.ts';
 import { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
 import { type Call, connectAnswer, launchAnswer, waitAnswer } from './answers.ts';
 import { choose, type Join, type Launch, type Wait } from './choice.ts';
+import { newToken } from './engine-token.ts';
 import { engineId, sessionKey } from './ids.ts';
 import type { PoolParts } from './pool-parts.ts';
 import type { Acquired } from './pool-schemas.ts';
@@ -23,6 +25,7 @@ type Outcome = Acquired | Found | undefined;
 
 const pollMs = { least: 50, most: 500 };
 const retryMs = { soon: 100, usual: 1000 };
+const maxStepAsideMs = 250;
 
 /** One call's way to its answer: choose, make the choice true by a write, and wait if need be. */
 export class Acquisition {
@@ -75,14 +78,15 @@ export class Acquisition {
     }
     if (choice.step === 'wait') return this.#wait(choice);
     const outcome = await (choice.step === 'join' ? this.#join(choice) : this.#launch(choice));
-    if (!outcome) this.#slots = await this.#read();
+    if (!outcome) this.#slots = await readSlots(this.#parts, this.#call);
     return outcome;
   }
 
   async #launch({ name, slot: seen }: Launch): Promise<Outcome> {
     const { store, cap, clock, random } = this.#parts;
     const { user, sessionId, key, settings } = this.#call;
-    this.#mayLaunch = await cap.hasRoom(user, settings);
+    // One look is enough for a call, since it is the claim that enforces the cap.
+    this.#mayLaunch = this.#triedEngineId !== undefined || (await cap.hasRoom(user, settings));
     if (!this.#mayLaunch) return undefined;
     const now = clock.now();
     // A try that seemed to fail may have landed and ended since, so no id is used twice.
@@ -90,7 +94,7 @@ export class Acquisition {
     const engine: Engine = {
       id: this.#triedEngineId,
       state: 'launching',
-      token: random.id(),
+      token: newToken(random),
       user,
       sessionId,
       launchedAt: now,
@@ -100,7 +104,17 @@ export class Acquisition {
       usedAt: now,
     };
     const slot = await store.lock(name, seen, engine);
-    return slot && this.#handOutLaunch({ slot, engine });
+    return slot ? this.#handOutLaunch({ slot, engine }) : this.#stepAside();
+  }
+
+  /**
+   * ADAPTIVE sends all callers to one slot, so those of a burst would race again at each slot that
+   * fills. A caller that has lost a lock pauses, which costs it little: an engine has yet to start.
+   */
+  async #stepAside(): Promise<undefined> {
+    const { clock, random } = this.#parts;
+    if (this.#call.placement.pool?.policy !== 'ADAPTIVE') return;
+    await sleep(clock, random.fraction() * maxStepAsideMs);
   }
 
   /**
@@ -174,9 +188,5 @@ export class Acquisition {
     const safeMs = (this.#call.settings.sessionTtlSeconds * 1000) / 2;
     const mostMs = Math.min(isSoon ? retryMs.soon : retryMs.usual, safeMs);
     return (mostMs * (1 + this.#parts.random.fraction())) / 2;
-  }
-
-  #read(): Promise<Slot[]> {
-    return readSlots(this.#parts, this.#call);
   }
 }

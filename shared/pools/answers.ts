@@ -38,7 +38,7 @@ export function launchAnswer(call: Call, { slot, engine }: Found, now: number): 
     action: 'launch',
     ...choiceOf(call, slot),
     engineId: engine.id,
-    engineToken: engine.token,
+    engineToken: engine.token ?? '',
     engineName: engineName(slot, engine),
     shareLevel: slot.shareLevel,
     engineType: slot.engineType,

@@ -32,7 +32,7 @@ export interface Wait {
   reason: 'backoff' | 'full' | 'draining';
 }
 
-export interface Situation {
+interface Situation {
   placement: Placement;
   /** The slots that have a record, those beyond the pool's size included. */
   slots: Slot[];

@@ -3,7 +3,7 @@ import { type Engine, hasLapsed, idleSince, later, liveSessions, type Slot } fro
 
 /** What the passing of time has made due for an engine. */
 export type Chore = Expiry | 'too-old' | 'lapsed-sessions' | 'unused';
-export type Expiry = 'launch-timeout' | 'heartbeat-timeout' | 'drain-timeout';
+type Expiry = 'launch-timeout' | 'heartbeat-timeout' | 'drain-timeout';
 
 export type ChoreFinder = (
   engine: Engine,

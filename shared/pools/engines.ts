@@ -1,9 +1,9 @@
 import type { PoolSettings } from '../config/pool-settings.ts';
 import type { Caller } from '../core/caller.ts';
-import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
 import { storableText } from '../jobs/storable-text.ts';
 import { anyChore, type ChoreFinder } from './chores.ts';
+import { isTokenOf, tokenDigest, withoutTokens } from './engine-token.ts';
 import { engineView } from './engine-view.ts';
 import { sessionKey } from './ids.ts';
 import type { PoolParts } from './pool-parts.ts';
@@ -41,7 +41,7 @@ export class Engines {
       const found = await this.#findOwn(credentials, settings);
       if (!found) throw superseded('Its launch timed out or was ended');
       const { slot, engine } = found;
-      const endpoint = withoutToken(registration.endpoint, engine);
+      const endpoint = withoutTokens(registration.endpoint);
       if (engine.state !== 'launching') {
         if (engine.endpoint === endpoint) return this.#direction(slot, engine.id);
         throw superseded('Another endpoint has registered under this id');
@@ -49,7 +49,8 @@ export class Engines {
       const now = clock.now();
       const ready = {
         endpoint,
-        attributes: withoutToken(JSON.stringify(registration.attributes), engine),
+        attributes: withoutTokens(JSON.stringify(registration.attributes)),
+        tokenDigest: tokenDigest(credentials.engineToken),
         readyAt: now,
         usedAt: now,
         expiresAt: later(now, settings.heartbeatTimeoutSeconds),
@@ -82,7 +83,7 @@ export class Engines {
       const found = await this.#findOwn(credentials, settings);
       if (!found) return true;
       if (error === undefined) return upkeep.end(found, 'stopped');
-      const shown = shownError(error, found.engine);
+      const shown = shownError(error);
       return found.engine.state === 'launching'
         ? upkeep.failLaunch(found, shown, clock.now(), 'sameState')
         : upkeep.endBroken(found, 'crashed', shown);
@@ -97,7 +98,7 @@ export class Engines {
     return this.#decide(async (settings) => {
       const found = await upkeep.find(engineId, settings);
       if (!found || found.engine.state === 'launching') return false;
-      const shown = error && shownError(error, found.engine);
+      const shown = error && shownError(error);
       return (await upkeep.endBroken(found, 'unreachable', shown)) && true;
     });
   }
@@ -138,9 +139,8 @@ export class Engines {
     const { upkeep, clock } = this.#parts;
     const found = await upkeep.find(engineId, settings, finder);
     if (!found) return undefined;
-    const { token, state, expiresAt } = found.engine;
-    // Comparing digests takes a time that says nothing of the token.
-    if (digest(engineToken, 43) !== digest(token, 43)) {
+    const { state, expiresAt } = found.engine;
+    if (!isTokenOf(found.engine, engineToken)) {
       throw new Problem('forbidden', 'This is not the engineToken that came with this engineId.');
     }
     if (state !== 'launching' || clock.now() < expiresAt) return found;
@@ -170,13 +170,8 @@ function extendedExpiry({ state, launchedAt }: Engine, now: number, settings: Po
     : later(now, settings.heartbeatTimeoutSeconds);
 }
 
-function shownError(error: string, engine: Engine): string {
-  return storableText(withoutToken(error, engine), maxErrorLength);
-}
-
-/** An engine's reports are shown to others, and may quote its command line or environment. */
-function withoutToken(text: string, { token }: Engine): string {
-  return text.replaceAll(token, '[engineToken]');
+function shownError(error: string): string {
+  return storableText(withoutTokens(error), maxErrorLength);
 }
 
 function superseded(cause: string): Problem {

@@ -11,7 +11,7 @@ import { digest } from '../core/digest.ts';
 /** Each kind of item lives in these few partitions, so listing all needs no index and no scan. */
 export const shards = [...'0123456789abcdef'];
 
-export type ItemKind = 'slots' | 'turns' | 'claims';
+type ItemKind = 'slots' | 'turns' | 'claims';
 export type TenantKind = 'user' | 'group' | 'server';
 
 export function keyOf(kind: ItemKind, id: string): Key {

@@ -8,7 +8,7 @@ import { untilDecided } from './rounds.ts';
 import { type Engine, hasLapsed, later } from './slot.ts';
 import { assertMayReach } from './tenants.ts';
 
-export interface SessionName {
+interface SessionName {
   engineId: string;
   sessionId: string;
   /** Whose session it is, if a service says. */
@@ -36,8 +36,8 @@ export class Sessions {
         const seen = engine.sessions[key] ?? 0;
         if (hasLapsed(seen, now)) throw expired('It was ended, or not renewed in time');
         const expiresAt = later(now, settings.sessionTtlSeconds);
-        if (expiresAt > seen && !(await store.renewSession(engine, key, expiresAt)))
-          return undefined;
+        const isKept = expiresAt <= seen || (await store.renewSession(engine, key, expiresAt));
+        if (!isKept) return undefined;
         const expiresInMs = Math.min(expiresAt, engine.drainEndsAt ?? expiresAt) - now;
         return { engineId, sessionId, engineState: engine.state, expiresInMs };
       }),

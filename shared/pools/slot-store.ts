@@ -96,7 +96,8 @@ export class SlotStore {
       ...assignments(engine, { ...ready, state: 'ready' }),
       ...Object.entries(sessions).map(([key, at]) => expr`${session(engine, key)} = ${at}`),
     ];
-    return this.#change(engine, { set, remove: [expr`#failure`] }, isInSameState(engine));
+    const remove = [field(engine, 'token'), expr`#failure`];
+    return this.#change(engine, { set, remove }, isInSameState(engine));
   }
 
   extend(engine: Engine, expiresAt: number) {

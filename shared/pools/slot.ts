@@ -29,8 +29,10 @@ export interface Slot extends SlotName {
 export interface Engine {
   id: string;
   state: EngineState;
-  /** A secret. It is kept so that the lock's owner can be given it again. */
-  token: string;
+  /** A secret. It is kept only while it launches, so that the lock's owner can be given it again. */
+  token?: string;
+  /** Takes the token's place when it registers. */
+  tokenDigest?: string;
   /** With `sessionId`, the owner of the lock. */
   user: string;
   sessionId: string;

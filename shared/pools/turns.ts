@@ -5,7 +5,7 @@ import { keyOf } from './ids.ts';
 
 type TurnsItem = StoredItem & { next: number; usedAt: number } & Record<`@${string}`, number>;
 
-export interface Turn {
+interface Turn {
   number: number;
   /** Attributes that the taker should have forgotten, beside its next write. */
   outdated: string[];

@@ -1,5 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { atOnce, inTurn } from '../support/repeat.ts';
+import { isWrite } from '../support/shared-store.ts';
 import { distinct, endpointOf } from './pool-calls.ts';
 import { startPools, startSharedPools } from './start-pools.ts';
 
@@ -138,10 +139,22 @@ describe('held calls', () => {
       store.proxy.requests.filter(
         ({ action, text }) => action === 'GetItem' && /#slots/.test(text),
       );
+    // Counted from the moment that the engine is ready, however long its registration takes.
+    let onWrite;
+    const registered = new Promise((resolve) => {
+      onWrite = resolve;
+    });
+    store.proxy.intercept = async (request, forward) => {
+      const reply = await forward();
+      if (isWrite(request)) onWrite();
+      return reply;
+    };
+    const registering = other.tom.register(launch);
+    await registered;
     const before = slotReads().length;
-    await other.tom.register(launch);
+    await registering;
     expect(distinct(await held, 'endpoint')).toEqual([endpointOf(launch)]);
-    expect(slotReads().length - before).toBeLessThan(30);
+    expect(slotReads().length - before).toBeLessThanOrEqual(2);
   });
 
   it('end with `wait` when their time is up', async () => {

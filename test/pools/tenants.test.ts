@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { atOnce } from '../support/repeat.ts';
 import { distinct } from './pool-calls.ts';
-import { startPools } from './start-pools.ts';
+import { startPools, startSharedPools } from './start-pools.ts';
 
 describe('a stranger', () => {
   it("can neither reach, register nor drain another's engine", async () => {
@@ -74,6 +74,18 @@ describe('an engineToken', () => {
     const launch = await tom.acquire();
     expect((await as('spark-driver').register(launch)).status).toBe(200);
     expect(await as('spark-driver').directive(launch)).toBe('run');
+  });
+
+  it('is kept only as a digest once its engine has registered', async () => {
+    const { tom, poolItems } = await startSharedPools();
+    const launch = await tom.start();
+    const slot = (await poolItems()).find(({ pk }) => pk.includes('slots'));
+    expect(JSON.stringify(slot)).not.toContain(launch.engineToken);
+    const { tokenDigest } = slot.engines[launch.engineId];
+    expect((await tom.heartbeat({ ...launch, engineToken: tokenDigest })).status).toBe(403);
+    expect(await tom.directive(launch)).toBe('run');
+    await tom.unreachable(launch, { error: `refused ${launch.engineToken}` });
+    expect((await tom.acquire()).lastError).toBe('refused [engineToken]');
   });
 
   it('shows in no listing, log or reply to others, even if its engine quotes it', async () => {

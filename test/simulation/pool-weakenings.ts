@@ -8,18 +8,18 @@ const only = (test, searchFrom = 1) => ({ waive: { when: test, test }, searchFro
 export const poolWeakenings = {
   'a first lock needs the slot to have no record': only(/^attribute_not_exists\(#pk\)$/),
   'a lock needs no launch to have begun since': only(/^#lastEngineId = :[1-9]/),
-  'a record is deleted only if no launch has begun since': only(/^#lastEngineId = :0/, 221),
-  'an engine only moves forward': only(/^[#.\w]+#state = :\d+$/, 431),
+  'a record is deleted only if no launch has begun since': only(/^#lastEngineId = :0/, 510),
+  'an engine only moves forward': only(/^[#.\w]+#state = :\d+$/, 532),
   'a heartbeat only raises the expiry': only(/#expiresAt <=/, 777),
-  'a silent engine is given up only if it has not called since': only(/#expiresAt = /, 37),
+  'a silent engine is given up only if it has not called since': only(/#expiresAt = /, 54),
   'an idle engine is stopped only if it has no session': only(/#sessions\) = /, 406),
   'a session needs room on its engine': only(/#sessions\) < /, 179),
   'a renewal needs its session, and only raises the expiry': only(
     /^[#.\w]+#sessions\.#\d+ <= :\d+$/,
-    530,
+    838,
   ),
   'a lapsed session is cleared only if it was not renewed': {
-    ...only(/#sessions\.#\d+ = /, 3647),
+    ...only(/#sessions\.#\d+ = /, 4121),
     leastSlowShare: 0.5,
   },
   "a claim needs room under its user's cap": only(/size\(#engines\) </),
