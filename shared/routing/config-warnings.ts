@@ -1,22 +1,34 @@
 import type { Config } from '../config/config.ts';
 import { builtInQueues } from '../config/queue-settings.ts';
 import type { Condition } from '../config/rule.ts';
-import { listKeys } from './match-rule.ts';
-import { isWithin, minutesPerDay } from './time-of-day.ts';
+import { appliesTo, listKeys } from './match-rule.ts';
+import { minutesIn } from './time-of-day.ts';
 
 /** What is allowed in a configuration, but is unlikely to do what its author meant. */
 export function configWarnings(config: Config): string[] {
   return [...ruleWarnings(config), ...queueWarnings(config)];
 }
 
-function* ruleWarnings({ rules }: Config): Generator<string> {
-  const reaches = rules.map(({ when }) => reachOf(when));
+function* ruleWarnings({ rules, queues }: Config): Generator<string> {
+  const direct = Object.keys(queues).filter((name) => queues[name]?.direct);
+  const reaches = rules.map((rule) => ({ rule, ...reachOf(rule.when) }));
   for (const [index, reach] of reaches.entries()) {
-    const never = `rules.${index}: "${rules[index]?.name}" can never match`;
-    const shadow = rules[reaches.slice(0, index).findIndex((earlier) => covers(earlier, reach))];
-    if (reach.minCost > reach.maxCost) yield `${never}: its minCost is above its maxCost`;
-    else if (reach.sets.get('hours')?.size === 0) yield `${never}: its hours are empty`;
-    else if (shadow) yield `${never}: "${shadow.name}" comes first, and matches all that it does`;
+    const named = `rules.${index}: "${reach.rule.name}"`;
+    const shadows = reaches.slice(0, index).filter((earlier) => covers(earlier, reach));
+    if (reach.minCost > reach.maxCost) {
+      yield `${named} can never match: its minCost is above its maxCost`;
+    } else if (reach.minutes === 0n) {
+      yield `${named} can never match: its hours are empty`;
+    } else if (shadows[0]) {
+      const isReached = direct.some(
+        (queue) =>
+          appliesTo(reach.rule, queue) && !shadows.some(({ rule }) => appliesTo(rule, queue)),
+      );
+      const verdict = isReached
+        ? 'can match only requests that name their queue'
+        : 'can never match';
+      yield `${named} ${verdict}: "${shadows[0].rule.name}" comes first, and matches all that it does`;
+    }
   }
 }
 
@@ -36,6 +48,7 @@ function* queueWarnings({ queues, rules }: Config): Generator<string> {
 /** All that a condition matches: for each key that it restricts, the values that it lets by. */
 interface Reach {
   sets: Map<string, Set<unknown>>;
+  minutes: bigint;
   minCost: number;
   maxCost: number;
 }
@@ -46,12 +59,8 @@ function reachOf(when: Condition): Reach {
     if (when[key]) sets.set(key, new Set(when[key]));
   }
   const { hours, timeZone, minCost = 0, maxCost = Number.POSITIVE_INFINITY } = when;
-  if (hours) {
-    const minutes = [...Array(minutesPerDay).keys()];
-    sets.set('hours', new Set(minutes.filter((minute) => hours.some((h) => isWithin(minute, h)))));
-  }
   if (hours || when.days) sets.set('timeZone', new Set([timeZone]));
-  return { sets, minCost, maxCost };
+  return { sets, minutes: minutesIn(hours ?? ['0-24']), minCost, maxCost };
 }
 
 function covers(wide: Reach, narrow: Reach): boolean {
@@ -61,5 +70,5 @@ function covers(wide: Reach, narrow: Reach): boolean {
     if (!values) return false;
     for (const value of values) if (!allowed.has(value)) return false;
   }
-  return true;
+  return (wide.minutes & narrow.minutes) === narrow.minutes;
 }

@@ -1,4 +1,4 @@
-import type { Condition } from '../config/rule.ts';
+import type { Condition, Rule } from '../config/rule.ts';
 import type { Principal } from '../core/caller.ts';
 import type { WorkloadClass } from '../core/schemas.ts';
 import { isWithin, localTime } from './time-of-day.ts';
@@ -33,10 +33,15 @@ export function firstMismatch(
   if (when.timeZone !== undefined) {
     const { day, minute } = localTime(now, when.timeZone);
     if (when.days?.includes(day) === false) return 'days';
-    if (when.hours?.every((span) => !isWithin(minute, span))) return 'hours';
+    if (when.hours && !isWithin(minute, when.hours)) return 'hours';
   }
   if (when.minCost === undefined && when.maxCost === undefined) return undefined;
   if (query.cost === undefined) return 'unknownCost';
   if (query.cost < (when.minCost ?? 0)) return 'minCost';
   return query.cost > (when.maxCost ?? Number.POSITIVE_INFINITY) ? 'maxCost' : undefined;
+}
+
+/** A request that asks for a queue by name skips the rules that would send it to another. */
+export function appliesTo(rule: Rule, askedQueue: string): boolean {
+  return rule.queue === undefined || rule.queue === askedQueue;
 }

@@ -1,7 +1,7 @@
 import { type Config, queueSettings } from '../config/config.ts';
 import type { Rule } from '../config/rule.ts';
 import { Problem } from '../core/problem.ts';
-import { firstMismatch, type Query } from './match-rule.ts';
+import { appliesTo, firstMismatch, type Query } from './match-rule.ts';
 
 /** Where a query goes. The same configuration, query and time always give the same answer. */
 export function routeQuery(config: Config, query: Query, now: number): Routing {
@@ -42,13 +42,12 @@ export function memoryLimit(config: Config, queue: string, ownLimit = 0): number
 }
 
 function whySkipped(rule: Rule, query: Query, now: number): string | undefined {
-  const isDirect = query.queue !== undefined;
-  if (isDirect && rule.queue !== undefined && rule.queue !== query.queue) {
+  if (query.queue !== undefined && !appliesTo(rule, query.queue)) {
     return 'the request asks for another queue';
   }
   const key = firstMismatch(rule.when, query, now);
   if (key === 'unknownCost') {
-    if (!isDirect) throw missingCost(`the rule "${rule.name}" depends on it`);
+    if (query.queue === undefined) throw missingCost(`the rule "${rule.name}" depends on it`);
     return 'the request has no cost';
   }
   return key && `${key} does not match`;

@@ -1,12 +1,12 @@
 import type { weekdays } from '../config/rule.ts';
 
-export interface LocalTime {
+interface LocalTime {
   day: (typeof weekdays)[number];
   /** Since midnight. */
   minute: number;
 }
 
-export const minutesPerDay = 1440;
+const minutesPerDay = 1440;
 
 interface Zone {
   format: Intl.DateTimeFormat;
@@ -33,13 +33,24 @@ export function localTime(now: number, timeZone: string): LocalTime {
   return time;
 }
 
-/** Whether a minute of the day is in a span such as `09:00-17:30` or `22-06`. */
-export function isWithin(minute: number, span: string): boolean {
-  const [from = 0, to = 0] = span.split('-').map((time) => {
-    const [hours, minutes = 0] = time.split(':');
-    return Number(hours) * 60 + Number(minutes);
-  });
-  return from <= to ? from <= minute && minute < to : from <= minute || minute < to;
+/** The minutes of the day that are in spans such as `09:00-17:30` or `22-06`, a bit for each. */
+export function minutesIn(spans: string[]): bigint {
+  return spans.reduce((minutes, span) => {
+    const [from = 0, to = 0] = span.split('-').map(minuteOfDay);
+    const untilMidnight = from > to ? minutesBefore(minutesPerDay) : 0n;
+    return minutes | (minutesBefore(from) ^ minutesBefore(to) ^ untilMidnight);
+  }, 0n);
+}
+
+export function isWithin(minute: number, spans: string[]): boolean {
+  return ((minutesIn(spans) >> BigInt(minute)) & 1n) === 1n;
+}
+
+const minutesBefore = (minute: number) => (1n << BigInt(Math.min(minute, minutesPerDay))) - 1n;
+
+function minuteOfDay(time: string): number {
+  const [hours, minutes = 0] = time.split(':');
+  return Number(hours) * 60 + Number(minutes);
 }
 
 function formatIn(timeZone: string): Intl.DateTimeFormat {
