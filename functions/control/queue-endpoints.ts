@@ -3,7 +3,11 @@ import { explainRouting } from '../../shared/admission/draft-lease.ts';
 import { inspectLease } from '../../shared/admission/inspect-lease.ts';
 import { ownLease } from '../../shared/admission/lease-id.ts';
 import { listQueueLeases } from '../../shared/admission/queue-leases.ts';
-import { queueStatus, queueStatuses } from '../../shared/admission/queue-status.ts';
+import {
+  queueStatus,
+  queueStatuses,
+  statusAfterChange,
+} from '../../shared/admission/queue-status.ts';
 import { leaseRoutes } from '../../shared/api/lease-routes.ts';
 import { queueRoutes } from '../../shared/api/queue-routes.ts';
 import { principalOf } from '../../shared/core/caller.ts';
@@ -27,10 +31,10 @@ export const queueEndpoints = ({ stores, leases, liveConfig }: Admission) => [
   ),
   endpoint(queueRoutes.pauseQueue, async ({ caller, params, body }) => {
     await liveConfig.pause({ queue: params.name, by: caller.user, reason: body.reason });
-    return ok(await queueStatus(stores, params.name));
+    return ok(await statusAfterChange(stores, params.name));
   }),
   endpoint(queueRoutes.resumeQueue, async ({ params }) => {
     await liveConfig.resume(params.name);
-    return ok(await queueStatus(stores, params.name));
+    return ok(await statusAfterChange(stores, params.name));
   }),
 ];

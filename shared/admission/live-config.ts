@@ -1,18 +1,17 @@
 import type { Config } from '../config/config.ts';
 import { type Change, configChanges } from '../config/config-changes.ts';
-import { type ConfigState, ConfigStore, type Pause } from '../config/config-store.ts';
+import type { ConfigState, Pause } from '../config/config-store.ts';
 import { digest } from '../core/digest.ts';
-import { mapLimited } from '../core/map-limited.ts';
 import { Problem } from '../core/problem.ts';
 import { configWarnings } from '../routing/config-warnings.ts';
 import type { AdmissionStores } from './admission-stores.ts';
+import { ConfigCommits } from './config-commits.ts';
 import { tooContended } from './contention.ts';
 import type { GateKeeper } from './gate-keeper.ts';
-import { gatePolicies, policyOfGate, policyOfQueue } from './gate-policy.ts';
+import { policyOfQueue } from './gate-policy.ts';
 import { findQueue, queueStatuses } from './queue-status.ts';
-import { upgradeGate, upgradeIfIdle } from './upgrade-gate.ts';
 
-export interface Replacement {
+interface Replacement {
   config: Config;
   author: string;
   /** The version that it is based on. Without one, it replaces whatever is in force. */
@@ -20,26 +19,29 @@ export interface Replacement {
   dryRun?: boolean;
 }
 
-export interface Replaced {
+interface Adoption {
+  config?: Config;
+  author: string;
+  managed: boolean;
+}
+
+interface Replaced {
   version: number;
   changes: Change[];
   warnings: string[];
 }
 
 const maxTries = 10;
-const gatesAtOnce = 16;
 const movePauseMs = 60_000;
 
 /** Changes the configuration, and has the gates obey it before it answers. */
 export class LiveConfig {
   readonly #stores: AdmissionStores;
-  readonly #keeper: GateKeeper;
-  readonly #store: ConfigStore;
+  readonly #commits: ConfigCommits;
 
   constructor(stores: AdmissionStores, keeper: GateKeeper) {
     this.#stores = stores;
-    this.#keeper = keeper;
-    this.#store = new ConfigStore(stores.table);
+    this.#commits = new ConfigCommits(stores, keeper);
   }
 
   /** Replaces the document for an admin. */
@@ -59,15 +61,7 @@ export class LiveConfig {
    * once, so a restart does not undo what admins have changed since. With `managed`, they can no longer
    * replace it. Without a document, the one in force stays.
    */
-  async adopt({
-    config,
-    author,
-    managed,
-  }: {
-    config?: Config;
-    author: string;
-    managed: boolean;
-  }): Promise<string[]> {
+  async adopt({ config, author, managed }: Adoption): Promise<string[]> {
     const state = await this.#stores.config.reload();
     const adopted = config && digest(JSON.stringify(config), 22);
     if (managed !== state.managed || adopted !== state.adopted) {
@@ -81,25 +75,20 @@ export class LiveConfig {
     return [...configWarnings(state.config), ...kept];
   }
 
-  async pause(pause: Pause): Promise<void> {
-    await this.#changePauses((state) => {
-      findQueue(state, pause.queue);
-      return [...state.pauses.filter(({ queue }) => queue !== pause.queue), pause];
-    });
-    await this.#catchUp([pause.queue]);
+  pause(pause: Pause): Promise<void> {
+    return this.#changePauses([pause.queue], (pauses) => [
+      ...pauses.filter(({ queue }) => queue !== pause.queue),
+      pause,
+    ]);
   }
 
-  async resume(name: string): Promise<void> {
-    await this.#changePauses((state) => {
-      findQueue(state, name);
-      return state.pauses.filter(({ queue }) => queue !== name);
-    });
-    await this.#catchUp([name]);
+  resume(name: string): Promise<void> {
+    return this.#changePauses([name], (pauses) => pauses.filter(({ queue }) => queue !== name));
   }
 
   /** Lifts the pauses that Sluice made for itself, of those that are due by this time. */
-  async liftOwnPauses(dueBy: number): Promise<void> {
-    await this.#changePauses(({ pauses }) =>
+  liftOwnPauses(dueBy: number): Promise<void> {
+    return this.#changePauses([], (pauses) =>
       pauses.filter(({ until = Infinity }) => until > dueBy),
     );
   }
@@ -131,12 +120,8 @@ export class LiveConfig {
         ({ queue, until }) => !until && Object.hasOwn(config.queues, queue),
       );
       const savedAt = this.#stores.clock.now();
-      if (
-        emptied &&
-        (await this.#commit(emptied, { config, author, savedAt, version, pauses, ...origin }))
-      ) {
-        return { ...report, version };
-      }
+      const change = { config, author, savedAt, version, pauses, ...origin };
+      if (emptied && (await this.#commits.commit(emptied, change))) return { ...report, version };
       if (moving.length > 0) await this.liftOwnPauses(Number.MAX_SAFE_INTEGER);
     }
     throw tooContended('The configuration');
@@ -156,9 +141,8 @@ export class LiveConfig {
     const added = moving
       .filter((name) => !state.pauses.some(({ queue }) => queue === name))
       .map((queue) => ({ queue, by, reason: 'the configuration is moving it', until }));
-    const shut = await this.#commit(state, { pauses: [...state.pauses, ...added] });
-    await this.#catchUp(moving);
-    return (await this.#busyQueues(moving)).length === 0 ? shut : undefined;
+    const shut = await this.#commits.commit(state, { pauses: [...state.pauses, ...added] }, moving);
+    return shut && (await this.#busyQueues(moving)).length === 0 ? shut : undefined;
   }
 
   async #busyQueues(names: string[]): Promise<string[]> {
@@ -170,53 +154,18 @@ export class LiveConfig {
       );
   }
 
-  async #changePauses(change: (state: ConfigState) => Pause[]): Promise<void> {
+  /** Even if that changes nothing, the gates of `queues` obey the pauses when it returns. */
+  async #changePauses(queues: string[], change: (pauses: Pause[]) => Pause[]): Promise<void> {
     for (let tries = 0; tries < maxTries; tries++) {
       const state = await this.#stores.config.reload();
-      const pauses = change(state);
+      for (const queue of queues) findQueue(state, queue);
+      const pauses = change(state.pauses);
       const isSame =
         pauses.length === state.pauses.length && pauses.every((p) => state.pauses.includes(p));
-      if (isSame || (await this.#commit(state, { pauses }))) return;
+      if (isSame) return this.#commits.catchUp(state, queues);
+      if (await this.#commits.commit(state, { pauses }, queues)) return;
     }
     throw tooContended('The configuration');
-  }
-
-  /** For a change that an earlier call committed, and may have failed to carry to these queues' gates. */
-  async #catchUp(queues: string[]): Promise<void> {
-    const state = await this.#stores.config.current();
-    await this.#carry(
-      state,
-      [...new Set(queues.map((queue) => policyOfQueue(state, queue).gate))],
-      0,
-    );
-  }
-
-  async #carry(state: ConfigState, names: string[], minRevision: number): Promise<void> {
-    const stores = this.#stores;
-    const read = new Map((await stores.gates.readMany(names)).map((gate) => [gate.name, gate]));
-    await mapLimited(names, gatesAtOnce, async (name) => {
-      const gate =
-        (await upgradeIfIdle(stores, read.get(name), policyOfGate(state, name), minRevision)) ??
-        (await upgradeGate(stores, name, minRevision)).gate;
-      stores.watch.show(gate);
-      await this.#keeper.refill(name);
-    });
-  }
-
-  /** Stores the next state, unless another change came first, and carries it to the gates that it affects. */
-  async #commit(
-    previous: ConfigState,
-    change: Partial<ConfigState>,
-  ): Promise<ConfigState | undefined> {
-    const next = { ...previous, ...change, revision: previous.revision + 1 };
-    if (!(await this.#store.replace(previous, next, this.#stores.random.id()))) return undefined;
-    await this.#stores.config.reload();
-    const gates = new Set([...gatePolicies(previous).keys(), ...gatePolicies(next).keys()]);
-    const affected = [...gates].filter(
-      (gate) => policyOfGate(previous, gate).id !== policyOfGate(next, gate).id,
-    );
-    await this.#carry(next, affected, next.revision);
-    return next;
   }
 }
 

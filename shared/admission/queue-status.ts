@@ -28,6 +28,15 @@ export async function queueStatus(stores: AdmissionStores, name: string): Promis
   return statusOf(stores, await stores.gates.read(policy.gate), policy, queue);
 }
 
+/** The totals of a queue whose gate this call has just written, which spares reading that again. */
+export async function statusAfterChange(
+  stores: AdmissionStores,
+  name: string,
+): Promise<QueueStatus> {
+  const { policy, queue } = findQueue(await stores.config.current(), name);
+  return statusOf(stores, stores.watch.recent(policy.gate), policy, queue);
+}
+
 export function findQueue(
   state: ConfigState,
   name: string,

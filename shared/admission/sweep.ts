@@ -18,6 +18,9 @@ const atOnce = 16;
 const settledAfterMs = 60_000;
 const secondLookAfterMs = 1000;
 
+/** A batch reads each of its gates once, and waits for at most one second look. */
+const recordsInBatch = 5000;
+
 /** Does for every gate what requests do for the gates that they touch, and records its totals. */
 export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
   const { config, gates, watch, metrics, clock } = stores;
@@ -71,44 +74,59 @@ async function sweepTickets(
 
 /** Ends the records of leases that have neither an entry nor a ticket. */
 export async function sweepRecords(stores: AdmissionStores) {
-  const { records, clock } = stores;
-  const now = clock.now();
+  const now = stores.clock.now();
   let recordsEnded = 0;
-  for await (const open of records.open(now - settledAfterMs)) {
-    const suspects = await placeless(stores, open);
-    if (suspects.length === 0) continue;
-    // A waiter that is changing lanes has no place for a moment, and then has another ticket.
-    await sleep(clock, secondLookAfterMs);
-    const latest = await records.getMany(suspects.map(({ ref }) => ref));
-    const lost = await placeless(
-      stores,
-      latest.filter((recorded) => recorded !== undefined),
-    );
-    await mapLimited(lost, 4 * atOnce, (recorded) => endLapsed(stores, recorded, now));
-    recordsEnded += lost.length;
+  let batch: Recorded[] = [];
+  for await (const page of stores.records.open(now - settledAfterMs)) {
+    batch.push(...page);
+    if (batch.length < recordsInBatch) continue;
+    recordsEnded += await endPlaceless(stores, batch, now);
+    batch = [];
   }
-  return { recordsEnded };
+  return { recordsEnded: recordsEnded + (await endPlaceless(stores, batch, now)) };
 }
 
+async function endPlaceless(stores: AdmissionStores, open: Recorded[], now: number) {
+  const suspects = await placeless(stores, open);
+  if (suspects.length === 0) return 0;
+  // A waiter that is changing lanes has no place for a moment, and then has another ticket.
+  await sleep(stores.clock, secondLookAfterMs);
+  const latest = await stores.records.getMany(suspects.map(({ ref }) => ref));
+  const stillOpen = latest.flatMap((recorded) =>
+    recorded && !recorded.lease.ending ? recorded : [],
+  );
+  const lost = await placeless(stores, stillOpen);
+  await mapLimited(lost, atOnce, (recorded) => endLapsed(stores, recorded, now));
+  return lost.length;
+}
+
+/** Gates are read on both sides of the tickets, since a lease can move either way between them. */
 async function placeless(stores: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
-  const names = new Set(leases.map(({ ref }) => gateNameOf(ref)));
-  const inGate = (name: string) => leases.filter(({ ref }) => gateNameOf(ref) === name);
-  return (
-    await mapLimited(names, atOnce, (name) => withoutPlace(stores, name, inGate(name)))
-  ).flat();
+  return withoutEntry(stores, await withoutTicket(stores, await withoutEntry(stores, leases)));
 }
 
-/** The gate is read on both sides of the tickets, since a lease can move either way between them. */
-async function withoutPlace(
-  stores: AdmissionStores,
-  name: string,
-  leases: Recorded[],
-): Promise<Recorded[]> {
-  const before = await stores.gates.read(name);
-  const outside = leases.filter(({ key }) => !before?.byKey.has(key));
-  if (outside.length === 0) return [];
-  const tickets = await stores.ticketsOf(name).getMany(outside.map(ticketRef));
-  const ticketed = new Set(tickets.map(({ key }) => key));
-  const after = await stores.gates.read(name);
-  return outside.filter(({ key }) => !ticketed.has(key) && !after?.byKey.has(key));
+async function withoutEntry({ gates }: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
+  const read = await gates.readMany([...byGate(leases).keys()]);
+  const byName = new Map(read.map((gate) => [gate.name, gate]));
+  return leases.filter(({ ref, key }) => !byName.get(gateNameOf(ref))?.byKey.has(key));
+}
+
+async function withoutTicket(stores: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
+  const missing = await mapLimited(byGate(leases), atOnce, async ([name, inGate]) => {
+    const tickets = await stores.ticketsOf(name).getMany(inGate.map(ticketRef));
+    const ticketed = new Set(tickets.map(({ key }) => key));
+    return inGate.filter(({ key }) => !ticketed.has(key));
+  });
+  return missing.flat();
+}
+
+function byGate(leases: Recorded[]): Map<string, Recorded[]> {
+  const groups = new Map<string, Recorded[]>();
+  for (const recorded of leases) {
+    const name = gateNameOf(recorded.ref);
+    const group = groups.get(name) ?? [];
+    groups.set(name, group);
+    group.push(recorded);
+  }
+  return groups;
 }

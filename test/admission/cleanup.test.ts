@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { ask, granted, inTurn, release, states, totals } from './lease-calls.ts';
-import { startTwoServers } from './start-servers.ts';
-import { failEach, gateWrite } from './store-faults.ts';
+import { ask, atOnce, granted, inTurn, release, states, totals } from './lease-calls.ts';
+import { startServer, startTwoServers } from './start-servers.ts';
+import { failEach, gateWrite, matching, requestsOf } from './store-faults.ts';
 
 describe('cleanup', () => {
   it('frees what has expired, ends its records, and leaves no ticket', async () => {
@@ -40,5 +40,15 @@ describe('cleanup', () => {
     await cleanUp();
     expect((await ask(ann, { jobId: 'placeless' })).body.code).toBe('lease-expired');
     expect(await states(ann, [holder])).toEqual(['granted']);
+  });
+
+  it('checks the records of many live queues with no read of a single gate', async () => {
+    const names = Array.from({ length: 20 }, (_, index) => `q${index}`);
+    const queues = Object.fromEntries(names.map((name) => [name, { limit: 1, direct: true }]));
+    const { ann, proxy, clock, cleanUp } = await startServer({ queues });
+    const leases = await atOnce(20, (i) => granted(ann, { queue: names[i], ttlSeconds: 3600 }));
+    clock.advance(61_000);
+    expect(matching(await requestsOf(proxy, cleanUp), /^GetItem .*"gate#/)).toEqual([]);
+    expect(new Set(await states(ann, leases))).toEqual(new Set(['granted']));
   });
 });

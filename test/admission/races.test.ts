@@ -18,6 +18,7 @@ import {
   failEach,
   gateWrite,
   loseNextReply,
+  matching,
   recordWrite,
   requestsOf,
   stallNext,
@@ -64,18 +65,25 @@ describe('races in the protocol', () => {
     }
   });
 
-  it('cancels a ticket that a refill is moving at that moment', async () => {
-    const { ann, ann2, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
-    const [holder, leaver, next] = [await granted(ann), await queued(ann), await queued(ann)];
-    const refill = stallNext(proxy, /#moved = /);
-    const releasing = release(ann, holder);
-    await refill.reached;
-    await release(ann2, leaver);
-    await refill.resume();
-    await releasing;
-    expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
-    expect(await states(ann, [leaver, next])).toEqual(['released', 'granted']);
-  });
+  it.each([0, 1])(
+    'cancels a ticket that a refill is moving at that moment (%i behind it)',
+    async (behind) => {
+      const { ann, ann2, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
+      const [holder, leaver] = [await granted(ann), await queued(ann)];
+      const others = await inTurn(behind, () => queued(ann));
+      const refill = stallNext(proxy, /#moved = /);
+      const releasing = release(ann, holder);
+      await refill.reached;
+      await release(ann2, leaver);
+      await refill.resume();
+      await releasing;
+      expect(await totals(ann)).toMatchObject({ running: behind, queued: 0 });
+      expect(await states(ann, [leaver, ...others])).toEqual([
+        'released',
+        ...others.map(() => 'granted'),
+      ]);
+    },
+  );
 
   it('does not time out a waiter that has got its slot since the snapshot', async () => {
     const { ann, ann2, proxy } = await startTwoServers({ limit: 1 });
@@ -207,8 +215,9 @@ describe('races in the protocol', () => {
     const renewing = renew(ann, waiter);
     await ticketRead.reached;
     await release(ann2, holder);
-    await ticketRead.resume();
+    const afterwards = await requestsOf(proxy, () => Promise.all([ticketRead.resume(), renewing]));
     expect((await renewing).body.state).toBe('granted');
+    expect(matching(afterwards, /^PutItem .*"tickets#/)).toEqual([]);
     expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
   });
 
@@ -299,8 +308,9 @@ describe('races in the protocol', () => {
     const leases = await atOnce(200, () => granted(ann, { ttlSeconds: 600 }));
     const writes = async () =>
       (await requestsOf(proxy, () => states(ann, leases))).filter(isWrite).length;
+    clock.advance(299_000);
     expect(await writes()).toBe(0);
-    clock.advance(301_000);
+    clock.advance(2000);
     expect(await writes()).toBe(4);
   });
 });

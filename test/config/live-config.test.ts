@@ -12,8 +12,8 @@ import {
   release,
   totals,
 } from '../admission/lease-calls.ts';
-import { stallNext } from '../admission/store-faults.ts';
-import { startSharedStore } from '../support/shared-store.ts';
+import { startServer } from '../admission/start-servers.ts';
+import { failEach, gateWrite, stallNext } from '../admission/store-faults.ts';
 import { startSluice } from '../support/sluice.ts';
 
 describe('the configuration', () => {
@@ -61,6 +61,22 @@ describe('the configuration', () => {
       'queues.lost: nothing can reach it, since no rule names it and it is not direct',
     ]);
     expect((await admin.get('/v1/config')).body.queues.LARGE.limit).toBe(10);
+  });
+
+  it('does not call a rule dead if a request for a queue by name can still reach it', async () => {
+    const { admin } = await startSluice();
+    const rules = [
+      { name: 'all', queue: 'SMALL' },
+      { name: 'large', queue: 'LARGE' },
+      { name: 'banned', when: { tag: 'x' }, reject: 'No' },
+      { name: 'never', when: { hours: '9-9', timeZone: 'UTC' }, priority: 1 },
+    ];
+    expect((await putConfig(admin, oneQueue({ limit: 1 }, { rules }))).body.warnings).toEqual([
+      expect.stringContaining('"large" can never match: "all" comes first'),
+      expect.stringContaining('"banned" can match only requests that name their queue'),
+      expect.stringContaining('"never" can never match: its hours are empty'),
+    ]);
+    expect((await ask(admin, { tag: 'x' })).body.code).toBe('rejected-by-rule');
   });
 
   it('names the path and the cause of each error', async () => {
@@ -116,25 +132,24 @@ describe('the configuration', () => {
   });
 
   it('is in force on another server within 5 s', async () => {
-    const store = await startSharedStore();
-    const [first, second] = [await store.startServer(), await store.startServer()];
+    const first = await startServer({});
+    const second = await first.another();
     const route = async () => (await second.admin.post('/v1/leases', { cost: 50 })).body.queue;
     expect(await route()).toBe('SMALL');
     await putConfig(first.admin, { costThreshold: 10 });
-    store.clock.advance(4100);
+    first.clock.advance(4100);
     expect(await route()).toBe('LARGE');
   });
 
   it('keeps a live change over a restart with the same file, and starts though a new file cannot apply', async () => {
-    const store = await startSharedStore();
     const file = { costThreshold: 5 };
-    const { admin } = await store.startServer({ config: file });
+    const { admin, another } = await startServer(file);
     await putConfig(admin, { ...file, ...oneQueue({ limit: 1 }) });
     await granted(admin);
-    expect((await store.startServer({ config: file })).warnings).toEqual([
+    expect((await another({ config: file })).warnings).toEqual([
       'queues.q: admin has changed it, and that stands',
     ]);
-    expect((await store.startServer({ config: {} })).warnings).toEqual([
+    expect((await another({ config: {} })).warnings).toEqual([
       expect.stringContaining('NOT applied'),
     ]);
     expect(await totals(admin)).toMatchObject({ running: 1 });
@@ -176,13 +191,21 @@ describe('a queue', () => {
     });
   });
 
+  it('is paused by a repeat of a call that failed before it reached the gate', async () => {
+    const { admin, proxy, another } = await startServer(oneQueue({ limit: 1 }));
+    const stale = await another();
+    await release(stale.ann, await granted(stale.ann));
+    const mend = failEach(proxy, gateWrite);
+    expect((await admin.post('/v1/queues/q/pause', {})).status).toBe(503);
+    mend();
+    expect((await admin.post('/v1/queues/q/pause', {})).body.paused).toBe(true);
+    await queued(stale.ann);
+  });
+
   it('stays where it is if a query slips in while it is being moved', async () => {
-    const store = await startSharedStore();
-    const [first, second] = [
-      await store.startServer({ config: oneQueue({ limit: 1 }) }),
-      await store.startServer(),
-    ];
-    const shutting = stallNext(store.proxy, /^PutItem .*"current"/);
+    const first = await startServer(oneQueue({ limit: 1 }));
+    const second = await first.another();
+    const shutting = stallNext(first.proxy, /^PutItem .*"current"/);
     const moving = putConfig(first.admin, shared);
     await shutting.reached;
     await granted(second.admin);
@@ -192,10 +215,8 @@ describe('a queue', () => {
   });
 
   it('is never granted from its old gate by a server that has not heard of the move', async () => {
-    const store = await startSharedStore();
-    const now = Date.now();
-    const first = await store.startServer({ config: oneQueue({ limit: 1 }) });
-    const stale = await store.startServer({ clock: { ...store.clock, now: () => now } });
+    const first = await startServer(oneQueue({ limit: 1 }));
+    const stale = await first.another();
     await totals(stale.admin);
     await putConfig(first.admin, shared);
     await granted(first.admin);

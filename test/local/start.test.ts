@@ -44,7 +44,7 @@ describe('npm start', () => {
     const reply = await fetch(url, { method: 'POST', headers: { authorization }, body });
     expect(await reply.json()).toMatchObject({ state: 'granted', queue: 'SMALL' });
 
-    const leases = await inTurn(6, async () => (await ask(before.ann)).body);
+    const leases = await inTurn(6, async () => (await ask(before.ann, { ttlSeconds: 3600 })).body);
     before.child.kill('SIGKILL');
     await once(before.child, 'exit');
 
