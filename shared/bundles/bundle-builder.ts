@@ -1,10 +1,8 @@
 import type { Bucket } from '../aws/bucket.ts';
 import { bucketPrefixes } from '../aws/bucket-schema.ts';
 import type { Platform } from '../aws/platform.ts';
-import { settle } from '../core/settle.ts';
 import type { Job } from '../jobs/job.ts';
 import { JobStore } from '../jobs/job-store.ts';
-import { FingerprintStore } from '../profiles/fingerprint-store.ts';
 import { PartStore } from '../profiles/part-store.ts';
 import { type AttemptSources, findSources } from './bundle-sources.ts';
 import { type Bundle, BundleStore } from './bundle-store.ts';
@@ -26,11 +24,7 @@ export class BundleBuilder {
 
   /** Streams the bundle to S3, and records that it is ready. */
   async build(job: Job, bundle: Bundle, sources: AttemptSources[]): Promise<Bundle> {
-    const [salt, fingerprints] = await settle([
-      this.#store.salt(job),
-      new FingerprintStore(this.#platform).read(job.jobId, job),
-    ]);
-    const order = { job, bundle, sources, salt, fingerprints };
+    const order = { job, bundle, sources, salt: await this.#store.salt(job) };
     const writer = new BundleWriter(this.#platform, new PartStore(this.#bucket), order);
     await this.#bucket.put(bundleKey(bundle.bundleId), writer.stream(), 'application/zip');
     const built = { ...bundle, sizeBytes: writer.sizeBytes };

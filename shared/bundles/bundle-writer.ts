@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import pMap from 'p-map';
 import type { Platform } from '../aws/platform.ts';
 import { Problem } from '../core/problem.ts';
-import type { Fingerprints } from '../jobs/credential-fingerprints.ts';
+import { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { maskCredentials } from '../jobs/credentials.ts';
 import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
@@ -29,7 +29,6 @@ export interface BundleOrder {
   job: Job;
   sources: AttemptSources[];
   salt: string;
-  fingerprints: Fingerprints;
 }
 
 const manifestFormat = 1;
@@ -48,6 +47,7 @@ export class BundleWriter {
   readonly #order: BundleOrder;
   readonly #archive: Archive;
   readonly #redactor: Redactor;
+  readonly #fingerprints: Fingerprints;
   readonly #readings = new Map<number, { findings: Finding[]; totals: Totals }>();
   readonly #missing: { name: string; reason: string }[] = [];
 
@@ -57,6 +57,7 @@ export class BundleWriter {
     this.#order = order;
     this.#archive = new Archive(order.bundle.createdAt);
     this.#redactor = new Redactor(order.bundle.redaction, order.salt);
+    this.#fingerprints = new Fingerprints(order.job.jobId, order.job.fingerprints);
   }
 
   stream(): Readable {
@@ -69,9 +70,9 @@ export class BundleWriter {
   }
 
   async #addEntries(): Promise<void> {
-    const { bundle, sources, fingerprints } = this.#order;
+    const { bundle, sources } = this.#order;
     const { deployment } = this.#platform.settings;
-    const job = maskCredentials(jobView(this.#order.job, bundle.createdAt), fingerprints).value;
+    const job = this.#withoutLateSecrets(jobView(this.#order.job, bundle.createdAt));
     const sender = { ...bundle.submission, deployment };
     const last = sources.at(-1);
     const redactJob = this.#redactor.learn(job, trustedInJob);
@@ -169,8 +170,7 @@ export class BundleWriter {
 
   /** A piece may have been stored before another request showed a word of it to be a secret. */
   #withoutLateSecrets<Piece>(piece: Piece): Piece {
-    const { fingerprints } = this.#order;
-    return fingerprints.isEmpty ? piece : maskCredentials(piece, fingerprints).value;
+    return this.#fingerprints.isEmpty ? piece : maskCredentials(piece, this.#fingerprints).value;
   }
 
   #addReport(name: string, report: object): Promise<void> {

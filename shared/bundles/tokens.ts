@@ -73,9 +73,11 @@ const word = anyOf(raw`\d${letter}*(?:\.\d${letter}*)?(?:(?<=\d[eE])[+-]\d+)?`, 
 const amount = raw`(?:\d{1,20}(?:\.\d{1,20})?(?:[eE][+-]?\d{1,3})?|NaN|Infinity)`;
 const figureOf = (...patterns: string[]) => `(?:${anyOf(...patterns)})(?!${letter})`;
 
-const quoted = (quote: string) => `${quote}[^${quote}]*(?:${quote}${quote}[^${quote}]*)*${quote}?`;
+/** Each doubled quote takes room on the matcher's stack. Past so many, a new token starts. */
+const doubledQuotes = '{0,10000}';
+const quoted = (q: string) => `${q}[^${q}]*(?:${q}${q}[^${q}]*)${doubledQuotes}${q}?`;
 /** In free text, a quote after a small letter is an apostrophe. */
-const stringInText = raw`(?<![a-z])'[^'\n]*(?:''[^'\n]*)*'`;
+const stringInText = raw`(?<![a-z])'[^'\n]*(?:''[^'\n]*)${doubledQuotes}'`;
 
 const cited = anyOf(raw`"[^"'\n]{1,256}"`, raw`\w[\w.+-]{0,63}@[\w.-]{0,255}\w(?!${letter})`);
 

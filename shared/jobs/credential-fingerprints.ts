@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 
 /** Of one job. */
-const maxFingerprints = 100;
+export const maxFingerprints = 100;
 /** Each place that might hold a secret costs a hash of its length. */
 const maxSecretLength = 1024;
 
@@ -24,6 +24,7 @@ export class Fingerprints {
   /** Turns most places away at less cost than the map. */
   readonly #mayBeAnchor = new Uint8Array(4096);
 
+  /** The salt is the job's id. */
   constructor(salt: string, stored: string[] = []) {
     this.#salt = salt;
     this.#stored = new Set(stored);

@@ -40,29 +40,37 @@ const name = `${anyOf(
 const endsInName = new RegExp(`${name}$`, 'i');
 const holdsName = new RegExp(name, 'i');
 
-const gap = raw`\s{0,40}`;
+const comment = raw`/\*(?:(?!\*/)[^]){0,256}\*/|(?:--|(?<=\s)#)[^\n]{0,256}\n`;
+/** SQL allows a comment wherever it allows a space. */
+const gap = raw`\s*(?:(?:${comment})\s*){0,8}`;
+const space = raw`(?=\s|/\*|--)${gap}`;
 /** Text that is itself inside JSON has its quotes escaped, once or several times. */
 const quote = raw`\\{0,7}["'\x60]`;
 const quotedValueFollows = raw`(?=(?:${quote}|[EN]'|\$\$)[^\s,;)])`;
 /** With only a space before it, a word is taken for a secret if it mixes letters and digits. */
 const mixedWordFollows = raw`(?=\S{0,64}\d)(?=\S{0,64}[a-z])(?=[^\s'"(),;]{8,256}(?:[\s'"),;]|$))`;
+/** A bare value may itself start like a comment. */
+const afterOperator = anyOf(
+  gap + quotedValueFollows,
+  raw`\s*(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
+);
 const settingCall = raw`(?:\.[\w-]{1,40}|(?:option|set|put|property|config)\(["'][\w.-]{1,60})`;
 
 const beforeValue = new RegExp(
   anyOf(
     name +
       anyOf(
-        raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${gap}(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
-        raw`(?:${quote})?(?:\s{1,40}(?:is |to |as (?='))?|\()${quotedValueFollows}`,
+        raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${afterOperator}`,
+        raw`(?:${quote})?(?:${space}(?:(?:is|to)${space}|as${space}(?='))?|\()${quotedValueFollows}`,
         ` (?:is )?${mixedWordFollows}`,
         raw`(?<=\spassword)(?='\w\w)`,
-        raw`(?:${quote})?[\s,]{1,40}(?:${quote})?(?:string_val|value)(?:${quote})?${gap}[:=]${gap}`,
+        raw`(?:${quote})?[\s,]{1,40}(?:${quote})?(?:string_val|value)(?:${quote})?\s*[:=]\s*`,
         `(?<=${settingCall})${quote}${gap},${gap}${quotedValueFollows}`,
-        `</name>${gap}<value>`,
+        raw`</name>\s*<value>`,
         raw`(?<=<[\w.:-]{1,60})>`,
         raw`(?<=\s--[\w-]{1,60}) (?!-)`,
       ),
-    raw`identified\s{1,40}(?:with \w{1,40} )?by\s{1,40}`,
+    raw`identified${space}(?:with${space}\w{1,40}${space})?by(?:${space}|${quotedValueFollows})`,
   ),
   'gi',
 );

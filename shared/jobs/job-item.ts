@@ -2,6 +2,8 @@ import { attribute, type Expression } from '../aws/expression.ts';
 import type { Settings } from '../aws/settings.ts';
 import type { Key, StoredItem } from '../aws/table.ts';
 import { digest } from '../core/digest.ts';
+import { Fingerprints } from './credential-fingerprints.ts';
+import { maskCredentials } from './credentials.ts';
 import {
   isOpen,
   type Job,
@@ -71,7 +73,7 @@ export function deleteAt({ createdAt }: JobHeader, settings: Settings): number {
 
 export function toJob(item: JobItem): Job {
   const numbers = Object.keys(item).flatMap((name) => /^(?:lease|run)(\d+)$/.exec(name)?.[1] ?? []);
-  return {
+  const job = {
     jobId: item.sk,
     user: item.user,
     createdAt: item.createdAt,
@@ -83,6 +85,16 @@ export function toJob(item: JobItem): Job {
       .sort((a, b) => a - b)
       .map((attempt) => ({ attempt, lease: item[`lease${attempt}`], run: item[`run${attempt}`] })),
   };
+  if (job.fingerprints) maskErrors(job);
+  return job;
+}
+
+/** A release writes its error without reading the job, so it may have stored one of its secrets. */
+function maskErrors({ jobId, fingerprints, attempts }: Job): void {
+  const known = new Fingerprints(jobId, fingerprints);
+  for (const ending of attempts.flatMap(({ lease, run }) => [lease?.ending, run?.ending])) {
+    if (ending?.error) ending.error = maskCredentials(ending.error, known).value;
+  }
 }
 
 /** Each listing is spread over this many partitions of its index, so that none of them is hot. */

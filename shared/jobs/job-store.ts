@@ -1,8 +1,8 @@
-import { attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
+import { all, attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
 import type { Platform } from '../aws/platform.ts';
 import type { Settings } from '../aws/settings.ts';
 import { pages, type Table } from '../aws/table.ts';
-import { Fingerprints } from './credential-fingerprints.ts';
+import { Fingerprints, maxFingerprints } from './credential-fingerprints.ts';
 import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
 import {
@@ -66,7 +66,10 @@ export class JobStore {
   }
 
   /** Creates the job if it is new, and changes it. `undefined` means that it is another user's. */
-  upsert(header: JobHeader & { queue?: string }, changes: JobChanges): Promise<Job | undefined> {
+  async upsert(
+    header: JobHeader & { queue?: string },
+    changes: JobChanges,
+  ): Promise<Job | undefined> {
     const { jobId, user, createdAt, queue } = header;
     const fingerprints = new Fingerprints(jobId);
     const texts = {
@@ -97,7 +100,24 @@ export class JobStore {
         ([name, value]) => expr`${attribute(name)} = if_not_exists(${attribute(name)}, ${value})`,
       );
     const isNewOrOurs = expr`attribute_not_exists(#pk) OR #user = ${user}`;
-    return this.change(jobId, { ...changes, set: [...set, ...(changes.set ?? [])] }, isNewOrOurs);
+    set.push(...(changes.set ?? []));
+    const job = await this.change(jobId, { ...changes, set }, isNewOrOurs);
+    if (job) await this.addFingerprints(job, fingerprints);
+    return job;
+  }
+
+  /** It writes only if a request has brought a secret that the job does not know. */
+  async addFingerprints({ jobId, fingerprints }: Job, { added }: Fingerprints): Promise<void> {
+    const unknown = added.filter((each) => !fingerprints?.includes(each));
+    if (unknown.length === 0) return;
+    await this.#table.update(
+      jobKey(jobId),
+      { set: [expr`#fingerprints = list_append(if_not_exists(#fingerprints, ${[]}), ${unknown})`] },
+      all(
+        expr`attribute_exists(#pk)`,
+        expr`(attribute_not_exists(#fingerprints) OR size(#fingerprints) < ${maxFingerprints})`,
+      ),
+    );
   }
 
   /** Changes a job. `undefined` means that the condition failed, as it must if there is no job. */

@@ -4,7 +4,7 @@ import type { WorkloadClass } from '../core/schemas.ts';
 export interface Job extends JobHeader {
   /** In rising order. There is at least one. */
   attempts: Attempt[];
-  /** Of the secrets in its header. They must never be shown. */
+  /** Of the secrets that its requests have held. They must never be shown. */
   fingerprints?: string[];
 }
 

@@ -4,9 +4,10 @@ import type { Platform } from '../aws/platform.ts';
 import type { Caller } from '../core/caller.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
+import { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { type AttemptId, JobRuns, type Report, type Reporter } from '../jobs/job-runs.ts';
+import { JobStore } from '../jobs/job-store.ts';
 import { amountOf, textOf, timeOf } from './fields.ts';
-import { FingerprintStore } from './fingerprint-store.ts';
 import { maxPartBytes } from './limits.ts';
 import type { LogRecord } from './log-record.ts';
 import { ManifestStore } from './manifest-store.ts';
@@ -44,7 +45,7 @@ export class ProfileIntake {
   readonly #runs: JobRuns;
   readonly #manifests: ManifestStore;
   readonly #parts: PartStore;
-  readonly #fingerprints: FingerprintStore;
+  readonly #jobs: JobStore;
 
   constructor(platform: Platform, bucket: Bucket) {
     this.#platform = platform;
@@ -52,7 +53,7 @@ export class ProfileIntake {
     this.#runs = new JobRuns(platform);
     this.#manifests = new ManifestStore(platform);
     this.#parts = new PartStore(bucket);
-    this.#fingerprints = new FingerprintStore(platform);
+    this.#jobs = new JobStore(platform);
   }
 
   async createUpload(caller: Caller, id: AttemptId, sizeBytes: number | undefined) {
@@ -86,10 +87,10 @@ export class ProfileIntake {
     const reporter = await this.#runs.authorize(caller, id, body.user);
     const { records } = body;
     if (!records[0]) return { stored: 0, credentialsMasked: 0 };
-    const fingerprints = await this.#fingerprints.read(id.jobId, reporter.job);
+    const fingerprints = new Fingerprints(id.jobId, reporter.job?.fingerprints);
     const { digest, ...stored } = await this.#parts.put(id, { value: records }, fingerprints);
     const job = await this.#runs.open(reporter, {});
-    await this.#fingerprints.putAdded(job, fingerprints);
+    await this.#jobs.addFingerprints(job, fingerprints);
     const name = `${new Date(records[0].timestamp).toISOString()}#${digest}`;
     await this.#manifests.put(job, id.attempt, { kind: 'log', name, ...stored });
     return { stored: records.length, credentialsMasked: stored.credentialsMasked };
@@ -130,13 +131,13 @@ export class ProfileIntake {
     const { attempt } = reporter;
     const part = read.value;
     const now = this.#platform.clock.now();
-    const fingerprints = await this.#fingerprints.read(reporter.jobId, reporter.job);
+    const fingerprints = new Fingerprints(reporter.jobId, reporter.job?.fingerprints);
     const { digest, ...stored } = await this.#parts.put(reporter, read, fingerprints);
     const rank = rankOf(part, sending, { at: now, digest });
     const report = isBase(name) ? reportOf(name, part, { ...sending, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
-    await this.#fingerprints.putAdded(job, fingerprints);
+    await this.#jobs.addFingerprints(job, fingerprints);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
     const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
     await this.#runs.end(reporter, report);

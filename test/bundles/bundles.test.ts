@@ -187,6 +187,15 @@ describe('support bundles', () => {
     expect(await objects(sluice)).toHaveLength(1);
   });
 
+  it('hides a literal with millions of doubled quotes', async () => {
+    const alice = (await startSluice()).as('alice');
+    const query = `SELECT '${"''".repeat(4.5e6)}Jane' FROM staff`;
+    await upload(alice, attemptPath('job'), 'full', JSON.stringify({ query, plan: query }));
+    const bundle = await openBundle(alice, 'job');
+    expect(bundle.json('profile_attempt_0.json').query).toMatch(/^SELECT '.*' FROM staff$/);
+    expect(bundle.all).not.toContain('Jane');
+  });
+
   it('is built by the worker when it is large, which tells of a failure too', async () => {
     const s3 = await startStoreProxy(await startStockS3());
     onTestFinished(s3.stop);

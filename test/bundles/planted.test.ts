@@ -118,6 +118,40 @@ describe('a secret that one request gives away', () => {
     expect((await alice.get('/v1/jobs/job')).text).not.toContain('fingerprints');
   });
 
+  it.each([
+    ["a lease's SQL", { sql: planning.query }, {}],
+    ['a part', {}, planning],
+  ])(
+    "is in no reply, log or bundle after %s, if a release's error has it",
+    async (_, lease, part) => {
+      const sluice = await startSluice();
+      const alice = sluice.as('alice');
+      const { leaseId } = (await alice.post('/v1/leases', { jobId: 'job', cost: 1, ...lease }))
+        .body;
+      await alice.put(`${path}/profile/planning`, part);
+      const release = { outcome: 'failed', error: `Refused ${secret}` };
+      const seen = [
+        await alice.post(`/v1/leases/${leaseId}/release`, release),
+        await alice.post(`/v1/leases/${leaseId}/renew`),
+        await alice.get('/v1/jobs'),
+        (await openBundle(alice, 'job', { redaction: 'credentials' })).all,
+        sluice.logs,
+      ];
+      expect((await alice.get('/v1/jobs/job')).body.attempts[0].error).toBe('Refused ****');
+      expect(JSON.stringify(seen)).not.toContain('horse');
+    },
+  );
+
+  it("is known from a later attempt's SQL too, and behind a comment", async () => {
+    const alice = (await startSluice()).as('alice');
+    const allocate = (attempt, sql) =>
+      alice.post('/v1/leases', { jobId: 'job', attempt, cost: 1, sql });
+    await allocate(0, "ALTER USER bob PASSWORD/**/'the first try'");
+    await allocate(1, `ALTER USER bob PASSWORD -- again\n'${secret}'`);
+    expect((await alice.get('/v1/jobs/job')).body.sql).toBe("ALTER USER bob PASSWORD/**/'****'");
+    expect((await log(alice, `Tried the first try, ${secret}`)).body.credentialsMasked).toBe(2);
+  });
+
   it('is in no bundle, though an earlier request held it bare', async () => {
     const alice = (await startSluice()).as('alice');
     await log(alice, `Tried ${secret}`);

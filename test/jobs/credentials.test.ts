@@ -21,6 +21,7 @@ describe('masking credentials', () => {
     ['postgres://bob:p@ss/w0rd@db:5432/x', 'postgres://bob:****@db:5432/x'],
     ["f('password=''abc def'' host=x')", "f('password=''****'' host=x')"],
     ["USER bob PASSWORD'abc def'", "USER bob PASSWORD'****'"],
+    ['pwd=--a1\nuser=bob', 'pwd=****\nuser=bob'],
     ['mysql -u bob -phunter2 db', 'mysql -u bob -p**** db'],
     [
       '{"secret":"x","n":[9223372036854775807,NaN]}',
@@ -73,7 +74,7 @@ describe('masking credentials', () => {
 
   const pieces =
     `password token= :// @ ' " \\ [ { } ] $1 eyJ . - Bearer Cookie: identified by < > ( , ; = a 1 AKIA
-    account.key sk- mysql -u -----BEGIN PRIVATE KEY-----`.split(/\s+/);
+    /* */ -- # pwd/* pwd-- account.key sk- mysql -u -----BEGIN PRIVATE KEY-----`.split(/\s+/);
 
   it('takes any text', () => {
     const text = fc.array(fc.constantFrom(...pieces, ' ', '\n', '\ud800'), { maxLength: 60 });

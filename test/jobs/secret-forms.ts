@@ -2,6 +2,12 @@
 export const secretForms = [
   (s) => `CREATE USER bob PASSWORD '${s}'`,
   (s) => `ALTER USER bob IDENTIFIED BY '${s}'`,
+  (s) => `CREATE USER bob PASSWORD/**/'${s}'`,
+  (s) => `CREATE USER bob PASSWORD -- it's new\n  /* twice */ '${s}'`,
+  (s) => `ALTER USER bob SET PASSWORD /* a */ = /* b */ '${s}'`,
+  (s) => `ALTER USER bob IDENTIFIED/**/BY # new\n'${s}'`,
+  (s) => `ALTER USER bob IDENTIFIED BY'${s}'`,
+  (s) => `ALTER USER bob PASSWORD\n${' '.repeat(60)}'${s}'`,
   (s) => `CREATE USER bob IDENTIFIED WITH sha256_password BY "${s}"`,
   (s) => `CREATE SECRET s (TYPE s3, SECRET '${s}')`,
   (s) => `COPY t FROM 's3://b' CREDENTIALS 'aws_access_key_id=x;aws_secret_access_key=${s}'`,
