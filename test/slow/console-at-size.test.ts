@@ -46,7 +46,12 @@ describe('at size', () => {
 
   it('polls only the front of a line of 5,000, and finds a plain user at its back', async () => {
     const server = await startStill(oneQueue({ limit: 10 }));
-    await mapLimited([...Array(5009).keys()], 20, () => ask(server.as('crowd')));
+    const crowd = server.as('crowd');
+    await mapLimited([...Array(5009).keys()], 20, () => {
+      // Only so many arrivals in one millisecond keep their order.
+      server.clock.advance(1);
+      return ask(crowd);
+    });
     await queued(server.as('ann'), { jobId: 'the-last' });
 
     const { page, calls, visit, textOf, rowsOf, press } = await open(server.consoleLink);
