@@ -1,6 +1,9 @@
 import { messageOf } from '../sdk/errors.ts';
 import { note } from './terminal.ts';
 
+/** What `sluice run` exits with in place of its command's code. */
+export const runExitCodes = { notAdmitted: 75, lost: 76, wrongRequest: 125 };
+
 /** A fault that ends the program with an exit code of its own. */
 export class Failure extends Error {
   readonly exitCode: number;

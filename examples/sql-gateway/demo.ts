@@ -1,4 +1,7 @@
-/** `npm run demo [-- FOLDER]`: two tenants use the gateway. The failed query's bundle lands in FOLDER. */
+/**
+ * `npm run demo [-- FOLDER]`: two tenants use the gateway. The failed query's bundle lands in FOLDER,
+ * or else in a temporary one.
+ */
 
 import { rmSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
@@ -62,7 +65,8 @@ try {
 
   say('3. A query fails, and its support bundle is saved, with its literals hidden.');
   await send('acme', 'broken', broken);
-  const { path } = await sluice.saveBundle({ jobId: 'acme-broken', folder: process.argv[2] });
+  const folder = process.argv[2] ?? (await mkdtemp(join(tmpdir(), 'sluice-bundle-')));
+  const { path } = await sluice.saveBundle({ jobId: 'acme-broken', folder });
   console.log(`  Saved ${path}`);
 
   say('4. What Sluice has recorded:');

@@ -102,6 +102,11 @@ describe('profiles', () => {
     expect((await sluice('diagnose', '--job', 'j')).stdout).toMatch(/^1\. source-wait/);
   });
 
+  it('says so when a job has no profile to diagnose', async () => {
+    const { sluice } = await busyQueue();
+    expect((await sluice('diagnose', '--job', 'first')).stderr).toContain('no profile');
+  });
+
   it("diagnoses a profile, or a bundle's last attempt, with no server", async () => {
     const { sluice, cwd } = await cliIn();
     const zip = new ZipFile();

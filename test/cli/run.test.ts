@@ -106,12 +106,14 @@ describe('sluice run', () => {
 
   it('tells a missing command and a wrong request from a refusal', async () => {
     const { sluice, totals } = await besideQueue(1);
-    const [missing, wrong] = await Promise.all([
+    const [missing, wrong, misspelt] = await Promise.all([
       sluice('run', '--queue', 'etl', '--', 'no-such-command'),
       sluice('run', '--queue', 'nope', '--', 'true'),
+      sluice('run', '--cost', 'high', '--', 'true'),
     ]);
     expect(missing).toMatchObject({ code: 127, stderr: expect.stringContaining('not found') });
     expect(wrong).toMatchObject({ code: 125, stderr: expect.stringContaining('nope') });
+    expect(misspelt).toMatchObject({ code: 125, stderr: expect.stringContaining('--cost') });
     expect(await totals()).toMatchObject({ running: 0 });
   });
 

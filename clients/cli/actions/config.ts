@@ -38,7 +38,7 @@ export async function configHistory(options: ServerOptions): Promise<void> {
   show(options, await api.listConfigVersions(), ({ versions }) =>
     table(versions, {
       VERSION: ({ version }) => version,
-      SAVED: ({ savedAt }) => savedAt,
+      SAVED: ({ version, savedAt }) => (version > 0 ? savedAt : undefined),
       AUTHOR: ({ author }) => author,
     }),
   );

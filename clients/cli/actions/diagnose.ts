@@ -3,14 +3,13 @@ import { buffer } from 'node:stream/consumers';
 import { fromBufferPromise } from 'yauzl';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
 import type { Finding } from '../../../shared/profiles/finding.ts';
-import { maxProfileBytes } from '../../../shared/profiles/limits.ts';
+import { maxPartBytes } from '../../../shared/profiles/limits.ts';
 import { readProfile } from '../../../shared/profiles/read-profile.ts';
 import { messageOf } from '../../sdk/errors.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
 import { duration } from '../format.ts';
-import { show } from '../terminal.ts';
-import { lastAttempt } from './jobs.ts';
+import { note, show } from '../terminal.ts';
 
 type DiagnoseOptions = ServerOptions & { job?: string; attempt?: number };
 
@@ -23,7 +22,12 @@ export async function diagnoseCommand(file: string | undefined, options: Diagnos
 
 async function ofJob(jobId: string, options: DiagnoseOptions) {
   const { api } = await connect(options);
-  return api.getDiagnosis({ jobId, attempt: options.attempt ?? (await lastAttempt(api, jobId)) });
+  const { attempts } = await api.getJob({ jobId });
+  const attempt = options.attempt ?? attempts.at(-1)?.attempt ?? 0;
+  if (attempts.some((each) => each.attempt === attempt && !each.reported)) {
+    note('Its engine has sent no profile, so nothing is known of how it ran.');
+  }
+  return api.getDiagnosis({ jobId, attempt });
 }
 
 async function ofFile(file: string, { attempt }: DiagnoseOptions): Promise<Finding[]> {
@@ -50,8 +54,8 @@ async function profileInBundle(bytes: Buffer, wanted: number | undefined): Promi
   if (profiles.filter(({ attempt }) => attempt === found.attempt).length > 1) {
     throw new Error('It holds the profiles of several jobs. Unpack it, and name one.');
   }
-  if (found.entry.uncompressedSize > maxProfileBytes) {
-    throw new Error(`Its profile expands to more than ${maxProfileBytes / 2 ** 20} MiB.`);
+  if (found.entry.uncompressedSize > maxPartBytes) {
+    throw new Error(`Its profile expands to more than ${maxPartBytes / 2 ** 20} MiB.`);
   }
   return buffer(await zip.openReadStreamPromise(found.entry));
 }

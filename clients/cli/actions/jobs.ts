@@ -1,5 +1,5 @@
 import type { JobSummary, JobView } from '../../../shared/api/job-routes.ts';
-import { type Api, pages } from '../../sdk/api.ts';
+import { pages } from '../../sdk/api.ts';
 import type { Input } from '../../sdk/operations.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { duration, excerpt, table, timeSince } from '../format.ts';
@@ -18,10 +18,6 @@ export async function listJobs(jobId: string | undefined, options: JobOptions): 
     if (jobs.push(...page.jobs) >= limit) break;
   }
   show(options, { jobs: jobs.slice(0, limit) }, (found) => jobTable(found.jobs));
-}
-
-export async function lastAttempt(api: Api, jobId: string): Promise<number> {
-  return (await api.getJob({ jobId })).attempts.at(-1)?.attempt ?? 0;
 }
 
 function jobTable(jobs: JobSummary[]): string[] {

@@ -3,7 +3,7 @@ import { hasCode, messageOf, NotAdmittedError, UnavailableError } from '../../sd
 import type { Ending, Lease } from '../../sdk/leases/lease.ts';
 import { onAbort } from '../../sdk/timing.ts';
 import { connect, type ServerOptions } from '../connect.ts';
-import { Failure } from '../failure.ts';
+import { Failure, runExitCodes } from '../failure.ts';
 import { sentence } from '../format.ts';
 import { endingSignals, otherSignals, ProcessGroup, signalExitCode } from '../process-group.ts';
 import { note, StatusLine } from '../terminal.ts';
@@ -21,7 +21,6 @@ interface RunOptions extends ServerOptions, RoutingOptions {
   quiet?: boolean;
 }
 
-const exitCodes = { notAdmitted: 75, lost: 76, wrongRequest: 125 };
 const maxGraceMs = 10_000;
 /** For what a command leaves behind when a signal ends it. The slot stays taken meanwhile. */
 const leftoverGraceMs = 500;
@@ -92,8 +91,8 @@ async function admit(command: string[], options: RunOptions, signal: AbortSignal
       error instanceof NotAdmittedError ||
       error instanceof UnavailableError ||
       hasCode(error, 'holder-conflict');
-    if (isRefusal) throw new Failure(`Not admitted. ${error.message}`, exitCodes.notAdmitted);
-    throw new Failure(messageOf(error), exitCodes.wrongRequest);
+    if (isRefusal) throw new Failure(`Not admitted. ${error.message}`, runExitCodes.notAdmitted);
+    throw new Failure(messageOf(error), runExitCodes.wrongRequest);
   }
 }
 
@@ -117,7 +116,10 @@ async function supervise(group: ProcessGroup, lease: Lease, options: RunOptions)
   const exitCode = await group.exitCode.finally(stopListening);
   if (!ended) return exitCode;
   await ended;
-  throw new Failure(`${messageOf(lease.signal.reason)} The command was stopped.`, exitCodes.lost);
+  throw new Failure(
+    `${messageOf(lease.signal.reason)} The command was stopped.`,
+    runExitCodes.lost,
+  );
 }
 
 function environment(lease: Lease): NodeJS.ProcessEnv {

@@ -7,7 +7,6 @@ import { Failure } from '../failure.ts';
 import { size } from '../format.ts';
 import { signalExitCode } from '../process-group.ts';
 import { printDocument, StatusLine, show } from '../terminal.ts';
-import { lastAttempt } from './jobs.ts';
 
 type UploadOptions = ServerOptions &
   Pick<Input<'putFullProfile'>, 'format' | 'sequence' | 'final' | 'user'> & {
@@ -35,7 +34,7 @@ export async function uploadProfile(jobId: string, file: string, options: Upload
 
 export async function printProfile(jobId: string, options: ServerOptions & { attempt?: number }) {
   const sluice = await connect(options);
-  const attempt = options.attempt ?? (await lastAttempt(sluice.api, jobId));
+  const attempt = options.attempt ?? (await sluice.api.getJob({ jobId })).attempts.at(-1)?.attempt;
   printDocument(await sluice.readProfile({ jobId, attempt }));
 }
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { runExitCodes } from '../failure.ts';
 import {
   addRoutingOptions,
   amount,
@@ -13,14 +14,16 @@ Exit codes:
   The command's own, or 128 plus the number of the signal that ended it
   75   never admitted: timed out, refused, or Sluice could not be reached
   76   the lease was lost, and the command was stopped
-  125  the request was wrong; 126: the command cannot be run; 127: it was not found`;
+  125  an option or the request was wrong; 126: the command cannot be run; 127: it was not found`;
 
 export function addRunCommand(program: Command): void {
   addRoutingOptions(serverCommand(program.commandsGroup('Admission:'), 'run <command...>'))
     .description('wait for a slot, and hold it while a command runs')
     .usage('[options] -- <command...>')
     .passThroughOptions()
-    .option('--timeout <seconds>', 'give up waiting after this long; 0 tries once', amount)
+    // A script must be able to tell a wrong option from a command that exits with 1.
+    .exitOverride(({ exitCode }) => process.exit(exitCode && runExitCodes.wrongRequest))
+    .option('--timeout <seconds>', "give up before the queue's own timeout; 0 tries once", amount)
     .option('--ttl <seconds>', 'how long the slot outlives a crash', amount, 30)
     .option('--job-id <id>', 'its id in the history (default: a new one)')
     .option('--attempt <n>', 'which try of that job this is', count)
