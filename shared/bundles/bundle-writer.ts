@@ -1,9 +1,5 @@
 import type { Readable } from 'node:stream';
-import pMap from 'p-map';
 import type { Platform } from '../aws/platform.ts';
-import { Problem } from '../core/problem.ts';
-import { Fingerprints } from '../jobs/credential-fingerprints.ts';
-import { maskCredentials } from '../jobs/credentials.ts';
 import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
 import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
@@ -12,11 +8,10 @@ import { executionOf } from '../profiles/diagnosis/execution.ts';
 import { writeExact } from '../profiles/exact-json.ts';
 import { sumOf } from '../profiles/fields.ts';
 import type { Finding } from '../profiles/finding.ts';
-import type { LogRecord } from '../profiles/log-record.ts';
-import type { LogEntry, PartEntry } from '../profiles/manifest-store.ts';
 import type { PartStore } from '../profiles/part-store.ts';
 import { outcomeOf, type Profile } from '../profiles/profile.ts';
 import { Archive } from './archive.ts';
+import { BundlePieces } from './bundle-pieces.ts';
 import { type AttemptSources, objectsIn } from './bundle-sources.ts';
 import type { Bundle } from './bundle-store.ts';
 import { header } from './header.ts';
@@ -24,7 +19,7 @@ import { logLines } from './log-lines.ts';
 import { Redactor } from './redactor.ts';
 import { type Totals, totalsOf } from './totals.ts';
 
-export interface BundleOrder {
+interface BundleOrder {
   bundle: Bundle;
   job: Job;
   sources: AttemptSources[];
@@ -32,8 +27,6 @@ export interface BundleOrder {
 }
 
 const manifestFormat = 1;
-/** Of one attempt. The latest are kept, since they tell of the failure. */
-const maxLogBytes = 50_000_000;
 
 const trusting = (fields: string) => ({ trusted: new Set(fields.split(' ')) });
 const trustedInJob = trusting('jobId state createdAt startedAt endedAt endCode workloadClass');
@@ -43,21 +36,18 @@ const trustedInLogs = trusting('timestamp levelName');
 /** Writes one bundle. Besides the last attempt's profile, it holds one at a time in memory. */
 export class BundleWriter {
   readonly #platform: Platform;
-  readonly #parts: PartStore;
+  readonly #pieces: BundlePieces;
   readonly #order: BundleOrder;
   readonly #archive: Archive;
   readonly #redactor: Redactor;
-  readonly #fingerprints: Fingerprints;
   readonly #readings = new Map<number, { findings: Finding[]; totals: Totals }>();
-  readonly #missing: { name: string; reason: string }[] = [];
 
   constructor(platform: Platform, parts: PartStore, order: BundleOrder) {
     this.#platform = platform;
-    this.#parts = parts;
+    this.#pieces = new BundlePieces(platform, parts, order.job);
     this.#order = order;
     this.#archive = new Archive(order.bundle.createdAt);
     this.#redactor = new Redactor(order.bundle.redaction, order.salt);
-    this.#fingerprints = new Fingerprints(order.job.jobId, order.job.fingerprints);
   }
 
   stream(): Readable {
@@ -72,7 +62,7 @@ export class BundleWriter {
   async #addEntries(): Promise<void> {
     const { bundle, sources } = this.#order;
     const { deployment } = this.#platform.settings;
-    const job = this.#withoutLateSecrets(jobView(this.#order.job, bundle.createdAt));
+    const job = this.#pieces.withoutLateSecrets(jobView(this.#order.job, bundle.createdAt));
     const sender = { ...bundle.submission, deployment };
     const last = sources.at(-1);
     const redactJob = this.#redactor.learn(job, trustedInJob);
@@ -104,7 +94,7 @@ export class BundleWriter {
         credentials: sumOf(objectsIn(sources), ({ credentialsMasked }) => credentialsMasked),
         ...this.#redactor.summary(),
       },
-      missing: this.#missing,
+      missing: this.#pieces.missing,
     });
   }
 
@@ -113,7 +103,7 @@ export class BundleWriter {
     const name = profileName(attempt.attempt);
     if (profile) await this.#archive.add(name, writeExact(profile));
     if (prepareParts) {
-      const prepared = await this.#profile(`prepare_${name}`, prepareParts);
+      const prepared = await this.#pieces.profile(`prepare_${name}`, prepareParts);
       this.#redactor.redact(prepared);
       if (prepared) await this.#archive.add(`prepare_${name}`, writeExact(prepared));
     }
@@ -125,7 +115,7 @@ export class BundleWriter {
   /** Diagnoses the attempt while its profile is still whole, then redacts both. */
   async #attemptProfile({ attempt, parts }: AttemptSources): Promise<Profile | undefined> {
     const { job, bundle } = this.#order;
-    const profile = await this.#profile(profileName(attempt.attempt), parts);
+    const profile = await this.#pieces.profile(profileName(attempt.attempt), parts);
     const whole = profile ?? {};
     const execution = executionOf(whole);
     const findings = diagnose(whole, admissionFacts(job, attempt, bundle.createdAt), execution);
@@ -135,62 +125,19 @@ export class BundleWriter {
     return profile;
   }
 
-  async #profile(name: string, parts: PartEntry[]): Promise<Profile | undefined> {
-    if (parts.length === 0) return this.#miss(name, "The job's owner has stored no such profile.");
-    const merged = await this.#unlessFailing(name, this.#parts.merge(parts));
-    if (merged?.lost.length) this.#miss(name, `${merged.lost.length} of its parts are gone.`);
-    return this.#withoutLateSecrets(merged?.profile);
-  }
-
   /** Like Dremio's, it is a run of JSON objects, and has one with a message even with no logs. */
   async #addLog({ attempt, logs }: AttemptSources): Promise<void> {
     const name = `log_attempt_${attempt.attempt}.json`;
-    const lines = logLines(await this.#logRecords(name, logs));
-    if (lines.length === 0) this.#miss(name, 'No logs are stored. It holds only the error.');
+    const lines = logLines(await this.#pieces.logRecords(name, logs));
+    if (lines.length === 0) this.#pieces.miss(name, 'No logs are stored. It holds only the error.');
     const message = attemptError(attempt) ?? 'No logs were sent.';
     const written = lines.length > 0 ? lines : [{ message }];
     this.#redactor.redact(written, trustedInLogs);
     await this.#archive.add(name, [Buffer.from(written.map(toLine).join(''))]);
   }
 
-  async #logRecords(name: string, logs: LogEntry[]): Promise<LogRecord[]> {
-    let room = maxLogBytes;
-    const lastLeftOut = logs.findLastIndex(({ bytes }) => {
-      room -= bytes;
-      return room < 0;
-    });
-    const read = pMap(logs.slice(lastLeftOut + 1), (log) => this.#parts.value(log), {
-      concurrency: 16,
-    });
-    const batches = ((await this.#unlessFailing(name, read)) ?? []).filter(Array.isArray);
-    const lost = logs.length - batches.length;
-    if (lost > 0) this.#miss(name, `${lost} batches of records are gone, or past the size limit.`);
-    return this.#withoutLateSecrets(batches.flat());
-  }
-
-  /** A piece may have been stored before another request showed a word of it to be a secret. */
-  #withoutLateSecrets<Piece>(piece: Piece): Piece {
-    return this.#fingerprints.isEmpty ? piece : maskCredentials(piece, this.#fingerprints).value;
-  }
-
   #addReport(name: string, report: object): Promise<void> {
     return this.#archive.add(name, [Buffer.from(`${JSON.stringify(report, null, 2)}\n`)]);
-  }
-
-  /** A piece that cannot be read is noted in the manifest, and never fails the bundle. */
-  async #unlessFailing<Piece>(name: string, piece: Promise<Piece>): Promise<Piece | undefined> {
-    return piece.catch((error: unknown) => {
-      this.#platform.log.warn('bundle piece unreadable', {
-        jobId: this.#order.job.jobId,
-        name,
-        error,
-      });
-      return this.#miss(name, error instanceof Problem ? error.message : 'It could not be read.');
-    });
-  }
-
-  #miss(name: string, reason: string): undefined {
-    this.#missing.push({ name, reason });
   }
 }
 

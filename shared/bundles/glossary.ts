@@ -1,13 +1,14 @@
+import { contentOf, isLiteralInSql, isSqlWord } from './sql-tokens.ts';
 import {
+  foldCase,
+  isNumber,
   isReadableAs,
   type Syntax,
   stringsIn,
   type Token,
   tokens,
-  unquote,
   wordsIn,
 } from './tokens.ts';
-import { isKnownWord, sqlKeywords } from './vocabulary.ts';
 
 /** A shorter literal is too likely to be part of another word or figure by chance. */
 const minFragment = 4;
@@ -21,10 +22,12 @@ const maxPhraseLength = 1000;
 
 /** The places in a plan where only names stand: row types, back quotes, tables and projections. */
 const namesInPlan =
-  /RecordType\([^':=\n]+|`[^`\n]{1,256}`|(?:table|path|projections)=\[[^\]\n]{1,512}|[( ][\w$]{1,128}=\[\$/g;
-/** What those places hold besides names. In a row type, each name follows its type. */
+  /RecordType\([^':=\n]+|`[^`\n]{1,256}`|(?:table|path|projections)=\[[^\]\n]{1,512}/g;
+/** A projection's columns, as in `total=[$3]`. Looking back is faster than trying every word. */
+const projectedName = /=\[\$(?<=[( ]([\w$]{1,128})=\[\$)/g;
+/** What `namesInPlan` finds besides names. In a row type, each name follows its type. */
 const notAName =
-  /^(?:table|path|projections)=|\$$|RecordType|\b(?:VAR(?:CHAR|BINARY)|CHAR|BIGINT|INTEGER|BOOLEAN|DOUBLE|FLOAT|DECIMAL|DATE|TIME(?:STAMP)?|ANY|ARRAY)(?:\([\d, ]{1,12}\))? /g;
+  /^(?:table|path|projections)=|RecordType|\b(?:VAR(?:CHAR|BINARY)|CHAR|BIGINT|INTEGER|BOOLEAN|DOUBLE|FLOAT|DECIMAL|DATE|TIME(?:STAMP)?|ANY|ARRAY)(?:\([\d, ]{1,12}\))? /g;
 
 /** The literals and the names of one job, learned from its SQL and plans. Case does not count. */
 export class Glossary {
@@ -41,8 +44,10 @@ export class Glossary {
     for (const string of new Set(stringsIn(text))) {
       this.#addLiteral(contentOf({ type: 'string', text: string }));
     }
-    for (const names of new Set(text.match(namesInPlan)))
+    for (const names of new Set(text.match(namesInPlan))) {
       this.#addNames(names.replace(notAName, ' '));
+    }
+    for (const [, name = ''] of text.matchAll(projectedName)) this.#addNames(name);
   }
 
   isName(word: string): boolean {
@@ -112,41 +117,4 @@ export class Glossary {
       [...phrases, literal].sort((a, b) => b.length - a.length),
     );
   }
-}
-
-/** Double quotes make a string in some dialects, so what they hold is one where a value belongs. */
-export function isLiteralInSql(sql: string, { type, text, start }: Token): boolean {
-  if (type === 'word') return isNumber(text);
-  if (type !== 'quoted') return type === 'string';
-  if (!text.startsWith('"') || sql[start + text.length] === '.') return false;
-  return beforeValue.test(sql.slice(Math.max(0, start - 200), start));
-}
-
-const beforeValue =
-  /(?:[=<>]|\b(?:[ir]?like|regexp|between|then|else)|\b(?:in|values)\s*\((?:\s*(?:"[^"]*"|[\w.]+)\s*,)*)\s*$/i;
-
-/** Whether a word is SQL's own: a keyword, or a known function that is being called. */
-export function isSqlWord(sql: string, { text, start }: Token): boolean {
-  if (sqlKeywords.has(text.toLowerCase())) return true;
-  const isTable = /(?:into|table|view|with|\.)\s*$/i.test(
-    sql.slice(Math.max(0, start - 16), start),
-  );
-  return sql[start + text.length] === '(' && !isTable && isKnownWord(text);
-}
-
-/** A literal's value, so that it gets the same stand-in however it is quoted. */
-export function contentOf({ type, text }: Pick<Token, 'type' | 'text'>): string {
-  if (type === 'word') return text;
-  const [open, content] = unquote(text);
-  return content.includes(open) ? content.replaceAll(open + open, () => open) : content;
-}
-
-export function isNumber(word: string): boolean {
-  const first = word.charCodeAt(0);
-  return first >= 0x30 && first <= 0x39;
-}
-
-/** By way of capitals, since an engine's `UPPER` turns `ß` into `SS`. */
-export function foldCase(word: string): string {
-  return word.toUpperCase().toLowerCase();
 }

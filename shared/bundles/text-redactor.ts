@@ -1,6 +1,9 @@
 import { hash } from 'node:crypto';
-import { contentOf, foldCase, Glossary, isLiteralInSql, isNumber, isSqlWord } from './glossary.ts';
+import { Glossary } from './glossary.ts';
+import { contentOf, isLiteralInSql, isSqlWord } from './sql-tokens.ts';
 import {
+  foldCase,
+  isNumber,
   isReadableAs,
   replaceWords,
   type Syntax,
@@ -12,7 +15,7 @@ import {
 import { isKnownWord, partsOf, sqlKeywords } from './vocabulary.ts';
 
 /** What a stand-in stands for. `text` is whatever is not known to be safe. */
-export type Masked = 'literal' | 'name' | 'text';
+type Masked = 'literal' | 'name' | 'text';
 
 type FreeToken = 'word' | 'planWord' | 'figure' | 'row' | 'cited';
 

@@ -1,7 +1,9 @@
+import { anyOf, matchAt, raw } from '../jobs/patterns.ts';
+
 /**
  * Splits SQL and free text into what redaction tells apart. What lies between tokens is ASCII
- * punctuation and white space. No pattern looks back, or more than a bounded way ahead, except to
- * the end of what it then consumes, so the time is linear in the text.
+ * punctuation and white space. No pattern looks more than a bounded way past what it consumes, so
+ * the time is linear in the text. A look back comes after a first character, which is faster.
  */
 export interface Token {
   /**
@@ -19,8 +21,7 @@ export type Syntax = 'sql' | 'plan' | 'prose' | 'name';
 export function* tokens(text: string, syntax: Syntax): Generator<Token> {
   const { pattern, types } = grammars[syntax];
   for (let from = 0; ; ) {
-    pattern.lastIndex = from;
-    const match = pattern.exec(text);
+    const match = matchAt(pattern, text, from);
     if (!match) return;
     from = pattern.lastIndex;
     let group = 0;
@@ -65,19 +66,16 @@ export function unquote(text: string): [open: string, content: string, close: st
   return [open, text.slice(open.length, text.length - close.length), close];
 }
 
-const { raw } = String;
-const anyOf = (...patterns: string[]) => patterns.join('|');
-
 const letter = raw`[\w$\x7f-\uffff]`;
 const word = anyOf(raw`\d${letter}*(?:\.\d${letter}*)?(?:(?<=\d[eE])[+-]\d+)?`, `${letter}+`);
 const amount = raw`(?:\d{1,20}(?:\.\d{1,20})?(?:[eE][+-]?\d{1,3})?|NaN|Infinity)`;
-const figureOf = (...patterns: string[]) => `(?:${anyOf(...patterns)})(?!${letter})`;
+const figureOf = (...patterns: string[]) => `${anyOf(...patterns)}(?!${letter})`;
 
 /** Each doubled quote takes room on the matcher's stack. Past so many, a new token starts. */
 const doubledQuotes = '{0,10000}';
 const quoted = (q: string) => `${q}[^${q}]*(?:${q}${q}[^${q}]*)${doubledQuotes}${q}?`;
 /** In free text, a quote after a small letter is an apostrophe. */
-const stringInText = raw`(?<![a-z])'[^'\n]*(?:''[^'\n]*)${doubledQuotes}'`;
+const stringInText = raw`'(?<![a-z]')[^'\n]*(?:''[^'\n]*)${doubledQuotes}'`;
 
 const cited = anyOf(raw`"[^"'\n]{1,256}"`, raw`\w[\w.+-]{0,63}@[\w.-]{0,255}\w(?!${letter})`);
 
@@ -93,10 +91,10 @@ const estimate = figureOf(
   cost,
 );
 
-const row = raw`(?<=RecordType\()[^':\n]+`;
+const row = raw`\((?<=RecordType\()[^':\n]+`;
 
 const planFigure = figureOf(
-  raw`(?<=^|\n|^")\d{2,3}-\d{2,3}(?= {2}|"?$)`,
+  raw`\d(?<=(?:^|\n|^")\d)\d{1,2}-\d{2,3}(?= {2}|"?$)`,
   raw`(?:EXPR)?\$f?\d{1,4}`,
   raw`splits=\[\d{1,10}\]`,
   raw`group=\[\{[\d, ]{0,200}\}\]`,
@@ -108,7 +106,7 @@ const planFigure = figureOf(
 const proseFigure = figureOf(
   `${amount} ?(?:[nmu]s|seconds|minutes|rows|records|threads|attempts|bytes|[kKMGT]i?B)`,
   raw`(?:[Ll]ine|Fragment) \d{1,6}(?::|, column )\d{1,6}`,
-  "(?<=[a-z]n)'t",
+  "'t(?<=[a-z]n't)",
   sizedType,
   javaName,
 );
@@ -138,4 +136,14 @@ export function wordsIn(text: string): string[] {
 
 export function replaceWords(text: string, replace: (word: string) => string): string {
   return text.replace(grammars.name.pattern, replace);
+}
+
+export function isNumber(word: string): boolean {
+  const first = word.charCodeAt(0);
+  return first >= 0x30 && first <= 0x39;
+}
+
+/** By way of capitals, since an engine's `UPPER` turns `ß` into `SS`. */
+export function foldCase(word: string): string {
+  return word.toUpperCase().toLowerCase();
 }

@@ -1,6 +1,6 @@
 import { type Execution, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
 import type { JsonObject } from '../profiles/exact-json.ts';
-import { amountOf, objectsOf, sumOf } from '../profiles/fields.ts';
+import { amountOf, maxOf, objectsOf, sumOf } from '../profiles/fields.ts';
 import type { Profile } from '../profiles/profile.ts';
 
 export type Totals = ReturnType<typeof totalsOf>;
@@ -16,7 +16,8 @@ export function totalsOf(profile: Profile, { operators }: Execution) {
   const rowsOut = operators.some(({ typeName }) => typeName === 'SCREEN')
     ? sumOf(outputs, totalInput)
     : sumOf(outputs, ({ fields }) => amountOf(fields.outputRecords));
-  const memories = objectsOf(profile.nodeProfile).map((node) => amountOf(node.maxMemoryUsed));
+  const nodes = objectsOf(profile.nodeProfile);
+  const memoryOf = (node: JsonObject) => amountOf(node.maxMemoryUsed);
   const planningMs = amountOf(profile.planningEnd) - amountOf(profile.planningStart);
   return {
     stats: {
@@ -30,8 +31,8 @@ export function totalsOf(profile: Profile, { operators }: Execution) {
       timeSpentInPlanning: Math.max(0, planningMs),
       dataVolume: sumOf(outputs, sizeOf),
       outputRecords: rowsOut,
-      peakMemory: memories.reduce((a, b) => Math.max(a, b), 0),
-      totalMemory: memories.reduce((a, b) => a + b, 0),
+      peakMemory: maxOf(nodes, memoryOf),
+      totalMemory: sumOf(nodes, memoryOf),
     },
   };
 }

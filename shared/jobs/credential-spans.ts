@@ -1,3 +1,5 @@
+import { anyOf, matchAt, raw } from './patterns.ts';
+
 /**
  * Where credentials stand in a text, as sorted spans that may overlap.
  *
@@ -23,9 +25,6 @@ export function isCredentialName(name: string): boolean {
 export function mentionsCredential(text: string): boolean {
   return holdsName.test(text);
 }
-
-const { raw } = String;
-const anyOf = (...patterns: string[]) => `(?:${patterns.join('|')})`;
 
 /** How the name of a credential ends. `token_count` and `password_policy` name none. */
 const name = `${anyOf(
@@ -174,9 +173,4 @@ function* awsSecretKeys(text: string): Generator<Span> {
     if (run && looksRandom(run) && !isMostlyLowerCase(run)) yield { start, end };
     start = from === start ? end : from;
   }
-}
-
-function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
-  pattern.lastIndex = index;
-  return pattern.exec(text);
 }

@@ -1,5 +1,6 @@
 import type { JsonObject } from './exact-json.ts';
 import { type OperatorType, operatorTypes } from './operator-types.ts';
+import { pairId } from './profile.ts';
 
 /** What the converters share: another engine's operator, written as Dremio would write it. */
 
@@ -56,11 +57,6 @@ export function planText(lines: PlanLine[]): string {
       return `${pairId(phase, id)}${indent}${call.replace(/[\r\n]/g, ' ')}${rows}\n`;
     })
     .join('');
-}
-
-/** An operator or a thread, by its phase and its own id, as in `01-03`. */
-export function pairId(phase: number, id: number): string {
-  return `${String(phase).padStart(2, '0')}-${String(id).padStart(2, '0')}`;
 }
 
 /** The type of the first pattern that matches an operator's name. */

@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import { Problem } from '../core/problem.ts';
 import type { Span } from '../jobs/credential-spans.ts';
@@ -19,14 +18,13 @@ export function parseExact(bytes: Buffer): unknown {
 }
 
 /**
- * For bytes from outside. They come back as `json` if the value has all that they hold, which it
- * has not where a key is repeated: the parser drops the earlier member, with any secret in it.
+ * For UTF-8 from outside. The value is as sent unless a key is repeated: the parser then drops the
+ * earlier member, and a secret in that would pass unseen.
  */
-export function parseSent(bytes: Buffer): { value: unknown; json?: Buffer } {
-  if (!isUtf8(bytes)) throw notJson('It is not UTF-8 text. Save it as UTF-8, plain or gzip.');
+export function parseSent(bytes: Buffer): { value: unknown; isAsSent: boolean } {
   const { inexact, members } = scanJson(bytes);
   const value = parseWrapping(bytes, inexact);
-  return countMembers(value) === members + inexact.length ? { value, json: bytes } : { value };
+  return { value, isAsSent: countMembers(value) === members + inexact.length };
 }
 
 function countMembers(value: unknown): number {
@@ -51,7 +49,8 @@ function parseWrapping(bytes: Buffer, inexact: Span[]): unknown {
   } catch (error) {
     // The parser's message may quote the text, and with it a secret.
     const position = /at position (\d+)/.exec(String(error))?.[1];
-    throw notJson(position ? `The fault is near character ${position}.` : 'Check its syntax.');
+    const hint = position ? `The fault is near character ${position}.` : 'Check its syntax.';
+    throw new Problem('invalid-profile', `The profile is not valid JSON. ${hint}`);
   }
 }
 
@@ -111,8 +110,4 @@ function* pieces(value: unknown, depth: number): Generator<string> {
 /** A number in which a credential recurred has been masked, and is one no longer. */
 function unwrap(json: string): string {
   return json.replace(wrapped, (_, digits: string) => (digits.includes('*') ? 'null' : digits));
-}
-
-function notJson(cause: string): Problem {
-  return new Problem('invalid-profile', `The profile is not valid JSON. ${cause}`);
 }

@@ -16,7 +16,9 @@ for (const [characters, meaning] of [
   for (const byte of Buffer.from(characters)) meanings[byte] = meaning;
 }
 
-const backslash = 0x5c;
+const [quoteByte, backslash] = [0x22, 0x5c];
+/** Past this length, a native search repays the cost of calling it. */
+const shortString = 64;
 const isDigit = (byte: number) => byte >= 0x30 && byte <= 0x39;
 const number = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity)$/;
 /** Any whole number of so many digits is a double. */
@@ -37,7 +39,7 @@ export function scanJson(bytes: Buffer): { inexact: Span[]; members: number } {
   for (let at = 0; at < bytes.length; at++) {
     switch (meanings[bytes[at] as number]) {
       case quote:
-        for (at++; at < bytes.length && bytes[at] !== 0x22; at++) if (bytes[at] === backslash) at++;
+        at = closingQuote(bytes, at + 1);
         break;
       case opener:
         if (++depth > maxDepth) throw tooDeep();
@@ -70,6 +72,21 @@ export function scanJson(bytes: Buffer): { inexact: Span[]; members: number } {
     throw new Problem('invalid-profile', 'The JSON ends early. The file may have been cut short.');
   }
   return { inexact, members };
+}
+
+function closingQuote(bytes: Buffer, from: number): number {
+  for (let at = from, searchAt = at + shortString; at < bytes.length; at++) {
+    if (bytes[at] === quoteByte) return at;
+    if (bytes[at] === backslash) at++;
+    else if (at >= searchAt) {
+      const next = bytes.indexOf(quoteByte, at);
+      if (next < 0) break;
+      // Whether that quote is escaped is read from the start of the backslashes before it.
+      for (at = next - 1; bytes[at] === backslash; ) at--;
+      searchAt = next + shortString;
+    }
+  }
+  return bytes.length;
 }
 
 function isInexact(bytes: Buffer, start: number, end: number): boolean {

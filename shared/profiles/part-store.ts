@@ -2,7 +2,8 @@ import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { constants, createGzip, gunzipSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { constants, createGzip, gunzip, gzip } from 'node:zlib';
 import pMap from 'p-map';
 import type { Bucket } from '../aws/bucket.ts';
 import { bucketPrefixes } from '../aws/bucket-schema.ts';
@@ -25,7 +26,8 @@ export interface Merged {
   lost: string[];
 }
 
-const readsAtOnce = 16;
+export const readsAtOnce = 16;
+const level = constants.Z_BEST_SPEED;
 
 /** Parts and logs in S3: gzipped JSON, named after its content, and so never changed. */
 export class PartStore {
@@ -35,27 +37,30 @@ export class PartStore {
     this.#bucket = bucket;
   }
 
-  /** Masks the credentials in `value`, in place, and stores it: as its `json`, if it had none. */
-  async put(
+  /** Stores what `read` makes of the JSON, with its credentials masked. `read` may refuse it. */
+  async put<Value>(
     id: AttemptId,
-    { value, json }: { value: object; json?: Buffer },
+    json: Buffer,
+    read: (json: Buffer) => { value: Value; isAsSent: boolean },
     fingerprints: Fingerprints,
-  ): Promise<StoredJson & { digest: string }> {
+  ): Promise<{ value: Value; stored: StoredJson; digest: string }> {
+    // Most parts are stored as they came, so another thread packs them while this one reads.
+    const packingAsSent = packWhole(json);
+    const { value, isAsSent } = read(json);
     const credentialsMasked = maskCredentials(value, fingerprints).count;
-    const chunks = json && credentialsMasked === 0 ? [json] : writeExact(value);
-    const gzip = createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 1 << 18 });
-    const [packed] = await Promise.all([buffer(gzip), pipeline(Readable.from(chunks), gzip)]);
+    const isUnchanged = isAsSent && credentialsMasked === 0;
+    const { packed, bytes } = await (isUnchanged ? packingAsSent : packChunks(writeExact(value)));
     const digest = hash('sha256', packed, 'hex').slice(0, 32);
     const key = `${bucketPrefixes.parts}${id.jobId}.${id.attempt}.${digest}.json.gz`;
     await this.#bucket.put(key, packed, 'application/gzip');
-    return { key, bytes: gzip.bytesWritten, credentialsMasked, digest };
+    return { value, stored: { key, bytes, credentialsMasked }, digest };
   }
 
   /** The JSON as it was written, or `undefined` if the object is gone. */
   async text({ key, bytes }: StoredJson): Promise<Buffer | undefined> {
     const packed = await this.#bucket.get(key);
     // One chunk with room for all of it saves a copy.
-    return packed && gunzipSync(packed, { chunkSize: bytes + constants.Z_MIN_CHUNK });
+    return packed && promisify(gunzip)(packed, { chunkSize: bytes + constants.Z_MIN_CHUNK });
   }
 
   async value(stored: StoredJson): Promise<unknown> {
@@ -79,4 +84,16 @@ export class PartStore {
     const first = base && values.shift();
     return { profile: mergeProfile(objectOf(first), values.filter(Boolean).map(objectOf)), lost };
   }
+}
+
+async function packWhole(json: Buffer) {
+  // zlib waits for this thread each time that it fills a chunk. A profile shrinks enough for one.
+  const chunkSize = (json.length >> 2) + constants.Z_MIN_CHUNK;
+  return { packed: await promisify(gzip)(json, { level, chunkSize }), bytes: json.length };
+}
+
+async function packChunks(chunks: Iterable<Buffer>) {
+  const packer = createGzip({ level, chunkSize: 1 << 18 });
+  const [packed] = await Promise.all([buffer(packer), pipeline(Readable.from(chunks), packer)]);
+  return { packed, bytes: packer.bytesWritten };
 }

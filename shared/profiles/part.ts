@@ -1,7 +1,6 @@
-import type { Outcome } from '../jobs/job.ts';
 import type { JsonObject } from './exact-json.ts';
-import { maxOf, objectOf, objectsOf, textOf, timeOf } from './fields.ts';
-import { hasFinished, outcomeOf, type Profile } from './profile.ts';
+import { maxOf, objectOf, objectsOf, timeOf } from './fields.ts';
+import { hasFinished, outcomeOf } from './profile.ts';
 
 /** Where a part goes. An attempt has one current part in each place. */
 export type PartName = BaseName | `executors/${string}`;
@@ -40,12 +39,6 @@ export function rankOf(
   ];
   const sortable = (figure: number) => Math.round(figure).toString(36).padStart(11, '0');
   return figures.map(sortable).join('') + arrival.digest;
-}
-
-/** A tail, or a whole profile that is final, ends its attempt even if it names no last state. */
-export function outcomeAfter(name: BaseName, part: Profile, final: boolean): Outcome | undefined {
-  const isLast = name === 'tail' || (name === 'full' && final);
-  return outcomeOf(part) ?? (isLast ? (textOf(part.error) ? 'failed' : 'completed') : undefined);
 }
 
 /** The parts that make up the profile: one base at most, and the executors unless it is whole. */

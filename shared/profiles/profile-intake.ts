@@ -5,38 +5,28 @@ import type { Caller } from '../core/caller.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
 import { Fingerprints } from '../jobs/credential-fingerprints.ts';
-import { type AttemptId, JobRuns, type Report, type Reporter } from '../jobs/job-runs.ts';
+import { type AttemptId, JobRuns, type Reporter } from '../jobs/job-runs.ts';
 import { JobStore } from '../jobs/job-store.ts';
-import { amountOf, textOf, timeOf } from './fields.ts';
 import { maxPartBytes } from './limits.ts';
 import type { LogRecord } from './log-record.ts';
 import { ManifestStore } from './manifest-store.ts';
-import {
-  type BaseName,
-  baseNames,
-  isBase,
-  outcomeAfter,
-  type PartName,
-  rankOf,
-  type Sending,
-} from './part.ts';
+import { isBase, type PartName, rankOf, type Sending } from './part.ts';
 import { PartStore } from './part-store.ts';
-import { type Profile, uuidOf } from './profile.ts';
+import { uuidOf } from './profile.ts';
 import {
   type ProfileFormat,
   type ReadPart,
   readBasePart,
   readExecutorPart,
 } from './read-profile.ts';
+import { reportOf } from './run-report.ts';
+import { sentJson } from './sent-json.ts';
 
 export interface PartOptions extends Sending {
   format?: ProfileFormat;
   uploadId?: string;
   user?: string;
 }
-
-/** All of a job's attempts share one item. The profile has the whole error. */
-const maxErrorLength = 1000;
 
 /** Takes in what engines send. Each part is checked and masked before anything is written. */
 export class ProfileIntake {
@@ -75,7 +65,7 @@ export class ProfileIntake {
   ) {
     const reporter = await this.#runs.authorize(caller, id, options.user);
     if (options.uploadId === undefined) {
-      return this.#store(reporter, name, options, readPart(name, options, body));
+      return (await this.#store(reporter, name, options, body)).receipt;
     }
     if (body.length > 0) {
       throw new Problem('invalid-request', 'Send either a body or `uploadId`, not both.');
@@ -88,7 +78,9 @@ export class ProfileIntake {
     const { records } = body;
     if (!records[0]) return { stored: 0, credentialsMasked: 0 };
     const fingerprints = new Fingerprints(id.jobId, reporter.job?.fingerprints);
-    const { digest, ...stored } = await this.#parts.put(id, { value: records }, fingerprints);
+    const json = Buffer.from(JSON.stringify(records));
+    const read = () => ({ value: records, isAsSent: true });
+    const { stored, digest } = await this.#parts.put(id, json, read, fingerprints);
     const job = await this.#runs.open(reporter, {});
     await this.#jobs.addFingerprints(job, fingerprints);
     const name = `${new Date(records[0].timestamp).toISOString()}#${digest}`;
@@ -102,8 +94,9 @@ export class ProfileIntake {
     try {
       const bytes = await this.#bucket.get(key, maxPartBytes);
       if (!bytes) return await this.#earlierReceipt(reporter, receiptName);
-      const part = readPart(name, options, bytes);
-      const receipt = await this.#store(reporter, name, options, part, receiptName);
+      const { job, receipt } = await this.#store(reporter, name, options, bytes);
+      const entry = { kind: 'receipt', name: receiptName, ...receipt } as const;
+      await this.#manifests.put(job, reporter.attempt, entry);
       await this.#bucket.delete(key);
       return receipt;
     } catch (error) {
@@ -121,64 +114,31 @@ export class ProfileIntake {
     throw new Problem('not-found', "Nothing has been PUT to this upload's URL, or it was refused.");
   }
 
-  async #store(
-    reporter: Reporter,
-    name: PartName,
-    sending: Sending,
-    read: ReadPart,
-    receiptName?: string,
-  ) {
-    const { attempt } = reporter;
-    const part = read.value;
+  async #store(reporter: Reporter, name: PartName, options: PartOptions, bytes: Uint8Array) {
+    const { jobId, attempt } = reporter;
     const now = this.#platform.clock.now();
-    const fingerprints = new Fingerprints(reporter.jobId, reporter.job?.fingerprints);
-    const { digest, ...stored } = await this.#parts.put(reporter, read, fingerprints);
-    const rank = rankOf(part, sending, { at: now, digest });
-    const report = isBase(name) ? reportOf(name, part, { ...sending, rank, now }) : {};
+    const fingerprints = new Fingerprints(jobId, reporter.job?.fingerprints);
+    const read = (json: Buffer) => readPart(name, options, json);
+    const put = await this.#parts.put(reporter, sentJson(bytes), read, fingerprints);
+    const { value: part, stored, digest } = put;
+    const rank = rankOf(part, options, { at: now, digest });
+    const report = isBase(name) ? reportOf(name, part, { final: options.final, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
     await this.#jobs.addFingerprints(job, fingerprints);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
     const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
     await this.#runs.end(reporter, report);
-    const receipt = { current, credentialsMasked: stored.credentialsMasked };
-    if (receiptName) {
-      await this.#manifests.put(job, attempt, { kind: 'receipt', name: receiptName, ...receipt });
-    }
-    return receipt;
+    return { job, receipt: { current, credentialsMasked: stored.credentialsMasked } };
   }
 }
 
-function readPart(name: PartName, { format }: PartOptions, bytes: Uint8Array): ReadPart {
-  if (!isBase(name)) return readExecutorPart(bytes);
-  return readBasePart(bytes, name === 'full' ? format : 'dremio');
+function readPart(name: PartName, { format }: PartOptions, json: Buffer): ReadPart {
+  if (!isBase(name)) return readExecutorPart(json);
+  return readBasePart(json, name === 'full' ? format : 'dremio');
 }
 
 /** Only the caller who asked for an upload can name it, and only for the same attempt. */
 function uploadKey({ user }: Caller, { jobId, attempt }: AttemptId, uploadId: string): string {
   return bucketPrefixes.uploads + digest(JSON.stringify([user, jobId, attempt, uploadId]), 32);
-}
-
-function reportOf(
-  name: BaseName,
-  part: Profile,
-  { final, rank, now }: { final: boolean; rank: string; now: number },
-): Report {
-  const sql = textOf(part.query);
-  const outcome = outcomeAfter(name, part, final);
-  if (!outcome) return { sql, startedAt: timeOf(part.start) };
-  // DuckDB's profile has a duration, but no time of day.
-  const isUndated = part.start === 0;
-  const at = (isUndated ? undefined : timeOf(part.end)) ?? now;
-  const error = textOf(part.error) ?? textOf(part.cancelReason);
-  return {
-    sql,
-    startedAt: timeOf(isUndated ? now - amountOf(part.end) : part.start),
-    ending: {
-      at,
-      outcome,
-      error: error?.slice(0, maxErrorLength).toWellFormed(),
-      rank: `${baseNames.indexOf(name)}${rank}`,
-    },
-  };
 }

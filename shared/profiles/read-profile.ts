@@ -1,43 +1,41 @@
-import { gunzipSync } from 'node:zlib';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { Problem } from '../core/problem.ts';
 import { isObject, type JsonObject, parseSent } from './exact-json.ts';
 import { objectOf, objectsOf } from './fields.ts';
 import { fromDuckDb, isDuckDbProfile } from './from-duckdb.ts';
 import { fromPresto, isPrestoProfile } from './from-presto.ts';
-import { maxPartBytes, maxPhaseId } from './limits.ts';
+import { maxPhaseId } from './limits.ts';
 import type { Profile } from './profile.ts';
+import { invalid, sentJson } from './sent-json.ts';
 
 export type ProfileFormat = 'dremio' | 'presto' | 'duckdb';
 
 export interface ReadPart {
   value: JsonObject;
-  /** The JSON that was sent, if it can be stored in place of the value. */
-  json?: Buffer;
+  /** Whether the JSON that was read can be stored in place of the value. */
+  isAsSent: boolean;
 }
 
 /** A profile in Dremio's shape, from the bytes of any engine's. It does no I/O, and masks nothing. */
 export function readProfile(bytes: Uint8Array, format?: ProfileFormat): Profile {
-  return readBasePart(bytes, format).value;
+  return readBasePart(sentJson(bytes), format).value;
 }
 
-export function readBasePart(bytes: Uint8Array, format?: ProfileFormat): ReadPart {
-  const { value: document, json } = readDocument(bytes);
+export function readBasePart(json: Buffer, format?: ProfileFormat): ReadPart {
+  const { value: document, isAsSent } = readDocument(json);
   const found = formatOf(document);
   if (found === undefined || (format !== undefined && found !== format)) {
     throw invalid(`This is ${describe(document)}, not ${formatNames[format ?? 'any']}.`);
   }
-  if (found === 'presto') return { value: fromPresto(document) };
-  if (found === 'duckdb') return { value: fromDuckDb(document) };
+  if (found === 'presto') return { value: fromPresto(document), isAsSent: false };
+  if (found === 'duckdb') return { value: fromDuckDb(document), isAsSent: false };
   checkPhases('fragmentProfile', document.fragmentProfile);
   for (const phase of objectsOf(document.fragmentProfile)) {
     checkList('fragmentProfile[].minorFragmentProfile', phase.minorFragmentProfile);
   }
-  return { value: document, json };
+  return { value: document, isAsSent };
 }
 
-export function readExecutorPart(bytes: Uint8Array): ReadPart {
-  const { value: report, json } = readDocument(bytes);
+export function readExecutorPart(json: Buffer): ReadPart {
+  const { value: report, isAsSent } = readDocument(json);
   if (!hasAny(report, reportFields)) {
     throw invalid(`This is ${describe(report)}, not an executor's report with \`fragments\`.`);
   }
@@ -47,7 +45,7 @@ export function readExecutorPart(bytes: Uint8Array): ReadPart {
     objectsOf(report.fragments).map(({ handle }) => handle ?? {}),
   );
   checkPhases('nodeStatus.phaseStatus', objectOf(report.nodeStatus).phaseStatus);
-  return { value: report, json };
+  return { value: report, isAsSent };
 }
 
 const formatNames = {
@@ -80,37 +78,10 @@ function describe(document: JsonObject): string {
   return 'fragments' in document ? "an executor's report" : 'JSON of another kind';
 }
 
-function readDocument(input: Uint8Array): ReadPart {
-  const sent = Buffer.from(input.buffer, input.byteOffset, input.length);
-  if (sent.length > maxPartBytes) throw tooLarge('is');
-  const bytes = startsWith(sent, '1f8b') ? expand(sent) : sent;
-  if (bytes.length === 0) throw invalid('The profile is empty.');
-  if (startsWith(bytes, '504b0304')) {
-    throw invalid('This is a zip file. Send the profile_attempt_N.json from inside it.');
-  }
-  const { value, json } = parseSent(asUtf8(bytes));
+function readDocument(json: Buffer): ReadPart {
+  const { value, isAsSent } = parseSent(json);
   if (!isObject(value)) throw invalid('A profile is one JSON object.');
-  return { value, json };
-}
-
-/** Windows PowerShell saves UTF-16. UTF-8 is not decoded here, since that would copy it twice. */
-function asUtf8(bytes: Buffer): Buffer {
-  const isUtf16 = startsWith(bytes, 'fffe') || startsWith(bytes, 'feff');
-  if (isUtf16) return Buffer.from(legacyHookDecode(bytes));
-  return startsWith(bytes, 'efbbbf') ? bytes.subarray(3) : bytes;
-}
-
-function startsWith(bytes: Buffer, hex: string): boolean {
-  return bytes.toString('hex', 0, hex.length / 2) === hex;
-}
-
-function expand(bytes: Buffer): Buffer {
-  try {
-    return gunzipSync(bytes, { maxOutputLength: maxPartBytes, chunkSize: 1 << 20 });
-  } catch (error) {
-    if (error instanceof RangeError) throw tooLarge('expands to');
-    throw invalid('The gzip data is damaged or cut short.');
-  }
+  return { value, isAsSent };
 }
 
 /** Merging would lose what is not in the shape that it expects, so that is refused here. */
@@ -126,10 +97,4 @@ function checkPhases(path: string, phases: unknown): void {
     if (typeof id === 'number' && Number.isInteger(id) && id >= 0 && id <= maxPhaseId) continue;
     throw invalid(`${path}: majorFragmentId must be a whole number from 0 to ${maxPhaseId}.`);
   }
-}
-
-const invalid = (detail: string) => new Problem('invalid-profile', detail);
-
-function tooLarge(verb: string): Problem {
-  return new Problem('too-large', `The profile ${verb} more than ${maxPartBytes / 2 ** 20} MiB.`);
 }

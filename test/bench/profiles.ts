@@ -1,6 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
@@ -9,19 +7,24 @@ import { JobStore } from '../../shared/jobs/job-store.ts';
 import { requestBundle } from '../bundles/open-bundle.ts';
 import { attemptPath, largeProfileText, report, upload } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
-import { percentile, secret, startScript } from './rig.ts';
+import { scratchFolder, stopAll, watchCpu } from './processes.ts';
+import { bodyOf, percentile, secret, startRig, startScript } from './rig.ts';
 
 /**
  * Uploads a profile and builds its default bundle, over HTTP, against `JSON.parse`,
  * `JSON.stringify` and gzip of the same bytes. The target is a `ratio` of at most 3, and a
- * `peakMb` of at most 1,024. That memory is the whole local server's, stores included, as is the
- * processor time in `cpuRatio`, which a busy machine disturbs less.
+ * `peakMb` of at most 1,024. Memory and CPU are the whole local server's, stores included.
  */
 export async function benchProfiles({ sizesMb = [1, 10, 100], only = Object.keys(shapes) } = {}) {
   const rows = [];
   for (const shape of only) {
     for (const sizeMb of sizesMb) {
-      rows.push({ shape, sizeMb, ...(await withServer({}, (s) => timeProfile(s, shape, sizeMb))) });
+      // Not a rig, whose relays would copy every byte once more.
+      const folder = scratchFolder();
+      const options = { port: 0, dataDir: folder.path, secret };
+      const server = await startScript('server.ts', JSON.stringify(options));
+      const timing = timeProfile(server, shapes[shape], sizeMb);
+      rows.push({ shape, sizeMb, ...(await timing.finally(() => stopAll(folder, server))) });
     }
   }
   return rows;
@@ -55,69 +58,63 @@ const shapes = {
   },
 };
 
-async function timeProfile({ caller, pid }, shape, sizeMb) {
+async function timeProfile({ url, pid }, partsOfSize, sizeMb) {
+  const caller = httpCaller(url, { secret, user: 'alice' });
   const sendAndBundle = async (jobId, parts) => ({
     uploadMs: await elapsedMs(async () => {
-      for (const [name, bytes] of Object.entries(parts)) await put(caller, jobId, name, bytes);
+      for (const [name, bytes] of parts) bodyOf(await put(caller, jobId, name, bytes));
     }),
     bundleMs: await elapsedMs(() => requestBundle(caller, jobId)),
   });
-  await sendAndBundle('warm-up', shapes[shape](500_000));
+  const asBytes = (size) =>
+    Object.entries(partsOfSize(size)).map(([name, text]) => [name, Buffer.from(text)]);
+  await sendAndBundle('warm-up', asBytes(500_000));
 
-  const texts = Object.entries(shapes[shape](sizeMb * 1e6));
-  const parts = Object.fromEntries(texts.map(([name, text]) => [name, Buffer.from(text)]));
-  const cpuBefore = process.cpuUsage();
+  const parts = asBytes(sizeMb * 1e6);
   const baselineMs = await elapsedMs(() => {
-    for (const bytes of Object.values(parts))
-      gzipSync(JSON.stringify(JSON.parse(bytes.toString())));
+    for (const [, bytes] of parts) gzipSync(JSON.stringify(JSON.parse(bytes.toString())));
   });
-  const { user, system } = process.cpuUsage(cpuBefore);
-  const idle = usageOf(pid);
+  const cpuUse = watchCpu({ server: [pid] });
   const { uploadMs, bundleMs } = await sendAndBundle('job', parts);
-  const used = usageOf(pid);
   return {
     baselineMs,
     uploadMs,
     bundleMs,
     ratio: Number(((uploadMs + bundleMs) / baselineMs).toFixed(2)),
-    cpuRatio: used && Number(((1000 * (used.cpuMs - idle.cpuMs)) / (user + system)).toFixed(2)),
-    peakMb: used?.peakMb,
-    diagnosisMs: await elapsedMs(() => expectOk(caller.get(`${attemptPath('job')}/diagnosis`))),
+    ...cpuUse(),
+    peakMb: peakMbOf(pid),
+    diagnosisMs: await elapsedMs(() => caller.get(`${attemptPath('job')}/diagnosis`).then(bodyOf)),
   };
 }
 
 function put(caller, jobId, name, bytes) {
   const path = attemptPath(jobId);
   const isLarge = bytes.length > 4e6;
-  return expectOk(
-    isLarge ? upload(caller, path, name, bytes) : caller.put(`${path}/profile/${name}`, bytes),
-  );
+  return isLarge ? upload(caller, path, name, bytes) : caller.put(`${path}/profile/${name}`, bytes);
 }
 
 /** The median time of a page of 100, by each kind of filter, over a history of so many jobs. */
 export async function benchJobListing({ jobs = 20_000 } = {}) {
-  const store = await startScript('dynalite.ts');
+  const rig = await startRig({ hopMs: 0 });
   try {
-    return await withServer({ dynamodbEndpoint: store.url }, async ({ caller }) => {
-      const middle = await fillHistory(store.url, jobs);
-      const filters = ['', 'user=user-7', 'queue=LARGE', 'state=failed', 'externalId=x-77'];
-      const rows = [];
-      for (const filter of [...filters, `until=${middle}`]) {
-        const times = [];
-        const list = () => expectOk(caller.get(`/v1/jobs?${filter}`));
-        for (let n = 0; n < 9; n++) times.push(await elapsedMs(list));
-        const found = (await list()).body.jobs.length;
-        rows.push({
-          jobs,
-          filter: filter.split('=')[0] || 'none',
-          found,
-          medianMs: percentile(times, 0.5),
-        });
-      }
-      return rows;
-    });
+    const admin = rig.as('admin', ['sluice-admins']);
+    const middle = await fillHistory(rig.store.url, jobs);
+    const filters = ['', 'user=user-7', 'queue=LARGE', 'state=failed', 'externalId=x-77'];
+    const rows = [];
+    for (const filter of [...filters, `until=${middle}`]) {
+      const times = [];
+      const list = () => admin.get(`/v1/jobs?${filter}`).then(bodyOf);
+      for (let n = 0; n < 9; n++) times.push(await elapsedMs(list));
+      rows.push({
+        jobs,
+        filter: filter.split('=')[0] || 'none',
+        found: (await list()).jobs.length,
+        medianMs: percentile(times, 0.5),
+      });
+    }
+    return rows;
   } finally {
-    store.stop();
+    rig.stop();
   }
 }
 
@@ -142,27 +139,6 @@ async function fillHistory(endpoint, jobs) {
   return new Date(first + jobs * 500).toISOString();
 }
 
-async function withServer(options, work) {
-  const dataDir = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
-  const server = await startScript(
-    'server.ts',
-    JSON.stringify({ port: 0, dataDir, secret, ...options }),
-  );
-  try {
-    const caller = httpCaller(server.url, { secret, user: 'admin', groups: ['sluice-admins'] });
-    return await work({ caller, pid: server.pid });
-  } finally {
-    server.stop();
-    rmSync(dataDir, { recursive: true, force: true });
-  }
-}
-
-async function expectOk(call) {
-  const reply = await call;
-  if (reply.status !== 200) throw new Error(reply.text);
-  return reply;
-}
-
 async function elapsedMs(work) {
   const start = performance.now();
   await work();
@@ -170,12 +146,7 @@ async function elapsedMs(work) {
 }
 
 /** Only Linux tells. */
-function usageOf(pid) {
+function peakMbOf(pid) {
   if (process.platform !== 'linux') return undefined;
-  const read = (file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
-  const [userTicks, systemTicks] = read('stat').split(') ')[1].split(' ').slice(11, 13).map(Number);
-  return {
-    cpuMs: (userTicks + systemTicks) * 10,
-    peakMb: Math.round(/VmHWM:\s+(\d+)/.exec(read('status'))[1] / 1024),
-  };
+  return Math.round(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
 }

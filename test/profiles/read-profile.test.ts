@@ -24,6 +24,17 @@ describe('exact JSON', () => {
     expect(rewrite(text)).toBe(text);
   });
 
+  it('finds the end of a long text, whatever it escapes', () => {
+    const piece = fc.constantFrom('"', '\\', 'x'.repeat(31), ' 12345678901234567890 ');
+    fc.assert(
+      fc.property(fc.array(piece, { maxLength: 30, size: 'max' }), (pieces) => {
+        const text = `[${JSON.stringify(pieces.join(''))},9007199254740993]`;
+        expect(rewrite(text)).toBe(text);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+
   it('agrees with JSON.parse on any JSON', () => {
     fc.assert(
       fc.property(fc.json({ stringUnit: 'binary' }), (text) => {

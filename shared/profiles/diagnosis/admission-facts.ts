@@ -1,5 +1,6 @@
 import type { Attempt, Job } from '../../jobs/job.ts';
 import { attemptTimes } from '../../jobs/job-view.ts';
+import { sumOf } from '../fields.ts';
 
 /** What a job's record knows of an attempt, and its profile may not. */
 export interface AdmissionFacts {
@@ -21,6 +22,6 @@ export function admissionFacts(job: Job, attempt: Attempt, now: number): Admissi
     waitMs,
     runMs,
     earlierAttempts: earlier.length,
-    earlierMs: earlier.reduce((sum, times) => sum + (times.waitMs ?? 0) + (times.runMs ?? 0), 0),
+    earlierMs: sumOf(earlier, (times) => (times.waitMs ?? 0) + (times.runMs ?? 0)),
   };
 }

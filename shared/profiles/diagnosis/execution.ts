@@ -1,8 +1,7 @@
-import { pairId } from '../converted.ts';
 import type { JsonObject } from '../exact-json.ts';
 import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../fields.ts';
 import { operatorTypeName } from '../operator-types.ts';
-import type { Profile } from '../profile.ts';
+import { type Profile, pairId } from '../profile.ts';
 import { type PlanNode, planNodes } from './plan-nodes.ts';
 
 /** A profile's threads, and its operators each with the threads that ran it. */

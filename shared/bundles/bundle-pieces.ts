@@ -1,0 +1,66 @@
+import pMap from 'p-map';
+import type { Platform } from '../aws/platform.ts';
+import { Problem } from '../core/problem.ts';
+import { Fingerprints } from '../jobs/credential-fingerprints.ts';
+import { maskCredentials } from '../jobs/credentials.ts';
+import type { Job } from '../jobs/job.ts';
+import type { LogRecord } from '../profiles/log-record.ts';
+import type { LogEntry, PartEntry } from '../profiles/manifest-store.ts';
+import { type PartStore, readsAtOnce } from '../profiles/part-store.ts';
+import type { Profile } from '../profiles/profile.ts';
+
+/** Of one attempt. The latest are kept, since they tell of the failure. */
+const maxLogBytes = 50_000_000;
+
+/** Reads what goes into a bundle's entries. What it cannot read is noted, and never fails the bundle. */
+export class BundlePieces {
+  readonly missing: { name: string; reason: string }[] = [];
+  readonly #log: Platform['log'];
+  readonly #parts: PartStore;
+  readonly #jobId: string;
+  readonly #fingerprints: Fingerprints;
+
+  constructor({ log }: Platform, parts: PartStore, { jobId, fingerprints }: Job) {
+    this.#log = log;
+    this.#parts = parts;
+    this.#jobId = jobId;
+    this.#fingerprints = new Fingerprints(jobId, fingerprints);
+  }
+
+  async profile(name: string, parts: PartEntry[]): Promise<Profile | undefined> {
+    if (parts.length === 0) return this.miss(name, "The job's owner has stored no such profile.");
+    const merged = await this.#unlessFailing(name, this.#parts.merge(parts));
+    if (merged?.lost.length) this.miss(name, `${merged.lost.length} of its parts are gone.`);
+    return this.withoutLateSecrets(merged?.profile);
+  }
+
+  async logRecords(name: string, logs: LogEntry[]): Promise<LogRecord[]> {
+    let room = maxLogBytes;
+    const lastLeftOut = logs.findLastIndex(({ bytes }) => {
+      room -= bytes;
+      return room < 0;
+    });
+    const kept = logs.slice(lastLeftOut + 1);
+    const read = pMap(kept, (log) => this.#parts.value(log), { concurrency: readsAtOnce });
+    const batches = ((await this.#unlessFailing(name, read)) ?? []).filter(Array.isArray);
+    const lost = logs.length - batches.length;
+    if (lost > 0) this.miss(name, `${lost} batches of records are gone, or past the size limit.`);
+    return this.withoutLateSecrets(batches.flat());
+  }
+
+  /** A piece may have been stored before another request showed a word of it to be a secret. */
+  withoutLateSecrets<Piece>(piece: Piece): Piece {
+    return this.#fingerprints.isEmpty ? piece : maskCredentials(piece, this.#fingerprints).value;
+  }
+
+  miss(name: string, reason: string): undefined {
+    this.missing.push({ name, reason });
+  }
+
+  #unlessFailing<Piece>(name: string, piece: Promise<Piece>): Promise<Piece | undefined> {
+    return piece.catch((error: unknown) => {
+      this.#log.warn('bundle piece unreadable', { jobId: this.#jobId, name, error });
+      return this.miss(name, error instanceof Problem ? error.message : 'It could not be read.');
+    });
+  }
+}

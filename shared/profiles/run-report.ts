@@ -1,0 +1,35 @@
+import type { Report } from '../jobs/job-runs.ts';
+import { amountOf, textOf, timeOf } from './fields.ts';
+import { type BaseName, baseNames } from './part.ts';
+import { outcomeOf, type Profile } from './profile.ts';
+
+/** All of a job's attempts share one item. The profile has the whole error. */
+const maxErrorLength = 1000;
+
+/** What a part of the coordinator's tells the job's record. */
+export function reportOf(
+  name: BaseName,
+  part: Profile,
+  { final, rank, now }: { final: boolean; rank: string; now: number },
+): Report {
+  const sql = textOf(part.query);
+  // A tail, or a whole profile that is final, ends its attempt even if it names no last state.
+  const isLast = name === 'tail' || (name === 'full' && final);
+  const implied = textOf(part.error) ? 'failed' : 'completed';
+  const outcome = outcomeOf(part) ?? (isLast ? implied : undefined);
+  if (!outcome) return { sql, startedAt: timeOf(part.start) };
+  // DuckDB's profile has a duration, but no time of day.
+  const isUndated = part.start === 0;
+  const at = (isUndated ? undefined : timeOf(part.end)) ?? now;
+  const error = textOf(part.error) ?? textOf(part.cancelReason);
+  return {
+    sql,
+    startedAt: timeOf(isUndated ? now - amountOf(part.end) : part.start),
+    ending: {
+      at,
+      outcome,
+      error: error?.slice(0, maxErrorLength).toWellFormed(),
+      rank: `${baseNames.indexOf(name)}${rank}`,
+    },
+  };
+}
