@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
 
-export interface ArchivedFile {
+interface ArchivedFile {
   name: string;
   sizeBytes: number;
   sha256: string;

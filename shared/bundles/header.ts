@@ -12,7 +12,7 @@ export interface Submission {
 }
 
 /** All of it is redacted already. */
-export interface HeaderFacts {
+interface HeaderFacts {
   job: JobView;
   /** Of the last attempt. Empty if it has none. */
   profile: Profile;

@@ -26,14 +26,17 @@ export function mentionsCredential(text: string): boolean {
   return holdsName.test(text);
 }
 
+/** It looks back only once the word has matched: at every character, that is 5 times slower. */
+const notAfter = (character: string, word: string) => `${word}(?<!${character}${word})`;
+
 /** How the name of a credential ends. `token_count` and `password_policy` name none. */
 const name = `${anyOf(
   'pass(?:words?|wd|phrase|code)|pwd|secrets?|token|credentials?|authorization',
   raw`account\.key(?:\.[\w-]{1,63}){1,8}`,
   'access[ _.-]?key(?:[ _.-]?id)?',
   '(?:api|account|private|secret|shared|master|symmetric|encryption|signing|sas|auth)[ _.-]?key',
-  '(?<![a-z])(?:pass|auth)',
-  '(?:signature|(?<![a-z])sig)(?==)',
+  notAfter('[a-z]', '(?:pass|auth)'),
+  `(?:signature|${notAfter('[a-z]', 'sig')})(?==)`,
 )}(?:[_.-]?(?:key|value|string|hash))?`;
 
 const endsInName = new RegExp(`${name}$`, 'i');
@@ -119,8 +122,7 @@ function endOfBareValue(text: string, start: number): number {
   return end;
 }
 
-/** A look back is made only once the prefix has matched: at every character, it is 5 times slower. */
-const wordStarting = (prefix: string) => raw`${prefix}(?<![\w-]${prefix})`;
+const wordStarting = (prefix: string) => notAfter(raw`[\w-]`, prefix);
 const tokenPrefix = '(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|sk-|AIza|ya29\\.)';
 
 /** Credentials that need no name. The secret is the group that matched, or else the whole match. */

@@ -11,7 +11,7 @@ import { listedAt, retentionMs } from './job-item.ts';
 import { JobStore } from './job-store.ts';
 import { jobSummary, jobView } from './job-view.ts';
 
-export interface JobFilter {
+interface JobFilter {
   user?: string;
   queue?: string;
   state?: JobState;
@@ -20,7 +20,7 @@ export interface JobFilter {
   until?: string;
 }
 
-export interface JobPage {
+interface JobPage {
   jobs: JobSummary[];
   nextCursor?: string;
 }

@@ -11,7 +11,7 @@ export interface Listing {
   before: string;
 }
 
-export interface IndexEntry extends Key {
+interface IndexEntry extends Key {
   listedAt: string;
 }
 

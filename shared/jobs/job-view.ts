@@ -38,7 +38,7 @@ export function jobSummary(job: Job, now: number): JobSummary {
   };
 }
 
-export interface AttemptTimes {
+interface AttemptTimes {
   createdAt: number;
   startedAt?: number;
   endedAt?: number;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-export const findingKinds = [
+const findingKinds = [
   'skew',
   'spill',
   'queue-wait',

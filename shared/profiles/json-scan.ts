@@ -75,16 +75,16 @@ export function scanJson(bytes: Buffer): { inexact: Span[]; members: number } {
 }
 
 function closingQuote(bytes: Buffer, from: number): number {
-  for (let at = from, searchAt = at + shortString; at < bytes.length; at++) {
-    if (bytes[at] === quoteByte) return at;
-    if (bytes[at] === backslash) at++;
-    else if (at >= searchAt) {
-      const next = bytes.indexOf(quoteByte, at);
-      if (next < 0) break;
-      // Whether that quote is escaped is read from the start of the backslashes before it.
-      for (at = next - 1; bytes[at] === backslash; ) at--;
-      searchAt = next + shortString;
-    }
+  let at = from;
+  for (const end = from + shortString; at < end; at++) {
+    const byte = bytes[at];
+    if (byte === quoteByte) return at;
+    if (byte === backslash) at++;
+  }
+  for (at = bytes.indexOf(quoteByte, at); at >= 0; at = bytes.indexOf(quoteByte, at + 1)) {
+    let backslashes = 0;
+    while (bytes[at - 1 - backslashes] === backslash) backslashes++;
+    if (backslashes % 2 === 0) return at;
   }
   return bytes.length;
 }

@@ -13,7 +13,7 @@ import type { Job } from '../jobs/job.ts';
 import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
 
 /** Which objects hold an attempt's current parts. */
-export interface Manifest {
+interface Manifest {
   /** In the order of their names. */
   parts: PartEntry[];
   receipts: ReceiptEntry[];
@@ -40,7 +40,7 @@ export interface LogEntry extends StoredJson {
   name: string;
 }
 
-export interface MergedEntry {
+interface MergedEntry {
   kind: 'merged';
   name: 'profile';
   key: string;
@@ -48,7 +48,7 @@ export interface MergedEntry {
 }
 
 /** The reply to a call that took in an upload, for when the call is repeated. */
-export interface ReceiptEntry {
+interface ReceiptEntry {
   kind: 'receipt';
   name: string;
   current: boolean;

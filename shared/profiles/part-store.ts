@@ -19,7 +19,7 @@ import { mergeProfile } from './merge.ts';
 import { partsInUse } from './part.ts';
 import type { Profile } from './profile.ts';
 
-export interface Merged {
+interface Merged {
   /** Absent if no part could be read. */
   profile?: Profile;
   /** The names of parts whose objects are gone. */

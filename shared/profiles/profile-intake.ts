@@ -22,7 +22,7 @@ import {
 import { reportOf } from './run-report.ts';
 import { sentJson } from './sent-json.ts';
 
-export interface PartOptions extends Sending {
+interface PartOptions extends Sending {
   format?: ProfileFormat;
   uploadId?: string;
   user?: string;

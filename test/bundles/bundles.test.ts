@@ -11,6 +11,7 @@ import {
   thread,
   upload,
 } from '../profiles/fixtures.ts';
+import { stillClock } from '../support/clocks.ts';
 import { startSluice } from '../support/sluice.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
 import { openBundle, requestBundle } from './open-bundle.ts';
@@ -79,7 +80,10 @@ describe('support bundles', () => {
   });
 
   it('holds what admission knows of a job that has only a lease', async () => {
-    const sluice = await startSluice({ config: { queues: { LARGE: { limit: 0 } } } });
+    const sluice = await startSluice({
+      config: { queues: { LARGE: { limit: 0 } } },
+      clock: stillClock(),
+    });
     const alice = sluice.as('alice');
     const lease = { jobId: 'job', cost: 5e7, sql: 'SELECT * FROM sales', waitSeconds: 0 };
     const { leaseId } = (await alice.post('/v1/leases', lease)).body;
@@ -123,8 +127,7 @@ describe('support bundles', () => {
     const alice = (await startSluice({ s3Endpoint: s3.url })).as('alice');
     await alice.put(`${attemptPath('job')}/profile/full`, profile());
     const denied = { status: 403, headers: {}, body: '<Error><Code>AccessDenied</Code></Error>' };
-    let requests = 0;
-    s3.intercept = (_request, forward) => (requests++ === 0 ? denied : forward());
+    s3.intercept = ({ path }, forward) => (path.includes('/parts/') ? denied : forward());
     expect((await openBundle(alice, 'job')).json('manifest.json').missing).toEqual([
       { name: 'profile_attempt_0.json', reason: 'It could not be read.' },
     ]);
@@ -206,15 +209,17 @@ describe('support bundles', () => {
     const bundle = await openBundle(alice, 'job', { redaction: 'credentials' });
     expect(bundle.texts['profile_attempt_0.json'] === text).toBe(true);
 
-    const quiet = vi.spyOn(console, 'error').mockImplementation(() => {});
-    onTestFinished(() => quiet.mockRestore());
+    const errors = vi.spyOn(console, 'error');
+    onTestFinished(() => errors.mockRestore());
+    const failureLogged = new Promise((resolve) => {
+      errors.mockImplementation((message) => message === 'bundle failed' && resolve());
+    });
     s3.intercept = () => undefined;
     const { status, headers } = await alice.post('/v1/jobs/job/support-bundle', {
       redaction: 'credentials',
     });
     expect(status).toBe(202);
-    await expect
-      .poll(async () => (await alice.get(headers.location)).body.detail, { timeout: 50_000 })
-      .toMatch(/Building the bundle failed/);
+    await failureLogged;
+    expect((await alice.get(headers.location)).body.detail).toMatch(/Building the bundle failed/);
   });
 });

@@ -2,6 +2,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { abandonedAfterMs } from '../../shared/jobs/job-runs.ts';
 import { openBundle } from '../bundles/open-bundle.ts';
 import { attemptPath, objects, operator, profile, report, thread } from '../profiles/fixtures.ts';
+import { stillClock } from '../support/clocks.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 import { startSluice } from '../support/sluice.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
@@ -18,7 +19,10 @@ async function run(caller, lease, outcome) {
 
 describe('job history', () => {
   it("shows each attempt's queue decision, wait and outcome", async () => {
-    const sluice = await startSluice({ config: { queues: { LARGE: { limit: 1 } } } });
+    const sluice = await startSluice({
+      config: { queues: { LARGE: { limit: 1 } } },
+      clock: stillClock(),
+    });
     const alice = sluice.as('alice');
     const blocker = await run(alice, { cost: 1e9 });
     const lease = { jobId: 'job', cost: 1e9, sql: 'SELECT 1', metadata: { team: 'a' } };
@@ -39,10 +43,16 @@ describe('job history', () => {
       metadata: { team: 'a' },
     });
     expect(body.attempts).toMatchObject([
-      { state: 'failed', queue: 'LARGE', cost: 1e9, error: 'No memory', endCode: 'released' },
+      {
+        state: 'failed',
+        queue: 'LARGE',
+        waitMs: 3000,
+        cost: 1e9,
+        error: 'No memory',
+        endCode: 'released',
+      },
       { state: 'completed', queue: 'SMALL', waitMs: 0 },
     ]);
-    expect(body.attempts[0].waitMs).toBeGreaterThanOrEqual(3000);
     expect((await alice.get(`${attemptPath('job')}/diagnosis`)).body.findings).toMatchObject([
       { kind: 'queue-wait', queue: 'LARGE' },
     ]);
@@ -63,7 +73,7 @@ describe('job history', () => {
 
   it('filters and pages, newest first, without a scan', async () => {
     const store = await startSharedStore();
-    const sluice = await store.startServer();
+    const sluice = await store.startServer({ clock: stillClock() });
     const jobs = [];
     for (let n = 0; n < 24; n++) {
       sluice.clock.advance(1000);
@@ -134,13 +144,14 @@ describe('job history', () => {
   });
 
   it('ends a job whose engine has crashed, and keeps its parts', async () => {
-    const sluice = await startSluice();
+    const sluice = await startSluice({ clock: stillClock() });
     const alice = sluice.as('alice');
     const state = async (jobId) => (await alice.get(`/v1/jobs/${jobId}`)).body.state;
     const beat = (jobId) =>
       alice.put(`${attemptPath(jobId)}/profile/executors/n0`, report(0, [[0, thread(0)]]));
     await run(alice, { jobId: 'leased' });
     for (const jobId of ['crashed', 'slow', 'leased']) {
+      sluice.clock.advance(1);
       await alice.put(`${attemptPath(jobId)}/profile/planning`, { state: 1 });
       await beat(jobId);
     }
@@ -187,7 +198,7 @@ describe('job history', () => {
   it('grants and releases leases while profiles cannot be stored', async () => {
     const s3 = await startStoreProxy(await startStockS3());
     onTestFinished(s3.stop);
-    const alice = (await startSluice({ s3Endpoint: s3.url })).as('alice');
+    const alice = (await startSluice({ s3Endpoint: s3.url, clock: stillClock() })).as('alice');
     s3.intercept = () => undefined;
     const { leaseId, state } = await run(alice, { jobId: 'job' });
     expect(state).toBe('granted');

@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { maxPartBytes } from '../../shared/profiles/limits.ts';
+import { stillClock } from '../support/clocks.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 import { startSluice } from '../support/sluice.ts';
 import { attemptPath, objects, profile, report, thread, upload } from './fixtures.ts';
@@ -53,7 +54,7 @@ describe('profiles', () => {
   });
 
   it('lets the last of two unnumbered reports count, but not a lower number', async () => {
-    const sluice = await startSluice();
+    const sluice = await startSluice({ clock: stillClock() });
     const alice = sluice.as('alice');
     const put = async (query, plan) => {
       sluice.clock.advance(1);
