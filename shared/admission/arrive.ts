@@ -60,18 +60,18 @@ export async function arrive(
   const isFirstTry = isHere && recorded.lease.rank === lease.rank;
   if (!isFirstTry) {
     await gates.read(gateNameOf(recorded.ref));
-    return { ...recorded, isAllocating: true, isArriving: true };
+    return { ...recorded, arrival: 'seeking' };
   }
   const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
   if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
   const noted = await noteIfUnenforced(stores, appended, policy, recorded);
-  return { ...noted, outside: 'surely-nowhere', isAllocating: true, isArriving: true };
+  return { ...noted, outside: 'surely-nowhere', arrival: 'seeking' };
 }
 
 /**
- * A gate that has just been seen with waiters will have them still. Saying so in the record saves a
- * write later. If tickets wait there too, the append would fail, and even a read can be spared, unless
- * a refusal might rest on the guess.
+ * A newcomer will wait if its queue is shut, or its gate has just been seen with waiters. Saying so in
+ * the record saves a write later. If tickets wait there too, the append would fail, and even a read can
+ * be spared, unless a refusal might rest on the guess.
  */
 function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draft: LeaseRecord) {
   const queue = queueOfKey(policy, key);
@@ -81,7 +81,7 @@ function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draf
     queue?.maxQueued !== undefined || (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
   const overflows = hasTickets === true && !mayBeRefused;
   return {
-    waits: draft.queued || hasTickets === true || hasWaiters,
+    waits: draft.queued || queue?.isShut === true || hasTickets === true || hasWaiters,
     overflows,
     appends: queue !== undefined && !queue.isShut && !overflows,
   };

@@ -78,10 +78,15 @@ async function holdersOf(api: Api, queue: QueueStatus, own: QueueLease[], all: Q
 /** What the totals show, for a caller who can see no waiter. */
 function limitOf(queue: QueueStatus): string | undefined {
   const { name, paused, pauseReason, enforce, capacity, limit, queued, perUserLimit } = queue;
-  if (paused) return `${name} is paused${pauseReason ? `: ${pauseReason}` : ''}`;
-  if (enforce && isFull(queue)) return `${name} is at its limit of ${limit}`;
-  if (capacity && isFull(capacity)) return `${capacity.name} is at its limit of ${capacity.limit}`;
-  return queued > 0 && perUserLimit ? `each user may run ${perUserLimit} in ${name}` : undefined;
+  const path = `queues.${name}`;
+  if (paused) return `${path} is paused${pauseReason ? `: ${pauseReason}` : ''}`;
+  if (enforce && isFull(queue)) return `${path}.limit: the queue may run ${limit} at once`;
+  if (capacity && isFull(capacity)) {
+    return `capacities.${capacity.name}.limit: the shared capacity may run ${capacity.limit} at once`;
+  }
+  return queued > 0 && perUserLimit
+    ? `${path}.perUserLimit: each user may run ${perUserLimit} at once`
+    : undefined;
 }
 
 function historyOf({ jobId, state, attempts }: JobView): string {
