@@ -152,3 +152,13 @@ export function isRefillDue(gate: Gate, policy: GatePolicy): boolean {
   const room = roomIn(gate, policy);
   return hasFreeSlot(gate, policy) || (room > 0 && room % refillBatch(policy) === 0);
 }
+
+/**
+ * Whether a queue's newest ticket can leave the free slots to those who freed them. In a busy gate a
+ * few are always free for a moment, and older tickets will take them. Another refill would only collide.
+ */
+export function isBeingRefilled(gate: Gate, { slots }: GatePolicy, queue: QueuePolicy): boolean {
+  const free = slots - gate.entries.length;
+  const older = (gate.tickets.get(queue.name) ?? 0) - 1;
+  return queue.userCap === undefined && free <= older && free < gate.entries.length;
+}

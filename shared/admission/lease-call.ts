@@ -9,7 +9,7 @@ import { gateNameOf } from './lease-id.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
 import { type Followed, ticketOf } from './lease-step.ts';
 import { queueDeadline } from './lease-terms.ts';
-import { estimatedPosition } from './line-estimates.ts';
+import { estimatedPosition, positionSince } from './line-estimates.ts';
 import type { Governed } from './upgrade-gate.ts';
 import { comeBackMs, lookAgainMs, type Prospect } from './wait-times.ts';
 
@@ -147,7 +147,7 @@ export class LeaseCall {
     const entry = gate.byKey.get(followed.key);
     if (entry) return positionOf(gate, entry);
     const measured = this.#measured.get(followed);
-    if (measured) return Math.max(measured.position - (gate.departures - measured.departures), 1);
+    if (measured) return positionSince(measured.position, gate.departures - measured.departures);
     const ticket = ticketOf(followed);
     return ticket ? estimatedPosition(gate, ticket) : 1;
   }

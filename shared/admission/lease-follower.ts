@@ -10,6 +10,7 @@ import {
   hasFreeSlot,
   hasLapsed,
   holds,
+  isBeingRefilled,
   tallyOf,
   waitersIn,
 } from './gate.ts';
@@ -83,9 +84,13 @@ export class LeaseFollower {
       return !entry || !holds(gate, entry) || hasLapsed(entry, now);
     });
     if (waiting.length > 0) await this.#keeper.reclaim(gate);
-    const couldRun = waiting.some(({ key, isArriving }) => {
+    const couldRun = waiting.some(({ key, arrival }) => {
       const queue = queueOfKey(policy, key);
-      return !isArriving && queue !== undefined && tallyOf(gate).isOpenTo(queue, userTagOf(key));
+      return (
+        arrival !== 'seeking' &&
+        queue !== undefined &&
+        tallyOf(gate).isOpenTo(queue, userTagOf(key))
+      );
     });
     if (mayRefill && couldRun && hasFreeSlot(gate, policy)) {
       await this.#keeper.refill(
@@ -159,9 +164,9 @@ export class LeaseFollower {
 
   async #append({ gate, policy }: Governed, followed: Followed): Promise<void> {
     const { gates, clock } = this.#stores;
-    const { key, lease, isArriving } = followed;
+    const { key, lease, arrival } = followed;
     const now = clock.now();
-    const expiresAt = isArriving ? now + lease.ttlMs : waiterExpiry(lease, now);
+    const expiresAt = arrival === 'seeking' ? now + lease.ttlMs : waiterExpiry(lease, now);
     if (await this.#orReadGate(gate.name, gates.append(policy, { key, expiresAt }, false))) {
       followed.outside = undefined;
       await this.#joined(followed);
@@ -186,20 +191,19 @@ export class LeaseFollower {
     followed.filedAtSeq = marked.seq;
 
     const queue = queueOfKey(policy, ticket.key);
-    if (followed.isArriving && queue && waitersIn(marked, queue) > (queue.maxQueued ?? Infinity)) {
-      followed.refusal = 'queue-full';
-    }
+    const isOverfull = queue && waitersIn(marked, queue) > (queue.maxQueued ?? Infinity);
+    if (followed.arrival === 'seeking' && isOverfull) followed.refusal = 'queue-full';
     await this.#joined(followed);
     if (marked.byKey.has(ticket.key)) await this.#deleteTicket(gate.name, followed, ticket);
     else if (ticket.number - guess > numberTolerance) await store.renew(ticket);
-    await this.#tend(await this.#keeper.governed(gate.name), [followed], true);
+    const mayRefill = !queue || !isBeingRefilled(marked, policy, queue);
+    await this.#tend(await this.#keeper.governed(gate.name), [followed], mayRefill);
   }
 
   /** A lease that joins again may have been released meanwhile, by a call that found no place to end. */
   async #joined(followed: Followed): Promise<void> {
-    const wasArriving = followed.isArriving;
-    followed.isArriving = false;
-    if (!wasArriving) await this.reread([followed]);
+    if (followed.arrival === 'seeking') followed.arrival = 'placed';
+    else await this.reread([followed]);
   }
 
   /** Its queue has gained or lost user lanes. With its ticket gone, it joins again at its rank. */

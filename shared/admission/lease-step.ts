@@ -33,10 +33,11 @@ export interface Followed extends Recorded {
   outside?: Ticket | 'no-ticket' | 'surely-nowhere';
   /** If this call filed its ticket, the gate's `seq` then. */
   filedAtSeq?: number;
-  /** Whether this call is an allocate. Its record may then say "granted" only by a guess. */
-  isAllocating?: boolean;
-  /** Whether this call is an allocate that has yet to find it a place. */
-  isArriving?: boolean;
+  /**
+   * Set if this call is an allocate, which is `seeking` until it has found the lease a place. Until
+   * the allocate has answered, the record may say "granted" only by a guess.
+   */
+  arrival?: 'seeking' | 'placed';
   /** Set once it is to be refused, unless it gets into the gate first. */
   refusal?: 'queue-timeout' | 'queue-full';
 }
@@ -138,9 +139,10 @@ function asAbsent(
   queue: QueuePolicy | undefined,
   now: number,
 ): Step {
-  const { key, lease, isArriving, refusal } = followed;
+  const { key, lease, arrival, refusal } = followed;
+  const isArriving = arrival === 'seeking';
   if (refusal) return end(refusal, now);
-  const grantedAt = followed.isAllocating ? lease.grantedAt : grantTime(lease);
+  const grantedAt = arrival ? lease.grantedAt : grantTime(lease);
   if (grantedAt !== undefined) return end(lapseCode(lease, now), now);
   if (!isArriving && now >= queueDeadline(lease)) return end('queue-timeout', now);
   if (!queue) return end('queue-full', now, 'Its queue was moved or removed as it arrived.');

@@ -14,6 +14,15 @@ export function estimatedPosition(gate: Gate, ticket: Ticket): number {
 }
 
 /**
+ * A place that was measured some departures ago. A ticket that is overdue is being overtaken, and to
+ * take it for the next one would have it read the gate every few milliseconds.
+ */
+export function positionSince(measured: number, departures: number): number {
+  const ahead = measured - departures;
+  return ahead > 0 ? ahead : 1 + Math.floor(Math.sqrt(-ahead));
+}
+
+/**
  * Places from 1, by id, in the order of admission once there is room. Those whom their user's cap holds
  * back come last. Any of their lanes may open next, so the heads of those lanes come first.
  */
