@@ -48,7 +48,7 @@ export async function runQuery(world, ledger, query, { temper, sleepers }) {
     const { state, heldMs, expiresInMs, retryAfterMs, wakeKey } = answer.reply;
     const until = answer.sentAt + heldMs + expiresInMs;
     if (state === 'granted') ledger.granted(query, until);
-    else ledger.queued(query, answer.sentAt);
+    else ledger.queued(query, answer.sentAt, until);
     if (fate === 'dies' && time.now() >= fateAt)
       return ledger.dies(query, request.ttlSeconds * 1000);
 
@@ -57,7 +57,7 @@ export async function runQuery(world, ledger, query, { temper, sleepers }) {
       fate === 'cancels' ? fateAt : Infinity,
     );
     // Under faults some renew at the last moment, which is when a reclaim can race with them.
-    const share = ledger.isCalm ? 0.6 : random.pick(temper.renewsAt);
+    const share = ledger.hasFaults ? random.pick(temper.renewsAt) : 0.6;
     const renewAt =
       time.now() + (state === 'granted' ? (until - time.now()) * share : retryAfterMs);
     sleepers.set(wakeKey, query);

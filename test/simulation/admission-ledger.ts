@@ -14,10 +14,14 @@ export class AdmissionLedger {
   #eras = [];
   #world;
 
-  /** In a calm run nothing fails and nothing changes, so order and progress are checked as well. */
-  constructor(world, isCalm) {
+  /**
+   * Without faults, a caller that keeps renewing must keep its lease. In a calm run nothing changes
+   * either, so order and progress are checked as well.
+   */
+  constructor(world, { isCalm, hasFaults }) {
     this.#world = world;
     this.isCalm = isCalm;
+    this.hasFaults = hasFaults;
   }
 
   changeBegins(config, paused) {
@@ -39,11 +43,13 @@ export class AdmissionLedger {
     if (until <= this.#now() || query.hasStopped) return;
     if (query.grantedAt === undefined) this.#world.counts.grants++;
     query.grantedAt ??= this.#now();
+    query.waitsUntil = 0;
     query.holdsUntil = Math.max(query.holdsUntil, until);
     this.#checkLimits(query);
   }
 
-  queued(query, sentAt) {
+  queued(query, sentAt, until) {
+    query.waitsUntil = until;
     query.queuedAt ??= this.#now();
     query.stillWaitedAt = sentAt;
     this.#world.check(
@@ -58,7 +64,7 @@ export class AdmissionLedger {
   ended(query, code) {
     const isFair = ['queue-timeout', 'queue-full', 'runtime-exceeded'].includes(code);
     this.#world.check(
-      !this.isCalm || isFair,
+      this.hasFaults || isFair,
       () => `${query.name} kept renewing, and was told ${code}`,
     );
   }

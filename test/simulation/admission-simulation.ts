@@ -1,9 +1,6 @@
 import { createAdmission } from '../../shared/admission/admission.ts';
-import { entryKey } from '../../shared/admission/entry-key.ts';
-import { holds } from '../../shared/admission/gate.ts';
-import { toGate } from '../../shared/admission/gate-item.ts';
-import { parseLeaseId } from '../../shared/admission/lease-id.ts';
 import { configSchema } from '../../shared/config/config.ts';
+import { auditWrites } from './admission-audit.ts';
 import { runQuery, tempers } from './admission-caller.ts';
 import { AdmissionLedger } from './admission-ledger.ts';
 import { World } from './world.ts';
@@ -13,25 +10,26 @@ const faultyForMs = 8000;
 
 /**
  * Runs the real admission services through one seed's story, and returns its counts. It throws if
- * anything that must hold does not. One seed in four is calm: callers die, but nothing else fails.
+ * anything that must hold does not. Callers die in every seed. In one seed of four nothing else
+ * happens, and in one of eight only the configuration changes. The rest have every kind of fault.
  */
 export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } = {}) {
   const world = new World(seed, options);
   const { random, time } = world;
   const isCalm = seed % 4 === 0;
+  const hasFaults = !isCalm && seed % 8 !== 1;
   world.maxHopMs = random.pick([6, 6, 40]);
-  const ledger = new AdmissionLedger(world, isCalm);
+  const ledger = new AdmissionLedger(world, { isCalm, hasFaults });
   const shape = { isShared: random.chance(0.3), hasPolicy: random.chance(0.5) };
   const queues = shape.isShared ? ['a', 'b'] : ['a'];
   world.startServers(random.between(1, 3), createAdmission, {
-    maxSkewMs: isCalm ? 0 : maxSkewMs,
+    maxSkewMs: hasFaults ? maxSkewMs : 0,
     settings: { heldWaiters: random.pick([0, 2, 64]) },
   });
 
   let config = randomConfig(random, queues, shape);
   let paused = [];
-  const gatePk = shape.isShared ? 'gate#~both' : 'gate#a';
-  world.afterWrite = (key) => key.pk === gatePk && checkPromisesAreBacked(world, ledger, key);
+  auditWrites(world, ledger, shape.isShared ? 'both' : undefined);
   const sweep = () => world.insist((services) => services.sweep(), 'sweep');
 
   /** A change that failed may have been stored all the same, and then cleanup carries it to the gates. */
@@ -54,16 +52,11 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
   }
 
   async function meddle() {
-    for (let times = random.between(0, 4); times > 0; times--) {
-      await time.sleep(random.between(0, 900));
-      await random.pick([
-        reconfigure,
-        reconfigure,
-        pause,
-        revoke,
-        sweep,
-        () => world.crashServer(),
-      ])();
+    const harmless = [reconfigure, reconfigure, pause, sweep];
+    const deeds = hasFaults ? [...harmless, revoke, () => world.crashServer()] : harmless;
+    for (let times = random.between(hasFaults ? 0 : 2, 4); times > 0; times--) {
+      await time.sleep(random.between(0, random.pick([100, 900])));
+      await random.pick(deeds)();
     }
   }
 
@@ -102,7 +95,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
 
   async function story() {
     await reconfigure();
-    world.faultRate = isCalm ? 0 : random.pick([0.02, 0.1, 0.25]);
+    world.faultRate = hasFaults ? random.pick([0.02, 0.1, 0.25]) : 0;
     time.after(faultyForMs, () => {
       world.faultRate = 0;
     });
@@ -147,25 +140,6 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
 
   await world.run(story(), 600_000);
   return world.counts;
-}
-
-/**
- * The limits are checked on what callers were told, but a broken promise shows there only if someone
- * takes the slot just then. This sees it at once: whoever has been told that it holds a slot must
- * have an entry that holds one, and that no server can reclaim before the time it was given.
- */
-function checkPromisesAreBacked(world, ledger, key) {
-  const believers = ledger.queries.filter(({ holdsUntil }) => holdsUntil > world.time.now());
-  if (believers.length === 0) return;
-  const gate = toGate(world.table.get(key));
-  for (const { name, leaseId, holdsUntil } of believers) {
-    const entry = gate.byKey.get(entryKey(parseLeaseId(leaseId, admin)));
-    const isBacked = entry && holds(gate, entry) && entry.expiresAt >= holdsUntil;
-    world.check(
-      isBacked,
-      () => `${name} was told that it holds a slot, and the gate no longer says so`,
-    );
-  }
 }
 
 function randomConfig(random, queues, { isShared, hasPolicy }) {

@@ -27,6 +27,20 @@ export const admissionWeakenings = {
   'a reclaim needs the entry not to have been renewed': {
     waive: { when: /^#entries\.#\d+ = :\d+($| AND #entries)/, test: /^#entries/ },
   },
+  'a timeout needs its waiter not to have got a slot': {
+    waive: { when: /#departures/, test: /^#departures/ },
+  },
+  'a timeout needs the policy to be unchanged': {
+    waive: { when: /#departures/, test: /^#(revision|policyId)/ },
+  },
+  'clearing a mark needs no newer mark to have come': {
+    waive: { when: /#marks/, test: /^#marks/ },
+  },
+  'a freeze needs no later revision': { waive: { when: /#revision <=/, test: /<=/ } },
+  'a configuration replaces only the one before it': {
+    waive: { when: /#writeId/, test: /^#revision/ },
+  },
+  "a ticket's life only grows": { waive: { when: /#expiresAt <=/, test: /^#expiresAt/ } },
   'a rewrite needs the gate to be unchanged': { waive: { when: /OR #version/, test: /^#version/ } },
   'clocks differ by at most 1 s': { maxSkewMs: 2500 },
 };

@@ -23,8 +23,8 @@ export class World {
   maxHopMs = 6;
   counts = { storeCalls: 0, faults: 0, crashes: 0, grants: 0 };
   time = new VirtualTime();
-  /** Called with the key of each write that reaches the table. */
-  afterWrite = (_key) => {};
+  /** Called with the key of each write that reaches the table, and the item that was there. */
+  afterWrite = (_key, _old) => {};
   #servers = [];
   #fail;
 
@@ -149,9 +149,11 @@ export class World {
     const hopMs = () => this.random.between(1, this.random.pick([6, this.maxHopMs]));
     const apply = () => {
       try {
+        const isWrite = !['get', 'getMany', 'query'].includes(call);
+        const old = isWrite ? this.table.get(input[0]) : undefined;
         const result = this.table[call](...input);
         this.trace?.(server.name, call, fault ?? '', input, result);
-        if (!['get', 'getMany', 'query'].includes(call)) this.afterWrite(input[0]);
+        if (isWrite) this.afterWrite(input[0], old);
         return result;
       } catch (error) {
         return this.#fail(error);
