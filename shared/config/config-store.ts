@@ -39,7 +39,7 @@ const versionKey = (version: number): Key => ({
   sk: String(version).padStart(10, '0'),
 });
 
-const defaults: ConfigState = {
+const defaults = (): ConfigState => ({
   revision: 0,
   version: 0,
   config: configSchema.parse({}),
@@ -47,7 +47,7 @@ const defaults: ConfigState = {
   savedAt: 0,
   managed: false,
   pauses: [],
-};
+});
 
 export class ConfigStore {
   readonly #table: Table;
@@ -59,8 +59,8 @@ export class ConfigStore {
   /** The state in force. If that is still `known`, it is returned without parsing it again. */
   async read(known?: ConfigState): Promise<ConfigState> {
     const item = await this.#table.get<CurrentItem>(currentKey);
-    if (!item) return defaults;
-    if (item.revision === known?.revision) return known;
+    if (known && known.revision === (item?.revision ?? 0)) return known;
+    if (!item) return defaults();
     return {
       ...toVersion(item),
       revision: item.revision,
