@@ -12,6 +12,14 @@ const onlyTheClient = `
   const client = new DynamoDBClient({ endpoint: process.env.AWS_ENDPOINT_URL });
   export const handler = (input) => client.send(new UpdateItemCommand(input));`;
 
+const onlyTheLibraries = `${onlyTheClient}
+  import { Logger } from '@aws-lambda-powertools/logger';
+  import { Metrics } from '@aws-lambda-powertools/metrics';
+  import middy from '@middy/core';
+  import * as z from 'zod';
+  const settings = z.object({ tableName: z.string() }).parse(JSON.parse(process.env.SLUICE_SETTINGS));
+  export const parts = [new Logger(), new Metrics(), middy(handler), settings];`;
+
 // As a module, since a script that is given with `-e` has `node:crypto` loaded for it.
 const timeImport = `
   const require = process.getBuiltinModule('module').createRequire(process.argv[1]);
@@ -20,28 +28,35 @@ const timeImport = `
   console.log(performance.now() - start);`;
 
 /**
- * How long the `allocate` bundle takes to import in a new process, beside a bundle of only the
- * DynamoDB client: one built as ours are, and one with the SDK's own credential chain left in.
+ * How long the `allocate` bundle takes to import in a new process, beside a bundle of only the DynamoDB
+ * client as it comes. Two more are built as ours are: that client, and all our libraries without our code.
  * Times are medians of runs that take turns. SLUICE_TEST_NODE names the Node binary.
  */
 export function benchBundle(runs = 21) {
   const folder = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
   try {
     bundleFunctions(folder);
-    const stdin = { contents: onlyTheClient, resolveDir: projectRoot };
     const outfile = (name) => join(folder, name, 'index.cjs');
-    buildSync({ ...bundleOptions, stdin, outfile: outfile('client') });
-    buildSync({ ...bundleOptions, stdin, outfile: outfile('stockClient'), alias: {} });
+    const build = (name, contents, options = {}) => {
+      const stdin = { contents, resolveDir: projectRoot };
+      buildSync({ ...bundleOptions, stdin, outfile: outfile(name), ...options });
+    };
+    build('client', onlyTheClient, { alias: {} });
+    build('trimmedClient', onlyTheClient);
+    build('libraries', onlyTheLibraries);
 
-    const times = { allocate: [], client: [], stockClient: [] };
+    const times = { allocate: [], client: [], trimmedClient: [], libraries: [] };
     for (let run = 0; run < runs; run++) {
       for (const name in times) times[name].push(importMs(outfile(name)));
     }
-    const [allocate, client, stockClient] = Object.keys(times).map((name) => ({
-      bytes: statSync(outfile(name)).size,
-      importMs: percentile(times[name], 0.5),
-    }));
-    return { allocate, client, stockClient, ratio: allocate.importMs / client.importMs };
+    const figures = {};
+    for (const name in times) {
+      figures[name] = {
+        bytes: statSync(outfile(name)).size,
+        importMs: percentile(times[name], 0.5),
+      };
+    }
+    return { ...figures, ratio: figures.allocate.importMs / figures.client.importMs };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

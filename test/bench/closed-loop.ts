@@ -47,8 +47,11 @@ export async function closedLoop(trial, options) {
   await warm;
 
   const from = performance.now();
-  const usage = await trial.measure(() => delay(countedMs));
-  const figures = summarize(grants, callers, { from, to: performance.now(), limit: trial.limit });
+  let figures;
+  const usage = await trial.measure(async () => {
+    await delay(countedMs);
+    figures = summarize(grants, callers, { from, to: performance.now(), limit: trial.limit });
+  });
   for (const { stopper } of callers) stopper.abort();
   if (!isDeep) await Promise.all(callers.map(({ done }) => done));
   if (errors.length > 0) console.error(`  ${errors.length} queries failed, first: ${errors[0]}`);

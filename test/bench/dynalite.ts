@@ -1,5 +1,5 @@
 // The embedded DynamoDB on a loopback port, so that a relay can stand in front of it.
-// It answers each message from its parent with a reading of its meter.
+// Its parent sends "reset" to start its meter afresh, and "read" for a reading.
 import dynalite from 'dynalite';
 import { listenOnLoopback } from '../../infra/local/listen.ts';
 import { storeMeter } from './store-meter.ts';
@@ -7,16 +7,28 @@ import { storeMeter } from './store-meter.ts';
 const meter = storeMeter();
 const server = dynalite({ createTableMs: 0 });
 
+/** The meter's work is put off until it is read, so that it does not slow what is being timed. */
+const backlog = [];
+
 server.prependListener('request', (request, response) => {
   const parts = [];
   request.on('data', (part) => parts.push(part));
+  const action = request.headers['x-amz-target'].split('.')[1];
   const end = response.end.bind(response);
   response.end = (reply) => {
     end(reply);
-    const action = request.headers['x-amz-target'].split('.')[1];
-    meter.record(action, JSON.parse(Buffer.concat(parts).toString()), JSON.parse(reply));
+    backlog.push(meterLater(action, Buffer.concat(parts).toString(), reply));
   };
 });
-process.on('message', () => process.send(meter.read()));
+
+function meterLater(action, input, output) {
+  return () => meter.record(action, JSON.parse(input), JSON.parse(output));
+}
+
+process.on('message', (message) => {
+  if (message === 'reset') return backlog.push(meter.read);
+  for (const step of backlog.splice(0)) step();
+  process.send(meter.read());
+});
 
 console.log(await listenOnLoopback(server, 0));

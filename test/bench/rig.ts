@@ -23,7 +23,7 @@ export async function startScript(name, ...args) {
 
 export const startRelay = (url, hopMs) => startScript('relay.ts', new URL(url).port, hopMs);
 
-/** The embedded DynamoDB. `readMeter` gives what it has been asked since the last reading. */
+/** The embedded DynamoDB. `readMeter` gives what it has been asked since the last reading or reset. */
 export async function startStore() {
   const store = await startScript('dynalite.ts');
   async function readMeter() {
@@ -31,7 +31,7 @@ export async function startStore() {
     const [reading] = await Promise.race([once(store.child, 'message'), store.ended]);
     return reading;
   }
-  return { ...store, readMeter };
+  return { ...store, readMeter, resetMeter: () => store.child.send('reset') };
 }
 
 /** A server and its table, each in a process of its own, with `hopMs` a round trip on both hops. */

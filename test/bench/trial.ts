@@ -26,7 +26,7 @@ export function startTrial(driver, queue) {
 
     /** Gives the CPU use and the store's costs for as long as `work` takes. */
     async measure(work) {
-      await driver.readMeter?.();
+      driver.resetMeter?.();
       const grantsBefore = grants;
       const readCpu = watchCpu(driver.pids);
       await work();

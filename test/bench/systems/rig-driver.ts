@@ -2,6 +2,7 @@
 export const rigDriver = ({ store, server, relays, stop }, withSlot) => ({
   withSlot,
   readMeter: store.readMeter,
+  resetMeter: store.resetMeter,
   pids: {
     store: [store.pid],
     server: [server.pid],
