@@ -9,8 +9,6 @@ import { dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import { movableClock, startSluice } from './sluice.ts';
 import { startStoreProxy } from './store-proxy.ts';
 
-const quietMs = 150;
-
 /** One DynamoDB behind a proxy, for tests that run several servers, count requests or make faults. */
 export async function startSharedStore() {
   const endpoint = process.env.SLUICE_TEST_DYNAMODB ?? (await startDynalite());
@@ -77,8 +75,13 @@ export async function startSharedStore() {
 
 export const isWrite = ({ action }) => /^(Put|Update|Delete)Item$/.test(action);
 
+/** Many short turns, and not one long timer, which a stalled process would find due at once. */
 async function whenQuiet(requests) {
-  for (let seen = -1; seen !== requests.length; await delay(quietMs)) seen = requests.length;
+  for (let quietTurns = 0; quietTurns < 15; ) {
+    const seen = requests.length;
+    await delay(10);
+    quietTurns = seen === requests.length ? quietTurns + 1 : 0;
+  }
 }
 
 async function startDynalite() {
