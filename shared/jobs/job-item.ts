@@ -73,7 +73,7 @@ export function deleteAt({ createdAt }: JobHeader, settings: Settings): number {
 
 export function toJob(item: JobItem): Job {
   const numbers = Object.keys(item).flatMap((name) => /^(?:lease|run)(\d+)$/.exec(name)?.[1] ?? []);
-  const job = {
+  return {
     jobId: item.sk,
     user: item.user,
     createdAt: item.createdAt,
@@ -83,18 +83,22 @@ export function toJob(item: JobItem): Job {
     metadata: item.metadata === undefined ? undefined : JSON.parse(item.metadata),
     attempts: [...new Set(numbers.map(Number))]
       .sort((a, b) => a - b)
-      .map((attempt) => ({ attempt, lease: item[`lease${attempt}`], run: item[`run${attempt}`] })),
+      .map((attempt) => ({
+        attempt,
+        lease: withErrorMasked(item, item[`lease${attempt}`]),
+        run: withErrorMasked(item, item[`run${attempt}`]),
+      })),
   };
-  if (job.fingerprints) maskErrors(job);
-  return job;
 }
 
 /** A release writes its error without reading the job, so it may have stored one of its secrets. */
-function maskErrors({ jobId, fingerprints, attempts }: Job): void {
-  const known = new Fingerprints(jobId, fingerprints);
-  for (const ending of attempts.flatMap(({ lease, run }) => [lease?.ending, run?.ending])) {
-    if (ending?.error) ending.error = maskCredentials(ending.error, known).value;
-  }
+function withErrorMasked<Kept extends LeaseRecord | RunRecord>(
+  { sk: jobId, fingerprints }: JobItem,
+  record: Kept | undefined,
+): Kept | undefined {
+  if (!fingerprints || !record?.ending?.error) return record;
+  const error = maskCredentials(record.ending.error, new Fingerprints(jobId, fingerprints)).value;
+  return { ...record, ending: { ...record.ending, error } };
 }
 
 /** Each listing is spread over this many partitions of its index, so that none of them is hot. */

@@ -2,6 +2,7 @@ import { all, attribute, type Changes, type Expression, expr } from '../aws/expr
 import type { Platform } from '../aws/platform.ts';
 import type { Settings } from '../aws/settings.ts';
 import { pages, type Table } from '../aws/table.ts';
+import { settle } from '../core/settle.ts';
 import { Fingerprints, maxFingerprints } from './credential-fingerprints.ts';
 import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
@@ -14,6 +15,7 @@ import {
   jobFormat,
   jobKey,
   jobPartition,
+  leaseAttribute,
   listedAt,
   shardOf,
   toJob,
@@ -132,17 +134,31 @@ export class JobStore {
       },
       when,
     );
-    return item && this.#refile(item);
+    if (!item) return undefined;
+    const job = toJob(item);
+    await settle([this.#refile(item, job), this.#maskStoredErrors(item, job)]);
+    return job;
   }
 
   /** Mends the state index after a wrong guess, unless a later write has taken that duty over. */
-  async #refile(item: JobItem): Promise<Job> {
-    const job = toJob(item);
+  async #refile(item: JobItem, job: Job): Promise<void> {
     const state = indexedState(job);
-    if (item.byState !== statePartition(job.jobId, state)) {
-      await this.#table.update(item, fileUnder(job.jobId, state), expr`#version = ${item.version}`);
+    if (item.byState === statePartition(job.jobId, state)) return;
+    await this.#table.update(item, fileUnder(job.jobId, state), expr`#version = ${item.version}`);
+  }
+
+  /** Writes over a secret that a lease's ending has just put in the table. */
+  async #maskStoredErrors(item: JobItem, { attempts }: Job): Promise<void> {
+    for (const { attempt, lease } of attempts) {
+      const [stored, masked] = [item[`lease${attempt}`]?.ending?.error, lease?.ending?.error];
+      if (stored === masked) continue;
+      const error = expr`${leaseAttribute(attempt)}.#ending.#error`;
+      await this.#table.update(
+        item,
+        { set: [expr`${error} = ${masked}`] },
+        expr`${error} = ${stored}`,
+      );
     }
-    return job;
   }
 }
 

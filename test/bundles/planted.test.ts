@@ -122,9 +122,10 @@ describe('a secret that one request gives away', () => {
     ["a lease's SQL", { sql: planning.query }, {}],
     ['a part', {}, planning],
   ])(
-    "is in no reply, log or bundle after %s, if a release's error has it",
+    "is in no reply, log, bundle or record after %s, if a release's error has it",
     async (_, lease, part) => {
-      const sluice = await startSluice();
+      const store = await startSharedStore();
+      const sluice = await store.startServer();
       const alice = sluice.as('alice');
       const { leaseId } = (await alice.post('/v1/leases', { jobId: 'job', cost: 1, ...lease }))
         .body;
@@ -136,6 +137,7 @@ describe('a secret that one request gives away', () => {
         await alice.get('/v1/jobs'),
         (await openBundle(alice, 'job', { redaction: 'credentials' })).all,
         sluice.logs,
+        (await store.items()).filter(({ sk }) => sk === 'job'),
       ];
       expect((await alice.get('/v1/jobs/job')).body.attempts[0].error).toBe('Refused ****');
       expect(JSON.stringify(seen)).not.toContain('horse');
