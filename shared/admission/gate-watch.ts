@@ -3,13 +3,22 @@ import type { Gate } from './gate.ts';
 
 const sampleEveryMs = 100;
 const paceWindowMs = 5000;
+const spurtMs = 500;
+const keepBestPaceMs = 30_000;
+
+interface Sample {
+  at: number;
+  departures: number;
+}
 
 interface Watched {
   gate: Gate;
   seenAt: number;
   seqSeenAt: number;
   /** Oldest first. */
-  samples: { at: number; departures: number }[];
+  samples: Sample[];
+  /** The quickest pace that it has lately kept up for a spurt. */
+  best?: { at: number; paceMs: number };
   listeners: Set<(gate: Gate) => void>;
 }
 
@@ -27,7 +36,7 @@ export class GateWatch {
 
   show(gate: Gate): void {
     const now = this.#clock.now();
-    const watched = this.#gates.get(gate.name) ?? {
+    const watched: Watched = this.#gates.get(gate.name) ?? {
       gate,
       seenAt: now,
       seqSeenAt: now,
@@ -37,10 +46,7 @@ export class GateWatch {
     if (gate.version < watched.gate.version) return;
     if (gate.seq !== watched.gate.seq) watched.seqSeenAt = now;
     this.#gates.set(gate.name, Object.assign(watched, { gate, seenAt: now }));
-    if (now - (watched.samples.at(-1)?.at ?? 0) >= sampleEveryMs) {
-      watched.samples = watched.samples.filter(({ at }) => now - at < paceWindowMs);
-      watched.samples.push({ at: now, departures: gate.departures });
-    }
+    if (now - (watched.samples.at(-1)?.at ?? 0) >= sampleEveryMs) sample(watched);
     for (const listener of watched.listeners) listener(gate);
   }
 
@@ -66,8 +72,12 @@ export class GateWatch {
   paceMs(name: string): number {
     const watched = this.#gates.get(name);
     const oldest = watched?.samples[0];
-    if (!watched || !oldest) return 0;
-    return (watched.seenAt - oldest.at) / (watched.gate.departures - oldest.departures + 1);
+    return watched && oldest ? paceSince(oldest, watched) : 0;
+  }
+
+  /** The pace that it could keep if no slot stood idle, as far as it has lately shown. */
+  bestPaceMs(name: string): number {
+    return Math.min(this.#gates.get(name)?.best?.paceMs ?? Infinity, this.paceMs(name));
   }
 
   /** Whether the gate has been seen to let 25 or more leave each second. */
@@ -93,4 +103,19 @@ export class GateWatch {
       }
     });
   }
+}
+
+function sample(watched: Watched): void {
+  const { gate, seenAt: now, best } = watched;
+  watched.samples = watched.samples.filter(({ at }) => now - at < paceWindowMs);
+  watched.samples.push({ at: now, departures: gate.departures });
+  const from = watched.samples.findLast(({ at }) => now - at >= spurtMs);
+  const paceMs = from ? paceSince(from, watched) : Infinity;
+  if (!best || paceMs <= best.paceMs || now - best.at > keepBestPaceMs) {
+    watched.best = { at: now, paceMs };
+  }
+}
+
+function paceSince({ at, departures }: Sample, { gate, seenAt }: Watched): number {
+  return (seenAt - at) / (gate.departures - departures + 1);
 }

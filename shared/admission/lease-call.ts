@@ -138,9 +138,14 @@ export class LeaseCall {
 
   #prospect(followed: Followed): Prospect {
     const { gate, policy } = this.#lineOf(followed).seen;
-    const paceMs = this.#stores.watch.paceMs(gate.name);
-    const waitedMs = this.#stores.clock.now() - followed.lease.createdAt;
-    return { position: this.#position(followed, gate), paceMs, slots: policy.slots, waitedMs };
+    const { watch, clock } = this.#stores;
+    return {
+      position: this.#position(followed, gate),
+      paceMs: watch.paceMs(gate.name),
+      bestPaceMs: watch.bestPaceMs(gate.name),
+      slots: policy.slots,
+      waitedMs: clock.now() - followed.lease.createdAt,
+    };
   }
 
   #position(followed: Followed, gate: Gate): number {

@@ -3,6 +3,8 @@ export interface Prospect {
   position: number;
   /** About how long lies between two departures. */
   paceMs: number;
+  /** The same, at the queue's best of late. */
+  bestPaceMs: number;
   slots: number;
   waitedMs: number;
 }
@@ -18,18 +20,18 @@ export function lookAgainMs({ position, paceMs, slots }: Prospect): number {
  * When a waiter that is not held open should come back: by the time that it nears the front.
  *
  * One that comes late idles a slot, which slows the pace, and so makes others come late. To break that
- * circle, it assumes a fast queue until it has waited long enough to know better. The bound by position
- * limits how long slots stay idle if the queue suddenly speeds up.
+ * circle, it goes by the queue's best pace, and assumes a fast queue until it has waited long enough to
+ * know better. The bound by position limits how long slots stay idle if the queue suddenly speeds up.
  */
 export function comeBackMs(prospect: Prospect, heldWaiters: number): number {
-  const { position, paceMs, waitedMs } = prospect;
+  const { position, bestPaceMs, waitedMs } = prospect;
   const soonest = Math.max(lookAgainMs(prospect), 50);
   if (position <= heldWaiters) return soonest;
   const ahead = position - heldWaiters / 2;
   // A deployment that can hold no call open can take few polls, and they share a limit with renewals.
   const thrift = heldWaiters === 0 ? 10 : 1;
   const latest = clamp(waitedMs, 6 * thrift * ahead, 50 * thrift * ahead);
-  return Math.max(clamp(0.8 * ahead * paceMs, 2 * ahead, latest), soonest);
+  return Math.max(clamp(0.8 * ahead * bestPaceMs, 2 * ahead, latest), soonest);
 }
 
 function clamp(value: number, lowest: number, highest: number): number {

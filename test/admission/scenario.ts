@@ -13,11 +13,17 @@ const service = { user: 'gateway', groups: [], role: 'service' };
  * apart. It ends at `untilMs`, or when the flow named `untilDone` has finished. It returns the runs
  * that began, as `{ flow, arrivedMs, fromMs, toMs }`.
  */
-export async function playScenario({ config, flows, untilMs = 3_600_000, untilDone = undefined }) {
+export async function playScenario({
+  config,
+  flows,
+  untilMs = 3_600_000,
+  untilDone = undefined,
+  heldWaiters = 8,
+}) {
   const world = new World(1);
   const { time } = world;
   world.maxHopMs = 1;
-  world.startServers(2, createAdmission, { settings: { heldWaiters: 8 } });
+  world.startServers(2, createAdmission, { settings: { heldWaiters } });
   const runs = [];
   let startedAt;
 
