@@ -17,7 +17,7 @@ const maxAttempts = 3;
  * Writes to one item run one after another. If a burst were sent all at once, the last of it would
  * time out in the store and be sent again. So it waits here, where only `maxWaitForSocketMs` counts.
  */
-const maxSockets = 16;
+const maxSockets = 50;
 const maxWaitForSocketMs = 15_000;
 
 /**
