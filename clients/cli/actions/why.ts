@@ -56,8 +56,10 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
   const lease = leases.find(isIt);
   const place = lease?.position ? `, at place ${lease.position}` : '';
   const waited = `has waited ${duration(last.waitMs ?? 0)} in ${queue.name}${place}`;
+  const routed =
+    last.rule === 'direct' ? 'It asked for that queue.' : `The rule ${last.rule} sent it there.`;
   return {
-    summary: `Job ${jobId} ${waited}. The rule ${last.rule} sent it there.`,
+    summary: `Job ${jobId} ${waited}. ${routed}`,
     reason: lease?.reason ?? limitOf(queue),
     ...(await holdersOf(api, queue, leases, all)),
   };
