@@ -21,7 +21,10 @@ await new Command('npm run bench --')
   .addOption(new Option('--hop <ms...>', 'the round trip of each hop').choices(['2', '6']))
   .addOption(new Option('--system <name...>', 'only these').choices(Object.keys(systems)))
   .addOption(new Option('--workload <name...>', 'only these').choices(Object.keys(workloads)))
-  .option('--full', 'every workload on every system at each hop, all profile shapes, 100,000 jobs')
+  .option(
+    '--full',
+    'every workload on every system at each hop, all profile shapes, and the tenfold sizes',
+  )
   .option('--repeat <n>', 'how many times to run it all', parseCount, 1)
   .option('--json <file>', "also write the medians, the targets and each repeat's figures")
   .addHelpText('after', help)
@@ -53,7 +56,8 @@ async function bench(chosenSuites, { hop, system, workload, full, repeat, json }
   }
 
   const medians = combine(repeats, median);
-  const targets = judgeTargets(medians);
+  const isWhole = chosenSuites.length === 0 && !hop && !system && !workload;
+  const targets = judgeTargets(medians).filter(({ met }) => met || isWhole);
   const sections = Object.entries(combine(repeats, medianAndRange)).flatMap(([name, figures]) =>
     tables(figures, [name]),
   );

@@ -4,12 +4,14 @@ import { benchCosts } from './costs.ts';
 import { benchPools } from './pools.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
+import { benchVirtual } from './virtual.ts';
 import { benchWhatIf } from './what-if.ts';
 
 /** Each suite gives a tree of figures. Those that need only one distance take the first hop. */
 export const suites = {
   admission: benchAdmission,
   costs: benchCosts,
+  virtual: benchVirtual,
   scale: ({ hops: [hopMs], full }) => benchScale({ hopMs, full }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),
   profiles: async ({ full }) =>

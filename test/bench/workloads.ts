@@ -10,7 +10,7 @@ const deep = (callers) => ({
 });
 
 /** Five users, who are served fairly. One caller in six has the higher of two priorities. */
-const withPolicy = (index) => ({ user: `user-${index % 5}`, isUrgent: index % 6 === 0 });
+export const withPolicy = (index) => ({ user: `user-${index % 5}`, isUrgent: index % 6 === 0 });
 
 /** Each has a queue of its own. One that `leavesLine` is the last that its system runs. */
 export const workloads = {

@@ -16,7 +16,7 @@ export const sluiceSystem = (script, createClient) => ({
   },
 });
 
-function configFor(queues) {
+export function configFor(queues) {
   const settings = queues.map(({ name, limit, hasPolicy }) => [
     name,
     { limit, fairShare: hasPolicy },
