@@ -42,7 +42,8 @@ const name = `${anyOf(
 const endsInName = new RegExp(`${name}$`, 'i');
 const holdsName = new RegExp(name, 'i');
 
-const comment = raw`/\*(?:(?!\*/)[^]){0,256}\*/|(?:--|(?<=\s)#)[^\n]{0,256}\n`;
+const blockComment = raw`/\*(?:(?!\*/)[^]){0,256}\*/`;
+const comment = raw`${blockComment}|(?:--|(?<=\s)#)[^\n]{0,256}\n`;
 /** SQL allows a comment wherever it allows a space. */
 const gap = raw`\s*(?:(?:${comment})\s*){0,8}`;
 const space = raw`(?=\s|/\*|--)${gap}`;
@@ -51,10 +52,9 @@ const quote = raw`\\{0,7}["'\x60]`;
 const quotedValueFollows = raw`(?=(?:${quote}|[EN]'|\$\$)[^\s,;)])`;
 /** With only a space before it, a word is taken for a secret if it mixes letters and digits. */
 const mixedWordFollows = raw`(?=\S{0,64}\d)(?=\S{0,64}[a-z])(?=[^\s'"(),;]{8,256}(?:[\s'"),;]|$))`;
-/** A bare value may itself start like a comment. */
 const afterOperator = anyOf(
   gap + quotedValueFollows,
-  raw`\s*(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
+  raw`\s*(?:${blockComment}\s+){0,8}(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
 );
 const settingCall = raw`(?:\.[\w-]{1,40}|(?:option|set|put|property|config)\(["'][\w.-]{1,60})`;
 
@@ -90,11 +90,21 @@ const opening = new RegExp(raw`''(?=\w)|${quote}|[EN]'|\$\$|[[{]`, 'y');
 /** A separator is part of a bare value unless another setting, a closing tag or a space follows. */
 const bareValueEnd = /[\s'"]|[;&,](?=[\w.-]{1,64}=|[\s'"]|$)|<\/|$/g;
 
+/** What was passed over as a comment may have been the value itself, as in `pwd=--a1b2`. */
+const commentLikeValue = /(?<=(?:[=:>]|%3D)\s{0,8})(?:--|#|\/\*)[^\s'"]{4,}/i;
+
 /** The search goes on inside each value, since what passed for one may hold the next name. */
 function* namedValues(text: string): Generator<Span> {
   const lastEnds = new Map<string, number>();
-  for (let from = 0; matchAt(beforeValue, text, from); ) {
-    from = beforeValue.lastIndex;
+  for (let from = 0; ; ) {
+    const before = matchAt(beforeValue, text, from);
+    if (!before) return;
+    from = before.index + before[0].length;
+    const passedOver = commentLikeValue.exec(before[0]);
+    if (passedOver) {
+      const start = before.index + passedOver.index;
+      yield { start, end: start + passedOver[0].length };
+    }
     if (matchAt(harmless, text, from)) continue;
     const opener = matchAt(opening, text, from)?.[0] ?? '';
     const start = from + opener.length;

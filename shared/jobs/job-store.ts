@@ -112,8 +112,8 @@ export class JobStore {
   async addFingerprints({ jobId, fingerprints }: Job, { added }: Fingerprints): Promise<void> {
     const unknown = added.filter((each) => !fingerprints?.includes(each));
     if (unknown.length === 0) return;
-    await this.#table.update(
-      jobKey(jobId),
+    await this.change(
+      jobId,
       { set: [expr`#fingerprints = list_append(if_not_exists(#fingerprints, ${[]}), ${unknown})`] },
       all(
         expr`attribute_exists(#pk)`,
@@ -147,7 +147,7 @@ export class JobStore {
     await this.#table.update(item, fileUnder(job.jobId, state), expr`#version = ${item.version}`);
   }
 
-  /** Writes over a secret that a lease's ending has just put in the table. */
+  /** Writes over a secret in a lease's error, once the record shows it to be one. */
   async #maskStoredErrors(item: JobItem, { attempts }: Job): Promise<void> {
     for (const { attempt, lease } of attempts) {
       const [stored, masked] = [item[`lease${attempt}`]?.ending?.error, lease?.ending?.error];

@@ -144,6 +144,16 @@ describe('a secret that one request gives away', () => {
     },
   );
 
+  it("leaves a release's stored error when a later log gives it away", async () => {
+    const store = await startSharedStore();
+    const alice = (await store.startServer()).as('alice');
+    const { leaseId } = (await alice.post('/v1/leases', { jobId: 'job', cost: 1 })).body;
+    await alice.post(`/v1/leases/${leaseId}/release`, { outcome: 'failed', error: `No ${secret}` });
+    await log(alice, planning.query);
+    const { lease0 } = (await store.items()).find(({ sk }) => sk === 'job');
+    expect(lease0.ending.error).toBe('No ****');
+  });
+
   it("is known from a later attempt's SQL too, and behind a comment", async () => {
     const alice = (await startSluice()).as('alice');
     const allocate = (attempt, sql) =>

@@ -22,6 +22,8 @@ describe('masking credentials', () => {
     ["f('password=''abc def'' host=x')", "f('password=''****'' host=x')"],
     ["USER bob PASSWORD'abc def'", "USER bob PASSWORD'****'"],
     ['pwd=--a1\nuser=bob', 'pwd=****\nuser=bob'],
+    ['pwd=--a1b2c3d4\n"user"=bob', 'pwd=****\n"****"=bob'],
+    ['password = /* new */ hunter22', 'password = /* new */ ****'],
     ['mysql -u bob -phunter2 db', 'mysql -u bob -p**** db'],
     [
       '{"secret":"x","n":[9223372036854775807,NaN]}',
