@@ -16,6 +16,7 @@ export function auditWrites(world, ledger, capacity) {
     return keys.get(query);
   }
 
+  const ticketsPutAt = new Map();
   let before;
   function afterGateWrite(item) {
     const gate = toGate(item);
@@ -23,14 +24,18 @@ export function auditWrites(world, ledger, capacity) {
       checkPromiseIsBacked(world, query, gate, keyOf(query));
       if (!before) continue;
       checkHolderStays(world, query, before, gate, keyOf(query));
-      checkWaiterIsKept(world, query, before, gate, keyOf(query));
+      if (before.tickets.has(query.queue) && !gate.tickets.has(query.queue)) {
+        checkWaiterIsKept(world, query, gate, keyOf(query), ticketsPutAt);
+      }
     }
+    for (const id of gate.moved) ticketsPutAt.delete(id);
     before = gate;
   }
 
   world.afterWrite = (key, old) => {
     const item = world.table.get(key);
     if (!item || item === old) return;
+    if (!old && key.pk.startsWith('tickets#')) ticketsPutAt.set(key.sk, world.time.now());
     world.check(!(item.expiresAt < old?.expiresAt), () => `${item.jobId}'s ticket lost life`);
     world.check(
       !(item.revision < old?.revision),
@@ -58,14 +63,16 @@ function checkHolderStays(world, { name }, before, gate, key) {
   world.check(entry && holds(gate, entry), () => `${name} lost a slot that had not lapsed`);
 }
 
-/** A gate that forgets a waiter's ticket would let newcomers pass it. */
-function checkWaiterIsKept(world, { name, queue, waitsUntil }, before, gate, key) {
-  if (!before.tickets.has(queue) || gate.tickets.has(queue) || !(waitsUntil > world.time.now()))
-    return;
-  const isForgotten = ({ pk, sk }) =>
-    pk.startsWith('tickets#') && sk.endsWith(key) && !before.moved.has(sk);
+/**
+ * A gate that forgets a waiter's ticket would let newcomers pass it. A ticket that was put after its
+ * owner's last answer may still have its mark to come.
+ */
+function checkWaiterIsKept(world, query, gate, key, ticketsPutAt) {
+  const { name, waitsUntil, toldToWaitAt } = query;
+  if (!(waitsUntil > world.time.now()) || gate.byKey.has(key)) return;
+  const isForgotten = ({ sk }) => sk.endsWith(key) && ticketsPutAt.get(sk) < toldToWaitAt;
   world.check(
-    gate.byKey.has(key) || !world.table.items().some(isForgotten),
+    !world.table.items().some(isForgotten),
     () => `${name} waits, and the gate no longer knows of it`,
   );
 }

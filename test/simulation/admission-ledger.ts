@@ -50,6 +50,7 @@ export class AdmissionLedger {
 
   queued(query, sentAt, until) {
     query.waitsUntil = until;
+    query.toldToWaitAt = this.#now();
     query.queuedAt ??= this.#now();
     query.stillWaitedAt = sentAt;
     this.#world.check(
