@@ -9,7 +9,7 @@ import type { Api } from './http-api.ts';
 
 export type Signals = ReturnType<typeof createSignals>;
 
-export const period = Duration.minutes(5);
+const period = Duration.minutes(5);
 
 /** The metrics that the alarms and the dashboard share. */
 export function createSignals(name: string, api: Api, table: ITable, functions: Functions) {

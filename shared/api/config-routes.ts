@@ -12,8 +12,6 @@ const changeSchema = z.object({
   to: z.unknown().optional().describe('Absent if it is removed.'),
 });
 
-export type ConfigChange = z.output<typeof changeSchema>;
-
 export const configRoutes = {
   getConfig: {
     method: 'GET',

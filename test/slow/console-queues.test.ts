@@ -64,6 +64,8 @@ describe('queues', () => {
         document.dispatchEvent(new Event('visibilitychange'));
       }, value);
     await hide(true);
+    // A poll may have been on its way.
+    await page.waitForTimeout(2000);
     await granted(server.as('ann'));
     calls.length = 0;
     await page.waitForTimeout(5000);

@@ -10,7 +10,7 @@ import { SortedList } from './sorted-list.ts';
 import { VirtualGate } from './virtual-gate.ts';
 
 /** How a query can end. One that is `stranded` waits for ever: its queue has no slot and no timeout. */
-export const fates = [
+const fates = [
   'stranded',
   'released',
   'runtime-exceeded',
