@@ -85,17 +85,24 @@ describe('races in the protocol', () => {
     },
   );
 
-  it('does not time out a waiter that has got its slot since the snapshot', async () => {
-    const { ann, ann2, proxy } = await startTwoServers({ limit: 1 });
-    const holder = await granted(ann);
-    const removal = stallNext(proxy, /#departures < /);
-    const tryOnce = ask(ann, { queueTimeoutSeconds: 0, ttlSeconds: 2 });
-    await removal.reached;
-    await release(ann2, holder);
-    await removal.resume();
-    expect((await tryOnce).body.state).toBe('granted');
-    expect(await totals(ann)).toMatchObject({ running: 1 });
-  });
+  it.each([
+    ['a release', ({ ann2 }, holder) => release(ann2, holder), 1],
+    ['a raised limit', ({ admin }) => putConfig(admin, oneQueue({ limit: 2 })), 2],
+  ])(
+    'does not time out a waiter that has got its slot since the snapshot, by %s',
+    async (_, makeRoom, running) => {
+      const servers = await startTwoServers({ limit: 1 });
+      const { ann, proxy } = servers;
+      const holder = await granted(ann);
+      const removal = stallNext(proxy, /#departures < /);
+      const tryOnce = ask(ann, { queueTimeoutSeconds: 0, ttlSeconds: 2 });
+      await removal.reached;
+      await makeRoom(servers, holder);
+      await removal.resume();
+      expect((await tryOnce).body.state).toBe('granted');
+      expect(await totals(ann)).toMatchObject({ running });
+    },
+  );
 
   it('keeps running queries when the limit is lowered, and admits none until they fit', async () => {
     const { ann, admin } = await startTwoServers({ limit: 4 });
