@@ -125,7 +125,7 @@ function asTicket(
     hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
   if (isOver || followed.refusal || !queue) return { do: 'giveUpTicket', ticket };
   // The call that filed it failed before it had marked the gate.
-  if (!gate.tickets.has(queue.name)) return { do: 'fileTicket' };
+  if (!gate.tickets.has(queue.name) || gate.moved.has(ticket.id)) return { do: 'fileTicket' };
   if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
   if (!lease.queued) return { do: 'markQueued' };
   const expiresAt = waiterExpiry(lease, now);

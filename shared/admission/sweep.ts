@@ -53,7 +53,7 @@ async function sweepTickets(
   queue: QueuePolicy,
 ): Promise<number> {
   const { gates, clock } = stores;
-  let [live, dropped] = [0, 0];
+  let [seen, dropped] = [0, 0];
   for await (const page of stores.ticketsOf(gate.name).all(queue.name)) {
     const now = clock.now();
     await retireTickets(
@@ -63,9 +63,11 @@ async function sweepTickets(
     );
     const waiting = page.filter(({ id }) => !gate.moved.has(id));
     const lapsed = waiting.filter((ticket) => hasLapsed(ticket, now));
-    live += waiting.length - lapsed.length;
+    seen += waiting.length;
     for (const some of chunks(lapsed, 100)) dropped += await dropTickets(stores, gate.name, some);
   }
+  // A ticket that looked lapsed, and was not dropped, has been renewed since.
+  const live = seen - dropped;
   const counted = gate.tickets.get(queue.name);
   if (live === 0 && counted !== undefined) await gates.unmark(gate, queue.name, false);
   else if (live !== (counted ?? 0)) await gates.recount(gate.name, queue.name, live);

@@ -1,7 +1,17 @@
 import { describe, expect, it } from 'vitest';
-import { ask, atOnce, granted, inTurn, release, states, totals } from './lease-calls.ts';
+import {
+  ask,
+  atOnce,
+  granted,
+  inTurn,
+  queued,
+  release,
+  renew,
+  states,
+  totals,
+} from './lease-calls.ts';
 import { startServer, startTwoServers } from './start-servers.ts';
-import { failEach, gateWrite, matching, requestsOf } from './store-faults.ts';
+import { failEach, gateWrite, matching, requestsOf, stallNext } from './store-faults.ts';
 
 describe('cleanup', () => {
   it('frees what has expired, ends its records, and leaves no ticket', async () => {
@@ -28,6 +38,25 @@ describe('cleanup', () => {
     await release(ann, holder);
     await cleanUp();
     expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
+  });
+
+  it('goes on counting a ticket that is renewed just as it would be dropped', async () => {
+    const { ann, ann2, proxy, clock, cleanUp } = await startTwoServers({ limit: 1, lookahead: 0 });
+    await granted(ann, { ttlSeconds: 3600 });
+    const waiter = await queued(ann);
+    clock.advance(20_000);
+    const renewal = stallNext(proxy, /^UpdateItem .*"tickets#/);
+    const renewed = renew(ann2, waiter);
+    await renewal.reached;
+    clock.advance(12_000);
+    const drop = stallNext(proxy, /^DeleteItem .*"tickets#/);
+    const cleaned = cleanUp();
+    await drop.reached;
+    await renewal.resume();
+    expect((await renewed).status).toBe(202);
+    await drop.resume();
+    await cleaned;
+    expect(await totals(ann)).toMatchObject({ queued: 1 });
   });
 
   it('ends a record that never got a place, and no other', async () => {

@@ -15,12 +15,13 @@ describe('admission, simulated', () => {
     expect(Math.min(grants, faults)).toBeGreaterThan(200);
   });
 
-  it.each([67_008, 67_756])(
-    'grants a newcomer whose own refill lost a race (seed %i)',
-    async (seed) => {
-      expect((await simulateAdmission(seed)).grants).toBeGreaterThan(0);
-    },
-  );
+  it.each([
+    ['grants a newcomer whose own refill lost a race', 67_008],
+    ['grants a newcomer whose own refill lost a race', 67_756],
+    ['marks a ticket again that the gate still lists as moved', 10_470],
+  ])('%s (seed %i)', async (_behaviour, seed) => {
+    expect((await simulateAdmission(seed)).grants).toBeGreaterThan(0);
+  });
 
   it('tells the same story each time that a seed is replayed', async () => {
     const story = async () => {
