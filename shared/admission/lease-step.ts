@@ -124,13 +124,17 @@ function asTicket(
   const isOver =
     hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
   if (isOver || followed.refusal || !queue) return { do: 'giveUpTicket', ticket };
-  // The call that filed it failed before it had marked the gate.
-  if (!gate.tickets.has(queue.name) || gate.moved.has(ticket.id)) return { do: 'fileTicket' };
+  if (lacksItsMark(ticket, gate)) return { do: 'fileTicket' };
   if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
   if (!lease.queued) return { do: 'markQueued' };
   const expiresAt = waiterExpiry(lease, now);
   if (!isDue(ticket, expiresAt, waiterLifeMs(lease), now)) return undefined;
   return { do: 'renewTicket', ticket: { ...ticket, expiresAt } };
+}
+
+/** Whether the gate shows that the call which put this ticket failed before it had marked the gate. */
+function lacksItsMark({ id, queue, number }: Ticket, { tickets, marks, moved }: Gate): boolean {
+  return !tickets.has(queue) || moved.has(id) || number > (marks.get(queue) ?? 0);
 }
 
 function asAbsent(

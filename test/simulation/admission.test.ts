@@ -19,6 +19,7 @@ describe('admission, simulated', () => {
     ['grants a newcomer whose own refill lost a race', 67_008],
     ['grants a newcomer whose own refill lost a race', 67_756],
     ['marks a ticket again that the gate still lists as moved', 10_470],
+    ['marks a ticket again that is newer than every mark', 79_538],
   ])('%s (seed %i)', async (_behaviour, seed) => {
     expect((await simulateAdmission(seed)).grants).toBeGreaterThan(0);
   });
