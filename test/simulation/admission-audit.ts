@@ -1,5 +1,5 @@
 import { entryKey } from '../../shared/admission/entry-key.ts';
-import { holds } from '../../shared/admission/gate.ts';
+import { hasLapsed, holds } from '../../shared/admission/gate.ts';
 import { toGate } from '../../shared/admission/gate-item.ts';
 import { ownerDigest } from '../../shared/admission/lease-id.ts';
 
@@ -58,7 +58,8 @@ function checkPromiseIsBacked(world, { name, holdsUntil }, gate, key) {
 /** Any release's reply may have told of a holder's slot, so it keeps that until it lapses. */
 function checkHolderStays(world, { name }, before, gate, key) {
   const was = before.byKey.get(key);
-  if (!was || !holds(before, was) || was.provisional || was.expiresAt < world.time.now()) return;
+  if (!was || !holds(before, was) || was.provisional) return;
+  if (hasLapsed(was, world.time.now() + world.greatestSkewMs)) return;
   const entry = gate.byKey.get(key);
   world.check(entry && holds(gate, entry), () => `${name} lost a slot that had not lapsed`);
 }

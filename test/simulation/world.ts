@@ -21,6 +21,8 @@ export class World {
   faultRate = 0;
   /** The longest that a message to or from the table takes, when nothing goes wrong. */
   maxHopMs = 6;
+  /** How far ahead the fastest clock is, of any server so far. */
+  greatestSkewMs = 0;
   counts = { storeCalls: 0, faults: 0, crashes: 0, grants: 0 };
   time = new VirtualTime();
   /** Called with the key of each write that reaches the table, and the item that was there. */
@@ -60,6 +62,7 @@ export class World {
         restart: () => start(index),
       };
       const skewMs = this.random.pick([0, maxSkewMs, this.random.between(0, maxSkewMs)]);
+      this.greatestSkewMs = Math.max(this.greatestSkewMs, skewMs);
       const platform = {
         table: Object.fromEntries(
           storeCalls.map((call) => [call, (...input) => this.#storeCall(server, call, input)]),
