@@ -52,8 +52,16 @@ async function idle(trial) {
   return { figures: { medianWaitMs: percentile(waitsMs, 0.5) }, ...usage };
 }
 
-/** Nobody gives a slot back until all have one. */
+/** One burst is too short to time well, so the figure is the median of five. */
 async function burst(trial) {
+  const bursts = [];
+  while (bursts.length < 5) bursts.push(await oneBurst(trial));
+  return bursts.sort((a, b) => a.figures.allGrantedMs - b.figures.allGrantedMs)[2];
+}
+
+/** Nobody gives a slot back until all have one. */
+async function oneBurst(trial) {
+  const grantsInAll = trial.grants() + trial.limit;
   let queries;
   let allGrantedMs;
   const { cpu } = await trial.measure(async () => {
@@ -64,7 +72,7 @@ async function burst(trial) {
     });
     queries = atOnce(trial.limit, () =>
       trial.query({}, () => {
-        if (trial.grants() === trial.limit) noteAllGranted(performance.now());
+        if (trial.grants() === grantsInAll) noteAllGranted(performance.now());
         return allGranted;
       }),
     );
