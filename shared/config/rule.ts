@@ -40,7 +40,12 @@ const conditionSchema = z
 
 export const ruleSchema = z
   .strictObject({
-    name: textSchema(128).min(1),
+    name: textSchema(128)
+      .min(1)
+      .refine(
+        (name) => name !== 'direct' && !name.startsWith('built-in:'),
+        'is what the history shows where no rule of yours decided; choose another',
+      ),
     when: conditionSchema.default({}),
     queue: nameSchema.optional().describe('Without it, the built-in rules choose the queue.'),
     priority: z

@@ -89,6 +89,7 @@ describe('the configuration', () => {
       [{ queues: { 'a b': { limit: 1 } } }, 'queues.a b: must start with a letter'],
       [{ queues: { constructor: { limit: 1 } } }, 'queues.constructor: is a reserved word'],
       [{ rules: [{ name: 'r', queue: 'nope' }] }, 'rules.0.queue: there is no queue named nope'],
+      [{ rules: [{ name: 'direct', priority: 1 }] }, 'rules.0.name: is what the history shows'],
       [{ rules: [{ name: 'r' }] }, 'rules.0: needs either'],
       [
         { rules: [{ name: 'r', priority: 1, when: { hours: '9-17' } }] },
