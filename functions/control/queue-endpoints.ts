@@ -1,7 +1,6 @@
 import type { Admission } from '../../shared/admission/admission.ts';
 import { explainRouting } from '../../shared/admission/draft-lease.ts';
 import { inspectLease } from '../../shared/admission/inspect-lease.ts';
-import { ownLease } from '../../shared/admission/lease-id.ts';
 import { listQueueLeases } from '../../shared/admission/queue-leases.ts';
 import {
   queueStatus,
@@ -12,6 +11,7 @@ import { leaseRoutes } from '../../shared/api/lease-routes.ts';
 import { queueRoutes } from '../../shared/api/queue-routes.ts';
 import { principalOf } from '../../shared/core/caller.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
+import { ownLease } from '../../shared/jobs/lease-id.ts';
 
 export const queueEndpoints = ({ stores, leases, liveConfig }: Admission) => [
   endpoint(leaseRoutes.getLease, async ({ caller, params }) =>

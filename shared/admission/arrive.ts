@@ -2,6 +2,7 @@ import type { ConfigState } from '../config/config-store.ts';
 import { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
 import type { JobHeader, LeaseRecord } from '../jobs/job.ts';
+import { gateNameOf, leaseRefOf } from '../jobs/lease-id.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { entryKey, userTagOf } from './entry-key.ts';
 import { pageSize } from './front.ts';
@@ -9,7 +10,6 @@ import { admits, type Gate, waitersIn } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { type GatePolicy, policyOfGate, type QueuePolicy, queueOfKey } from './gate-policy.ts';
 import type { Joiner } from './gate-store.ts';
-import { gateNameOf, ownerDigest } from './lease-id.ts';
 import type { Recorded } from './lease-records.ts';
 import { unenforcedReason } from './lease-report.ts';
 import { type Followed, isReliable } from './lease-step.ts';
@@ -37,7 +37,7 @@ export async function arrive(
   { header, attempt, draft }: Arrival,
 ): Promise<Followed> {
   const { gates, records, watch } = stores;
-  const ref = { ...draft, owner: ownerDigest(header.user), attempt, jobId: header.jobId };
+  const ref = leaseRefOf(header, attempt, draft);
   const policy = policyOfGate(state, gateNameOf(ref));
   const joiner = { key: entryKey(ref), expiresAt: draft.createdAt + draft.ttlMs };
   const queue = queueOfKey(policy, joiner.key);

@@ -1,6 +1,6 @@
 import { digest } from '../core/digest.ts';
 import { jobTag, jobTagLength } from '../jobs/job-item.ts';
-import type { LeaseRef } from './lease-id.ts';
+import type { LeaseRef } from '../jobs/lease-id.ts';
 
 /**
  * A lease's key in its gate: tags for its job, its user and, in a shared gate, its queue, then the

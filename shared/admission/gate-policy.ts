@@ -2,8 +2,8 @@ import { type Config, capacityOf } from '../config/config.ts';
 import type { ConfigState, Pause } from '../config/config-store.ts';
 import { builtInQueues, type QueueSettings } from '../config/queue-settings.ts';
 import { digest } from '../core/digest.ts';
+import { gateNameOf } from '../jobs/lease-id.ts';
 import { queueTag, queueTagOf } from './entry-key.ts';
-import { gateNameOf } from './lease-id.ts';
 
 /** What the configuration asks of one gate. */
 export interface GatePolicy {

@@ -1,10 +1,10 @@
 import type { Lease } from '../api/lease-routes.ts';
 import { settle } from '../core/settle.ts';
 import { grantTime } from '../jobs/job.ts';
+import { gateNameOf, type LeaseRef, noSuchLease } from '../jobs/lease-id.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { hasLapsed, holds, positionOf } from './gate.ts';
 import { policyOfGate, queueOfKey } from './gate-policy.ts';
-import { gateNameOf, type LeaseRef, noSuchLease } from './lease-id.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
 import { lapseCode, queueDeadline, runDeadline } from './lease-terms.ts';
 import { ticketRef } from './ticket.ts';

@@ -1,11 +1,11 @@
 import type { Lease } from '../api/lease-routes.ts';
 import type { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
+import { gateNameOf } from '../jobs/lease-id.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, holds, positionOf } from './gate.ts';
 import { type QueuePolicy, queueOfKey } from './gate-policy.ts';
 import type { LeaseFollower } from './lease-follower.ts';
-import { gateNameOf } from './lease-id.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
 import { type Followed, ticketOf } from './lease-step.ts';
 import { queueDeadline } from './lease-terms.ts';

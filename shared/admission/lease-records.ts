@@ -11,9 +11,9 @@ import {
 } from '../jobs/job.ts';
 import { leaseAttribute } from '../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../jobs/job-store.ts';
+import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../jobs/lease-id.ts';
 import { storableText } from '../jobs/storable-text.ts';
 import { entryKey, jobTagOf } from './entry-key.ts';
-import { formatLeaseId, gateNameOf, type LeaseRef, ownerDigest } from './lease-id.ts';
 
 /** A lease's record, with the names that it goes by. */
 export interface Recorded {
@@ -175,8 +175,7 @@ function isNamedBy({ attempt, queue, capacity }: LeaseRef, user: string | undefi
 function leaseOf(job: Job, attempt: number): Recorded | undefined {
   const lease = job.attempts.find((candidate) => candidate.attempt === attempt)?.lease;
   if (!lease) return undefined;
-  const { queue, capacity } = lease;
-  const ref = { queue, capacity, owner: ownerDigest(job.user), attempt, jobId: job.jobId };
+  const ref = leaseRefOf(job, attempt, lease);
   return { ref, key: entryKey(ref), user: job.user, lease };
 }
 

@@ -2,10 +2,10 @@ import type { GrantedLease, QueuedLease } from '../api/lease-routes.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
 import type { LeaseEnding, LeaseRecord } from '../jobs/job.ts';
+import { formatLeaseId } from '../jobs/lease-id.ts';
 import { userTagOf } from './entry-key.ts';
 import { type Entry, type Gate, Tally } from './gate.ts';
 import { type GatePolicy, queueOfKey } from './gate-policy.ts';
-import { formatLeaseId } from './lease-id.ts';
 import type { Recorded } from './lease-records.ts';
 import { runDeadline } from './lease-terms.ts';
 

@@ -1,11 +1,11 @@
 import { chunks } from '../core/chunks.ts';
 import { sleep } from '../core/clock.ts';
 import { mapLimited } from '../core/map-limited.ts';
+import { gateNameOf } from '../jobs/lease-id.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, hasLapsed } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { gatePolicies, type QueuePolicy } from './gate-policy.ts';
-import { gateNameOf } from './lease-id.ts';
 import type { Recorded } from './lease-records.ts';
 import { statusOf } from './queue-status.ts';
 import { dropTickets, endLapsed } from './reclaim.ts';

@@ -1,7 +1,7 @@
+import { gateNameOf } from '../jobs/lease-id.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, holds } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
-import { gateNameOf } from './lease-id.ts';
 import type { Recorded } from './lease-records.ts';
 import { ticketRef } from './ticket.ts';
 

@@ -34,6 +34,7 @@ const attemptView = z.object({
       "How its lease ended, or `abandoned` if it had none and its engine's reports ceased.",
     ),
   error: z.string().optional(),
+  leaseId: z.string().optional().describe('Absent if it was never routed to a queue.'),
   queue: z.string().optional(),
   capacity: z.string().optional(),
   ...routed,

@@ -20,7 +20,7 @@ const fieldsByKind: Record<FieldKind, string> = {
     phaseName name kind type resource ruleAction queryType clientType queryLabel errorOrigin tag label
     logger thread string_val wouldWaitFor filePath operationType className methodName fileName`,
   name: `user address errorNode nodeTag application datasetPath queueName ruleName engineName host
-    queue capacity rule engine holder node externalId first last email deployment`,
+    queue capacity rule engine holder node externalId first last email deployment leaseId`,
   id: 'errorId queueId ruleId dremioVersion version versionQualifier layoutId materializationId',
   'json-plan': 'jsonPlan',
   'json-options': 'nonDefaultOptionsJSON',

@@ -8,6 +8,7 @@ import {
   type LeaseRecord,
   queueOf,
 } from './job.ts';
+import { formatLeaseId, leaseRefOf } from './lease-id.ts';
 
 const maxSqlInList = 500;
 
@@ -16,7 +17,7 @@ export function jobView(job: Job, now: number): JobView {
     ...jobSummary(job, now),
     sql: job.sql,
     metadata: job.metadata,
-    attempts: job.attempts.map((attempt) => attemptView(attempt, now)),
+    attempts: job.attempts.map((attempt) => attemptView(job, attempt, now)),
   };
 }
 
@@ -64,7 +65,7 @@ export function attemptError({ lease, run }: Attempt): string | undefined {
   return lease?.ending?.error ?? run?.ending?.error;
 }
 
-function attemptView(attempt: Attempt, now: number): AttemptView {
+function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
   const { lease, run } = attempt;
   const times = attemptTimes(attempt, now);
   const isAbandoned = run?.ending !== undefined && run.ending.rank === undefined;
@@ -77,6 +78,7 @@ function attemptView(attempt: Attempt, now: number): AttemptView {
     endedAt: isoIfAny(times.endedAt),
     endCode: lease?.ending?.code ?? (!lease && isAbandoned ? 'abandoned' : undefined),
     error: attemptError(attempt),
+    leaseId: lease?.queue ? formatLeaseId(leaseRefOf(job, attempt.attempt, lease)) : undefined,
     queue: lease?.queue || undefined,
     capacity: lease?.capacity,
     ...routedBy(lease),

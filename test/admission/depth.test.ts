@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { entryKey } from '../../shared/admission/entry-key.ts';
-import { ownerDigest } from '../../shared/admission/lease-id.ts';
 import { rankMaker, ticketFor } from '../../shared/admission/ticket.ts';
 import { TicketStore } from '../../shared/admission/ticket-store.ts';
 import { mapLimited } from '../../shared/core/map-limited.ts';
+import { ownerDigest } from '../../shared/jobs/lease-id.ts';
 import { isWrite } from '../support/shared-store.ts';
 import { granted, inTurn, oneQueue, queued, release, renew, totals } from './lease-calls.ts';
 import { startServer } from './start-servers.ts';

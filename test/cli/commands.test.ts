@@ -60,6 +60,15 @@ describe('steering', () => {
     expect(await json(sluice('resume', 'etl', '--json'))).toMatchObject({ paused: false });
   });
 
+  it('frees by force the slot of a job that was revoked and has not let go', async () => {
+    const { sluice, server } = await busyQueue();
+    const waiting = async () => (await server.admin.get('/v1/queues/etl')).body.queued;
+    expect(await sluice('revoke', 'first')).toMatchObject({ code: 0 });
+    expect(await waiting()).toBe(1);
+    expect(await sluice('revoke', 'first', '--force')).toMatchObject({ code: 0 });
+    expect(await waiting()).toBe(0);
+  });
+
   it('gets, compares and applies the configuration', async () => {
     const { sluice, cwd } = await cliBesideServer(etl);
     const path = join(cwd, 'sluice.yaml');

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { entryKey } from '../../shared/admission/entry-key.ts';
-import { formatLeaseId, ownerDigest } from '../../shared/admission/lease-id.ts';
+import { formatLeaseId, ownerDigest } from '../../shared/jobs/lease-id.ts';
 
 /** The waiters of one are in its gate. Those of the other hold tickets, since it has a policy. */
 export const queues = {

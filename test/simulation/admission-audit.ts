@@ -1,7 +1,7 @@
 import { entryKey } from '../../shared/admission/entry-key.ts';
 import { hasLapsed, holds } from '../../shared/admission/gate.ts';
 import { toGate } from '../../shared/admission/gate-item.ts';
-import { ownerDigest } from '../../shared/admission/lease-id.ts';
+import { ownerDigest } from '../../shared/jobs/lease-id.ts';
 
 /**
  * The ledger judges by what callers were told, but a broken promise shows there only if someone takes

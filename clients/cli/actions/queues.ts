@@ -56,14 +56,15 @@ export async function explain(options: ServerOptions & RoutingOptions): Promise<
   ]);
 }
 
+/** A lease that was revoked without force has ended, and yet may hold its slot. */
 async function leaseOfJob(api: Api, jobId: string): Promise<string | undefined> {
   const job = await findJob(api, jobId);
   if (!job) return undefined;
-  const open = job.attempts.findLast(({ state }) => state === 'running' || state === 'queued');
-  const isIt = (lease: { jobId: string; attempt: number }) =>
-    lease.jobId === jobId && lease.attempt === open?.attempt;
-  const lease = open?.queue && (await queueLeases(api, open.queue, isIt)).find(isIt);
-  if (lease) return lease.leaseId;
+  const leased = job.attempts.filter(({ leaseId }) => leaseId);
+  const attempt =
+    leased.findLast(({ endCode }) => !endCode) ??
+    leased.findLast(({ endCode }) => endCode === 'revoked');
+  if (attempt) return attempt.leaseId;
   throw new Failure(`Job ${jobId} has no lease to revoke. Its state is ${job.state}.`);
 }
 

@@ -1,6 +1,7 @@
 import type { JobView } from '../../../shared/api/job-routes.ts';
 import type { QueueLease, QueueStatus } from '../../../shared/api/queue-routes.ts';
 import type { Api } from '../../sdk/api.ts';
+import { SluiceError } from '../../sdk/errors.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
 import { duration, sentence } from '../format.ts';
@@ -48,13 +49,14 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
   const { jobId, attempts } = job;
   const last = attempts.at(-1);
   const queue = all.find(({ name }) => name === last?.queue);
-  if (last?.state !== 'queued' || !queue) {
+  if (last?.state !== 'queued' || !last.leaseId || !queue) {
     return { summary: historyOf(job), holders: [], hiddenHolders: 0 };
   }
-  const isIt = (lease: QueueLease) => lease.jobId === jobId && lease.attempt === last.attempt;
-  const leases = await queueLeases(api, queue.name, isIt);
-  const lease = leases.find(isIt);
-  const place = lease?.position ? `, at place ${lease.position}` : '';
+  const [lease, leases] = await Promise.all([
+    waitingLease(api, last.leaseId),
+    queueLeases(api, queue.name, isWaiting),
+  ]);
+  const place = lease ? `, at place ${lease.position}` : '';
   const waited = `has waited ${duration(last.waitMs ?? 0)} in ${queue.name}${place}`;
   const routed =
     last.rule === 'direct' ? 'It asked for that queue.' : `The rule ${last.rule} sent it there.`;
@@ -63,6 +65,15 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
     reason: lease?.reason ?? limitOf(queue),
     ...(await holdersOf(api, queue, leases, all)),
   };
+}
+
+/** Absent if it has been granted or has ended, which its job's record may not show yet. */
+async function waitingLease(api: Api, leaseId: string) {
+  const lease = await api.getLease({ leaseId }).catch((error) => {
+    if (error instanceof SluiceError && error.status === 410) return undefined;
+    throw error;
+  });
+  return lease?.state === 'queued' ? lease : undefined;
 }
 
 /** Where a shared capacity is full, its slots may be held in any of its queues. */

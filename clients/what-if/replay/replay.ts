@@ -1,8 +1,8 @@
 import { userTag } from '../../../shared/admission/entry-key.ts';
 import { gatePolicies } from '../../../shared/admission/gate-policy.ts';
-import { ownerDigest } from '../../../shared/admission/lease-id.ts';
 import type { Contender } from '../../../shared/admission/next-in-line.ts';
 import type { Config } from '../../../shared/config/config.ts';
+import { ownerDigest } from '../../../shared/jobs/lease-id.ts';
 import { Column } from '../column.ts';
 import type { QueryLog } from '../log/query-log.ts';
 import { type GroupsByUser, leaseDrafter } from './lease-drafter.ts';

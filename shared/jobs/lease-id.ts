@@ -16,6 +16,14 @@ export function ownerDigest(user: string): string {
   return digest(user, 16);
 }
 
+export function leaseRefOf(
+  { jobId, user }: { jobId: string; user: string },
+  attempt: number,
+  { queue, capacity }: { queue: string; capacity?: string },
+): LeaseRef {
+  return { queue, capacity, owner: ownerDigest(user), attempt, jobId };
+}
+
 export function formatLeaseId({ queue, capacity, owner, attempt, jobId }: LeaseRef): string {
   return `${queue}${capacity === undefined ? '' : `~${capacity}`}.${owner}.${attempt}.${jobId}`;
 }
