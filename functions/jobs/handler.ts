@@ -40,7 +40,7 @@ export function jobsHandler(platform: Platform, bucket: Bucket) {
       return { status: 307 as const, body: profile, headers: { location: profile.url } };
     }),
     endpoint(routes.getDiagnosis, async ({ caller, params }) =>
-      ok({ findings: await reader.diagnosis(caller, params) }),
+      ok(await reader.diagnosis(caller, params)),
     ),
   ]);
 }

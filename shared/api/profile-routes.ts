@@ -100,7 +100,12 @@ export const profileRoutes = {
     role: 'user',
     summary: 'Say where the attempt lost time, worst first.',
     params: attemptParams,
-    replies: { 200: z.object({ findings: z.array(findingSchema) }) },
+    replies: {
+      200: z.object({
+        findings: z.array(findingSchema),
+        hasProfile: z.boolean().describe('Without one, only its wait and its retries are judged.'),
+      }),
+    },
   },
   appendLogs: {
     method: 'POST',

@@ -66,10 +66,14 @@ export class ProfileReader {
     return json;
   }
 
-  async diagnosis(caller: Caller, id: AttemptId): Promise<Finding[]> {
+  async diagnosis(
+    caller: Caller,
+    id: AttemptId,
+  ): Promise<{ findings: Finding[]; hasProfile: boolean }> {
     const { job, attempt, manifest } = await this.#find(caller, id);
-    const { profile = {} } = await this.#parts.merge(manifest.parts);
-    return diagnose(profile, admissionFacts(job, attempt, this.#clock.now()));
+    const { profile } = await this.#parts.merge(manifest.parts);
+    const findings = diagnose(profile ?? {}, admissionFacts(job, attempt, this.#clock.now()));
+    return { findings, hasProfile: profile !== undefined };
   }
 
   async #find(caller: Caller, id: AttemptId) {

@@ -112,7 +112,10 @@ describe('profiles', () => {
   });
 
   it('says so when a job has no profile to diagnose', async () => {
-    const { sluice } = await busyQueue();
+    const { sluice, server } = await busyQueue();
+    const records = [{ timestamp: 1, level: 'INFO', message: 'started' }];
+    const logged = await server.admin.post('/v1/jobs/first/attempts/0/logs', { records });
+    expect(logged.status).toBe(200);
     expect((await sluice('diagnose', '--job', 'first')).stderr).toContain('no profile');
   });
 

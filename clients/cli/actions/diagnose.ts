@@ -22,12 +22,12 @@ export async function diagnoseCommand(file: string | undefined, options: Diagnos
 
 async function ofJob(jobId: string, options: DiagnoseOptions) {
   const { api } = await connect(options);
-  const { attempts } = await api.getJob({ jobId });
-  const attempt = options.attempt ?? attempts.at(-1)?.attempt ?? 0;
-  if (attempts.some((each) => each.attempt === attempt && !each.reported)) {
+  const attempt = options.attempt ?? (await api.getJob({ jobId })).attempts.at(-1)?.attempt ?? 0;
+  const diagnosis = await api.getDiagnosis({ jobId, attempt });
+  if (!diagnosis.hasProfile) {
     note('Its engine has sent no profile, so nothing is known of how it ran.');
   }
-  return api.getDiagnosis({ jobId, attempt });
+  return diagnosis;
 }
 
 async function ofFile(file: string, { attempt }: DiagnoseOptions): Promise<Finding[]> {
