@@ -77,12 +77,19 @@ const beforeValue = new RegExp(
   'gi',
 );
 
+/** As in `split_part(url, 'token=', 2)`, the quote after the name closes the literal that it is in. */
+const endOfLiteral = anyOf(
+  raw`(?=(['"])(?:[\s,;)\]}]|\|\||$))(?<=(?:^|[\s(,=:|[])\1(?![\s,;)])(?:(?!\1).){1,200})`,
+  raw`['"] (?:\|\||\+)\s`,
+);
+
 /** What follows a name and is no secret: a flag, a parameter, a column, a list of settings. */
 const harmless = new RegExp(
   anyOf(
     raw`(?:true|false|null|\?|\$\d{1,4}|\w{1,64}\.\w{0,64}?${name})(?![^\s,;&)\]}'"])`,
     raw`\[[^\]'"]{0,200}\$\d`,
-    raw`\( ?\w{1,64} ?=`,
+    raw`\( ?\w{1,64} ?=|\(\s{0,64}select\s`,
+    endOfLiteral,
   ),
   'iy',
 );

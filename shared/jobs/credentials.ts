@@ -64,7 +64,8 @@ class Masker {
         if (masked !== value) object[key] = masked;
         continue;
       }
-      const name = optionValueKeys.has(key) ? (object.name ?? object.key) : key;
+      const isOption = optionValueKeys.has(key);
+      const name = isOption ? (object.name ?? object.key) : key;
       const isSecret = typeof name === 'string' && isCredentialName(name);
       object[key] = isSecret ? this.#hide(value) : this.mask(value, depth + 1);
 
@@ -73,7 +74,7 @@ class Masker {
       if (maskedKey !== key) {
         object[maskedKey] = object[key];
         delete object[key];
-      } else if (isWord && name === key && !isSecret && this.#plainKeys.size < maxPlainKeys) {
+      } else if (isWord && !isOption && !isSecret && this.#plainKeys.size < maxPlainKeys) {
         this.#plainKeys.add(key);
       }
     }
@@ -109,8 +110,8 @@ class Masker {
     let done = 0;
     for (const { start, end } of credentialSpans(text)) {
       if (start >= done) {
-        const isProse = isWordOfSentence(text, start, end);
-        masked += text.slice(done, start) + this.#hide(text.slice(start, end), isProse);
+        const reach = reachOf(text, start, end);
+        masked += text.slice(done, start) + this.#hide(text.slice(start, end), reach);
       }
       done = Math.max(done, end);
     }
@@ -118,9 +119,10 @@ class Masker {
     // Callers take a count of 0 to mean unchanged, also where a span ran on past an earlier mask.
     if (this.count === countBefore && masked !== text) this.count++;
     for (const secret of this.#secretsFor(masked)) {
+      if (!masked.includes(secret)) continue;
       const pieces = masked.split(secret);
       this.count += pieces.length - 1;
-      if (pieces.length > 1) masked = pieces.join(credentialMask);
+      masked = pieces.join(credentialMask);
     }
     return masked;
   }
@@ -137,18 +139,19 @@ class Masker {
     return [...earlier, ...this.#secrets].sort(longestFirst);
   }
 
-  #hide(value: unknown, mayBeProse = false): unknown {
+  #hide(value: unknown, reach: Reach = 'job'): unknown {
     if (!value || value === true || value === credentialMask) return value;
-    if (typeof value === 'string' && isDistinctive(value)) this.#track(value, mayBeProse);
+    if (typeof value === 'string' && isDistinctive(value)) this.#track(value, reach);
     this.count++;
     return credentialMask;
   }
 
-  #track(secret: string, mayBeProse: boolean): void {
+  #track(secret: string, reach: Reach): void {
+    if (reach === 'place') return;
     if (this.#secrets.length >= maxSecretsTracked || this.#secrets.includes(secret)) return;
     this.#secrets.push(secret);
     this.#secrets.sort(longestFirst);
-    if (!mayBeProse) this.#fingerprints?.add(secret);
+    if (reach === 'job') this.#fingerprints?.add(secret);
   }
 }
 
@@ -171,9 +174,19 @@ function isDistinctive(secret: string): boolean {
   return secret.length >= 8 || (secret.length >= 6 && /[^A-Za-z]/.test(secret));
 }
 
-/** As in `Cannot get token: Connection refused`. It is masked there, but not in all of the job. */
-function isWordOfSentence(text: string, start: number, end: number): boolean {
-  return /^: [A-Z]?[a-z]+ $/.test(text.slice(start - 2, end + 1));
+/** Where else a word is masked once it has been taken for a secret. */
+type Reach = 'place' | 'document' | 'job';
+
+const conditionOnColumn = /\b(?:on|where|when|having|and|or)[\s(]+[\w."`]+ = $/i;
+
+function reachOf(text: string, start: number, end: number): Reach {
+  // As in `Cannot get token: Connection refused`.
+  if (/^: [A-Z]?[a-z]+ $/.test(text.slice(start - 2, end + 1))) return 'document';
+  // As in `JOIN b ON token = customer_id`.
+  const mayBeColumn =
+    /^[a-z_.]+$|^[A-Z_.]+$/.test(text.slice(start, end)) &&
+    conditionOnColumn.test(text.slice(Math.max(0, start - 200), start));
+  return mayBeColumn ? 'place' : 'job';
 }
 
 function isBase64(text: string): boolean {

@@ -30,6 +30,13 @@ describe('masking credentials', () => {
       '{"secret":"****","n":[9223372036854775807,NaN]}',
     ],
     ['pwd=hunter22 pwd=hunter22-long or hunter22-long', 'pwd=**** pwd=**** or ****'],
+    ["user='a=' password=')x y' db='z'", "user='a=' password='****' db='z'"],
+    ["can't log in with password=' x'", "can't log in with password='****'"],
+    [
+      'SELECT order_id FROM a JOIN b ON token = order_id',
+      'SELECT order_id FROM a JOIN b ON token = ****',
+    ],
+    ['bob and password = hunter22, hunter22', 'bob and password = **** ****'],
     ["password = 'never closed", "password = '****"],
     [`key ${'AKIA'}IOSFODNN7EXAMPLE is bad`, 'key **** is bad'],
     ['with wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY.', 'with ****.'],
@@ -41,6 +48,10 @@ describe('masking credentials', () => {
     'SELECT "token", "password", token_count FROM t WHERE token_id = 5',
     'SELECT * FROM a JOIN b ON a.token = b.token',
     "SELECT 'Enter password ' || name FROM t WHERE kind IN ('password', 'email')",
+    "SELECT split_part(url,'token=',2) t, count(*) FROM hits\nGROUP BY 1",
+    "SELECT a FROM hits WHERE url LIKE '%token=' AND b = 'c'",
+    "SELECT 'token: ' || a || ', secret=' || b, 'pwd='||c FROM t",
+    'SELECT a FROM t WHERE auth = (SELECT max(auth) FROM t)',
     'Project(password=[$3], token=[CAST($4):VARCHAR])',
     'No match found for function signature: f(<NUMERIC>)',
     'http://host:8080/path?email=a@example.com',
@@ -57,6 +68,11 @@ describe('masking credentials', () => {
     const masked = mask({ apiKey: 12345, auth: { a: 'b' }, options: JSON.stringify([option]) });
     expect(masked).toMatchObject({ apiKey: '****', auth: '****' });
     expect(JSON.parse(masked.options)).toEqual([{ ...option, string_val: '****' }]);
+  });
+
+  it('judges each option by its own name, whatever the options before it were called', () => {
+    const options = ['value', 'password'].map((name) => ({ name, value: `${name}-of-7` }));
+    expect(mask(options)[1].value).toBe('****');
   });
 
   it('masks a secret wherever it recurs, and empties an encoded field that holds it', () => {
