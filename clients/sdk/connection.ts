@@ -1,3 +1,4 @@
+import { parseLenient } from '../../shared/core/lenient-json.ts';
 import { messageOf, SluiceError, UnavailableError } from './errors.ts';
 import { httpRequest, type Input, type Operation, type Output } from './operations.ts';
 import { replyError } from './reply-error.ts';
@@ -12,13 +13,15 @@ export interface ConnectionOptions {
   /** Signs each request, where there is no token. */
   sign?: (request: HttpRequest) => Promise<HttpRequest>;
   transport?: Transport;
-  /** How long a call is sent again while Sluice is unavailable. Default: 10 s. */
+  /** How long a call is sent again after it first fails. Default: 10 s. */
   retryForMs?: number;
 }
 
 export interface CallOptions {
   signal?: AbortSignal;
   retryForMs?: number;
+  /** No failure after this time, by `performance.now()`, is followed by another try. */
+  deadline?: number;
   /** How long one try may take. Default: 35 s, which is longer than any call is held. */
   timeoutMs?: number;
 }
@@ -67,11 +70,14 @@ export class Connection {
 
   /** Runs `attempt` until it ends in anything but an `UnavailableError`, or time is up. */
   async retrying<T>(attempt: () => Promise<T>, options: CallOptions = {}): Promise<T> {
-    const giveUpAt = now() + (options.retryForMs ?? this.retryForMs);
+    const { retryForMs = this.retryForMs, deadline = Infinity } = options;
+    let giveUpAt: number | undefined;
     for (let failures = 0; ; failures++) {
       try {
         return await attempt();
       } catch (error) {
+        // A call may have been held open for longer than the whole time for retries.
+        giveUpAt ??= Math.min(now() + retryForMs, deadline);
         if (!(error instanceof UnavailableError) || now() >= giveUpAt) throw error;
         await delay(Math.min(backoffMs(failures), giveUpAt - now()), options.signal);
       }
@@ -106,17 +112,7 @@ export class Connection {
 
   #parse(text: string): unknown {
     try {
-      return JSON.parse(text);
-    } catch {
-      return this.#parseProfile(text);
-    }
-  }
-
-  /** Dremio writes bare `NaN` and `Infinity` in profiles. They are read as `null`. */
-  #parseProfile(text: string): unknown {
-    const stringOrNonFinite = /("[^"\\]*(?:\\.[^"\\]*)*")|NaN|-?Infinity/g;
-    try {
-      return JSON.parse(text.replace(stringOrNonFinite, (_, string) => string ?? 'null'));
+      return parseLenient(text);
     } catch {
       throw new SluiceError('invalid-request', `${this.#name} sent no JSON. Check the URL.`);
     }

@@ -1,4 +1,4 @@
-/** Sends one request and reads the whole reply. It follows no redirect unless it must, and never retries. */
+/** Sends one request and reads the whole reply. It never retries, and need not follow a redirect. */
 export type Transport = (request: HttpRequest, signal: AbortSignal) => Promise<HttpReply>;
 
 export interface HttpRequest {

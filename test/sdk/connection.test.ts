@@ -12,6 +12,7 @@ async function scripted(...replies) {
   const server = createServer(async (request, response) => {
     requests.push({ url: request.url, headers: request.headers, body: await text(request) });
     const reply = replies.length > 1 ? replies.shift() : replies[0];
+    if (reply === 'silence') return;
     if (reply) response.writeHead(reply[0]).end(reply[1]);
     else response.destroy();
   });
@@ -57,6 +58,14 @@ describe('typed calls', () => {
     expect(new Set(requests.map(({ body }) => body)).size).toBe(1);
   });
 
+  it('retry a call that was open for longer than the time for retries, unless it has a deadline', async () => {
+    const { api } = await scripted('silence', 'silence', [200, '{"a":1}']);
+    const options = { retryForMs: 200, timeoutMs: 1000 };
+    const deadline = performance.now() + 200;
+    await expect(api.health({}, { ...options, deadline })).rejects.toThrow('no reply');
+    expect(await api.health({}, options)).toEqual({ a: 1 });
+  });
+
   it('give up once the time for retries has passed', async () => {
     const { api } = await scripted(null);
     await expect(api.health({}, { retryForMs: 100 })).rejects.toBeInstanceOf(UnavailableError);
@@ -69,8 +78,12 @@ describe('typed calls', () => {
   });
 
   it('read a profile with a bare NaN, and refuse a page that is no JSON', async () => {
-    const { api } = await scripted([200, '{"a":NaN,"b":"\\"NaN"}'], [200, '<html>']);
-    expect(await api.getProfile({ jobId: 'j', attempt: 0 })).toEqual({ a: null, b: '"NaN' });
+    const { api } = await scripted([200, '{"a":NaN,"b":"\\"NaN","c":-Infinity}'], [200, '<html>']);
+    expect(await api.getProfile({ jobId: 'j', attempt: 0 })).toEqual({
+      a: null,
+      b: '"NaN',
+      c: -Infinity,
+    });
     await expect(api.health()).rejects.toThrow('sent no JSON');
   });
 

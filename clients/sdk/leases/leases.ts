@@ -100,6 +100,7 @@ export class Leases {
     const request = { ...fields, holder: fields.holder ?? this.#holder, waitSeconds: 0 };
     const mayRunAnyway = whenUnavailable === 'run';
     const timeoutMs = mayRunAnyway ? Math.max(1000, connection.retryForMs) : undefined;
+    const deadline = mayRunAnyway ? now() + connection.retryForMs : undefined;
     let wasSent = false;
     const send = () => {
       wasSent = true;
@@ -108,7 +109,7 @@ export class Leases {
     // Work that would rather run than wait for Sluice must not wait behind calls that hang.
     const attempt = mayRunAnyway ? send : () => allocations.take(send, signal);
     try {
-      const { body, sentAt } = await connection.retrying(attempt, { signal });
+      const { body, sentAt } = await connection.retrying(attempt, { signal, deadline });
       return { answer: body, sentAt, receivedAt: now() };
     } catch (error) {
       if (wasSent && signal?.aborted) await this.#cancelUnseen(request);

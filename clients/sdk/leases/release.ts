@@ -13,9 +13,9 @@ export async function release(
   expiresAt: number,
 ): Promise<boolean> {
   function send() {
-    const retryForMs = Math.min(connection.retryForMs, expiresAt - now());
-    const timeoutMs = Math.max(leastPatienceMs, retryForMs);
-    return connection.call('release', request, { retryForMs, timeoutMs });
+    const deadline = Math.min(now() + connection.retryForMs, expiresAt);
+    const timeoutMs = Math.max(leastPatienceMs, deadline - now());
+    return connection.call('release', request, { deadline, timeoutMs });
   }
   try {
     const { body, sentAt } = await releases.take(send);

@@ -4,6 +4,7 @@ import * as z from 'zod';
 export const amount = z.union(
   [
     z.number().min(0),
+    z.literal(Infinity).transform(() => Number.MAX_VALUE),
     z
       .string()
       .regex(/^(\d+(\.\d+)?(e[+-]?\d+)?|Infinity)$/i)

@@ -1,3 +1,4 @@
+import { parseLenient } from '../../../shared/core/lenient-json.ts';
 import { fromDremio } from './dremio-record.ts';
 import { fromHistory } from './history-record.ts';
 import { JsonRecords } from './json-records.ts';
@@ -8,22 +9,14 @@ import type { LeftOut, LoggedQuery, QueryLog } from './query-log.ts';
 export async function readJson(text: AsyncIterable<string>, log: QueryLog): Promise<void> {
   const records = new JsonRecords((record, line) => {
     try {
-      for (const query of queriesIn(parseRecord(record))) log.add(query);
+      for (const query of queriesIn(parseLenient(record) as Record<string, unknown>))
+        log.add(query);
     } catch (error) {
       throw lineError(line, error);
     }
   });
   for await (const chunk of text) records.write(chunk);
   records.end();
-}
-
-/** Dremio may write a bare NaN or Infinity, which JSON does not allow. */
-function parseRecord(text: string): Record<string, unknown> {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return JSON.parse(text.replace(/":\s*NaN\b/g, '":null').replace(/":\s*Infinity\b/g, '":1e308'));
-  }
 }
 
 function queriesIn(record: Record<string, unknown>): (LoggedQuery | LeftOut)[] {
