@@ -47,6 +47,7 @@ export function draftLease(
     queue,
     capacity: capacityOf(config, queue),
     rule,
+    direct: request.queue === undefined ? undefined : true,
     priority,
     rank,
     inUserLane: false,

@@ -11,6 +11,7 @@ const state = z.enum(jobStates);
 /** What a lease was routed by. */
 const routed = {
   rule: z.string().optional(),
+  direct: z.boolean().optional().describe('True if the request named its queue.'),
   cost: z.number().optional(),
   workloadClass: workloadClassSchema.optional(),
   queryType: z.string().optional(),

@@ -49,7 +49,7 @@ const fieldsByKind: Record<FieldKind, string> = {
     millisTakenSubstituting layoutProfiles allowApproxStats majorVersion minorVersion patchVersion
     buildNumber errorType exception cause parsingError lineNumber isNativeMethod bool_val num_val
     float_val attempts attempt attemptCount waitMs runMs priority cost memoryLimitBytes reported
-    timeLostMs levelValue findings`,
+    direct timeLostMs levelValue findings`,
 };
 
 export const fieldKinds = new Map(

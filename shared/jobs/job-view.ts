@@ -92,9 +92,9 @@ function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
 
 function routedBy(lease: LeaseRecord | undefined) {
   if (!lease) return {};
-  const { rule, workloadClass, queryType, tag, label, engine } = lease;
+  const { rule, direct, workloadClass, queryType, tag, label, engine } = lease;
   const cost = lease.cost === undefined ? undefined : Number(lease.cost);
-  return { rule, cost, workloadClass, queryType, tag, label, engine };
+  return { rule, direct, cost, workloadClass, queryType, tag, label, engine };
 }
 
 const iso = (time: number) => new Date(time).toISOString();

@@ -31,6 +31,8 @@ export interface LeaseRecord {
   queue: string;
   capacity?: string;
   rule: string;
+  /** Set if the request named its queue. A rule may still have given it a priority. */
+  direct?: true;
   priority: number;
   /** Its place in the order of arrival, which it keeps if it has to join again. */
   rank: string;

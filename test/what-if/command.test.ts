@@ -22,6 +22,20 @@ it("replays the server's own history under two configurations", async () => {
   ]);
 });
 
+it('replays a job in the queue that it asked for, though a rule gave it a priority', async () => {
+  const config = {
+    queues: { etl: { limit: 1, direct: true } },
+    rules: [{ name: 'all', priority: 1 }],
+  };
+  const { server, cwd, sluice } = await cliBesideServer(config);
+  const ann = server.as('ann');
+  await release(ann, await granted(ann, { queue: 'etl', cost: 0 }));
+  await writeFile(join(cwd, 'a.json'), JSON.stringify(config));
+  await writeFile(join(cwd, 'log.json'), (await sluice('jobs', '--json')).stdout);
+  const { stdout } = await sluice('simulate', 'log.json', '--config', 'a.json', '--json');
+  expect(JSON.parse(stdout).configs[0].queues).toMatchObject([{ name: 'etl', ran: 1 }]);
+});
+
 it('keeps names as text, says what it assumes, and never writes over its log', async () => {
   const { cwd, sluice } = await cliIn();
   await writeFile(join(cwd, 'log.csv'), 'start_s,run_s,user\n1,2,<img src=x>\x1b[2J');

@@ -58,8 +58,7 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
   ]);
   const place = lease ? `, at place ${lease.position}` : '';
   const waited = `has waited ${duration(last.waitMs ?? 0)} in ${queue.name}${place}`;
-  const routed =
-    last.rule === 'direct' ? 'It asked for that queue.' : `The rule ${last.rule} sent it there.`;
+  const routed = last.direct ? 'It asked for that queue.' : `The rule ${last.rule} sent it there.`;
   return {
     summary: `Job ${jobId} ${waited}. ${routed}`,
     reason: lease?.reason ?? limitOf(queue),

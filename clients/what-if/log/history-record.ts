@@ -11,7 +11,7 @@ const requestSchema = z.object({
   state: z.enum(jobStates),
   runMs: optional(amount),
   queue: text,
-  rule: text,
+  direct: optional(z.boolean()),
   cost: optional(amount),
   workloadClass: optional(workloadClassSchema),
   queryType: text,
@@ -33,7 +33,8 @@ export function fromHistory(input: unknown): (LoggedQuery | LeftOut)[] {
 }
 
 function queryOf(user: string, request: z.output<typeof requestSchema>): LoggedQuery | LeftOut {
-  const { state, runMs, queue, rule, cost, workloadClass, queryType, tag, label, engine } = request;
+  const { state, runMs, queue, direct, cost, workloadClass, queryType, tag, label, engine } =
+    request;
   if (queue === undefined && state !== 'rejected')
     return { leftOut: 'that never asked for a slot' };
   if (queue === undefined && cost === undefined) {
@@ -42,7 +43,7 @@ function queryOf(user: string, request: z.output<typeof requestSchema>): LoggedQ
   return {
     arrivedAt: Date.parse(request.createdAt),
     runMs: runMs || state === 'completed' || state === 'running' ? runMs : undefined,
-    queue: cost === undefined || rule === 'direct' ? queue : undefined,
+    queue: cost === undefined || direct ? queue : undefined,
     user,
     cost,
     workloadClass,
