@@ -26,7 +26,7 @@ export const configureHandler = ({ stores: { log }, liveConfig }: Admission) =>
     .handler(async ({ RequestType, StackId, ResourceProperties: { Document } }) => {
       if (RequestType === 'Delete') return;
       await liveConfig.adopt({
-        config: Document === undefined ? undefined : unpackConfig(Document),
+        config: Document === undefined ? undefined : unpackConfig(Buffer.from(Document, 'base64')),
         author: `stack ${StackId.split('/')[1]}`,
         managed: Document !== undefined,
       });

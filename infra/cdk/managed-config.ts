@@ -14,7 +14,8 @@ export function createManagedConfig(
   configure: IFunction,
   config: Config | undefined,
 ): CustomResource {
-  const document = config && packConfig(config);
+  // Unpacked, CloudFormation would turn its numbers into text, and resolve what looks like a reference.
+  const document = config && packConfig(config).toString('base64');
   if (document && document.length > maxPackedBytes) {
     throw new Error(
       `${scope.node.path}: config: is ${document.length} bytes when packed, and a deployment can carry ${maxPackedBytes}. Leave it out, and apply it through the API.`,

@@ -10,7 +10,10 @@ export function readConfigFile(path: string): Config {
   let text = '';
   try {
     text = readText(path);
-    return parse(configSchema, parseYaml(text, { merge: true }) ?? {});
+    const document: unknown = parseYaml(text, { merge: true });
+    // This is what a failed export leaves, and applying it would reset every limit.
+    if (document === null) throw new Error('It is empty. For the defaults, write {} in it.');
+    return parse(configSchema, document);
   } catch (error) {
     const cause = error instanceof Error ? error.message.trimEnd() : error;
     throw new Problem('invalid-request', `${path}: ${cause}${pastingHint(text)}`, { cause: error });
@@ -23,8 +26,6 @@ function readText(path: string): string {
   if (text.includes('\ufffd') || text.includes('\0')) {
     throw new Error('It is not in UTF-8. Save it again with that encoding.');
   }
-  // This is what a failed export leaves, and applying it would reset every limit.
-  if (text.trim() === '') throw new Error('It is empty. For the defaults, write {} in it.');
   return text;
 }
 

@@ -1,7 +1,7 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
 import { expr } from '../aws/expression.ts';
 import type { Key, StoredItem, Table } from '../aws/table.ts';
 import { type Config, configSchema } from './config.ts';
+import { packConfig, unpackConfig } from './packed-config.ts';
 
 /** The configuration in force, with what admins have done to it besides editing it. */
 export interface ConfigState {
@@ -95,10 +95,9 @@ export class ConfigStore {
 }
 
 function toItem<State extends ConfigVersion>(key: Key, { config, ...rest }: State): Stored<State> {
-  return { ...key, format: 1, ...rest, document: gzipSync(JSON.stringify(config)) };
+  return { ...key, format: 1, ...rest, document: packConfig(config) };
 }
 
 function toVersion({ version, author, savedAt, document }: Stored<ConfigVersion>): ConfigVersion {
-  const config = configSchema.parse(JSON.parse(gunzipSync(document).toString()));
-  return { version, author, savedAt, config };
+  return { version, author, savedAt, config: unpackConfig(document) };
 }

@@ -7,7 +7,9 @@ import { deploy } from './deployment.ts';
 import { account, newStack, synthesize } from './synthesize.ts';
 
 /** A document as the properties of the configuration's custom resource. */
-export const packed = (document) => ({ Document: packConfig(configSchema.parse(document)) });
+export const packed = (document) => ({
+  Document: packConfig(configSchema.parse(document)).toString('base64'),
+});
 
 /** A deployment with 2,000 listed roles, and a caller for each kind of grant. */
 export async function deployWithIam(config) {

@@ -36,6 +36,7 @@ it.each(Object.entries(savings))('reads YAML and JSON saved %s', async (_name, s
 
 it.each([
   ['is empty', '\ufeff\r\n'],
+  ['is empty', '# exported\n---\n'],
   ['not in UTF-8', Buffer.from(yaml, 'latin1')],
   ['not in UTF-8', Buffer.from(yaml, 'utf16le')],
   ['Line 4 has a no-break space', yaml.replace('limit: ', 'limit:\u00a0')],

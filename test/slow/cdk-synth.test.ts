@@ -102,7 +102,8 @@ describe('an environment with every option', () => {
     expect(pack.validateScope(stack).violations).toEqual([]);
 
     const { functions } = template;
-    expect(unpackConfig(template.all('SluiceConfig')[0].Document).queues.etl.limit).toBe(4);
+    const packed = Buffer.from(template.all('SluiceConfig')[0].Document, 'base64');
+    expect(unpackConfig(packed).queues.etl.limit).toBe(4);
     expect(template.outputs.SluiceUrl.Value).toBe('https://sluice.example.com');
     expect(template.all('RecordSet')).toMatchObject([{ Name: 'sluice.example.com.' }]);
     expect(template.all('ApiMapping')).toMatchObject([{ Stage: '$default' }]);
