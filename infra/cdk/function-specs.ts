@@ -52,7 +52,7 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
     indexes: tableSchema.indexes,
     objects: {
       parts: ['GetObject', 'PutObject'],
-      merged: ['GetObject', 'PutObject'],
+      merged: ['GetObject', 'PutObject', 'DeleteObject'],
       uploads: ['GetObject', 'PutObject', 'DeleteObject'],
     },
   },

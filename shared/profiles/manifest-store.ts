@@ -40,10 +40,11 @@ export interface LogEntry extends StoredJson {
   name: string;
 }
 
-interface MergedEntry {
+export interface MergedEntry {
   kind: 'merged';
   name: 'profile';
   key: string;
+  previousKey?: string;
   expiresAt: number;
 }
 

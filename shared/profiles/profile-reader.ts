@@ -14,7 +14,7 @@ import { diagnose } from './diagnosis/diagnose.ts';
 import { writeExact } from './exact-json.ts';
 import { sumOf } from './fields.ts';
 import type { Finding } from './finding.ts';
-import { ManifestStore, type PartEntry } from './manifest-store.ts';
+import { ManifestStore, type MergedEntry, type PartEntry } from './manifest-store.ts';
 import { partsInUse } from './part.ts';
 import { PartStore } from './part-store.ts';
 
@@ -51,18 +51,19 @@ export class ProfileReader {
     const isWorthCaching = isLarge || (!isOpen(attempt) && executors.length > 0);
     if (!isWorthCaching) return Buffer.concat([...(await this.#json(base, executors))]);
 
-    // Named after its parts, so that a late part makes a new one.
-    const version = digest(used.map((part) => `${part.name} ${part.key}`).join('\n'), 22);
+    // Named after its parts' ranks, which never fall: a late part makes a new one, never an old one.
+    const version = digest(used.map((part) => `${part.name} ${part.rank}`).join('\n'), 22);
     const key = `${bucketPrefixes.merged}${id.jobId}.${id.attempt}.${version}.json`;
-    const isCached = manifest.merged?.key === key && manifest.merged.expiresAt > this.#clock.now();
+    const { merged } = manifest;
+    const isCached = merged?.key === key && merged.expiresAt > this.#clock.now();
     if (isLarge) {
-      if (!isCached) await this.#cache(job, id, key, await this.#json(base, executors));
+      if (!isCached) await this.#cache(job, id, key, merged, await this.#json(base, executors));
       return this.#bucket.downloadUrl(key, `profile_attempt_${id.attempt}.json`);
     }
     const cached = isCached ? await this.#bucket.get(key) : undefined;
     if (cached) return cached;
     const json = Buffer.concat([...(await this.#json(base, executors))]);
-    await this.#cache(job, id, key, [json]);
+    await this.#cache(job, id, key, merged, [json]);
     return json;
   }
 
@@ -94,10 +95,19 @@ export class ProfileReader {
     return writeExact(profile);
   }
 
-  async #cache(job: Job, { attempt }: AttemptId, key: string, json: Iterable<Buffer>) {
-    const expiresAt = this.#clock.now() + cacheMs;
+  /** The copy that it replaces stays for one more turn, since a caller may just have got its URL. */
+  async #cache(
+    job: Job,
+    { attempt }: AttemptId,
+    key: string,
+    replaced: MergedEntry | undefined,
+    json: Iterable<Buffer>,
+  ) {
+    const entry = { key, previousKey: replaced?.key, expiresAt: this.#clock.now() + cacheMs };
     await this.#bucket.put(key, Readable.from(json), 'application/json');
-    await this.#manifests.put(job, attempt, { kind: 'merged', name: 'profile', key, expiresAt });
+    await this.#manifests.put(job, attempt, { kind: 'merged', name: 'profile', ...entry });
+    const unused = replaced?.previousKey;
+    if (unused && unused !== key) await this.#bucket.delete(unused);
   }
 }
 

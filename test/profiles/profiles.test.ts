@@ -53,6 +53,18 @@ describe('profiles', () => {
     expect(await read()).toMatchObject({ state: 2, totalFragments: 2 });
   });
 
+  it('keeps only the last two merges of a profile that changes while it is watched', async () => {
+    const sluice = await startSluice();
+    const alice = sluice.as('alice');
+    await alice.put(`${path}/profile/tail`, profile());
+    for (const id of [0, 1, 2, 3]) {
+      await alice.put(`${path}/profile/executors/n${id}`, report(id, [[0, thread(id)]]));
+      await alice.get(`${path}/profile`);
+    }
+    const kept = (await objects(sluice, 'merged/')).map(({ text }) => JSON.parse(text));
+    expect(kept.map(({ totalFragments }) => totalFragments).sort()).toEqual([3, 4]);
+  });
+
   it('lets the last of two unnumbered reports count, but not a lower number', async () => {
     const sluice = await startSluice({ clock: stillClock() });
     const alice = sluice.as('alice');

@@ -75,6 +75,10 @@ describe('the rarer paths', () => {
     const [merged, cached] = await inTurn(2, () => user.get(`${path}/profile`));
     expect(merged.body.fragmentProfile).toHaveLength(1);
     expect(cached.text).toBe(merged.text);
+    for (const id of [1, 2]) {
+      await user.put(`${path}/profile/executors/n${id}`, report(id, [[0, thread(id)]]));
+      expect((await user.get(`${path}/profile`)).body.totalFragments).toBe(id + 1);
+    }
     await fetchBundle(user, 'parts', 200);
   });
 
