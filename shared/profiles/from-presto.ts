@@ -6,7 +6,7 @@ import { instant, millis } from './presto-units.ts';
 import { hasFinished, type Profile, queryStates, stages } from './profile.ts';
 
 export function isPrestoProfile(document: JsonObject): boolean {
-  return isObject(document.queryStats) || typeof document.queryId === 'string';
+  return [document.queryStats, document.session, document.outputStage].some(isObject);
 }
 
 /** Converts Presto's `QueryInfo`, as `GET /v1/query/{queryId}` returns it. */

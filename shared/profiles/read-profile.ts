@@ -69,6 +69,8 @@ function hasAny(document: JsonObject, fields: string[]): boolean {
 function formatOf(document: JsonObject): ProfileFormat | undefined {
   if (isPrestoProfile(document)) return 'presto';
   if (isDuckDbProfile(document)) return 'duckdb';
+  // A line of Dremio's `queries.json` shares the names of some fields with a profile.
+  if (typeof document.queryId === 'string') return undefined;
   return hasAny(document, profileFields) ? 'dremio' : undefined;
 }
 

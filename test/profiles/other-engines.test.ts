@@ -66,6 +66,12 @@ describe("DuckDB's profile", () => {
 });
 
 describe("Presto's QueryInfo", () => {
+  it("is told from a line of Dremio's query log, which is no profile", async () => {
+    const alice = (await startSluice()).as('alice');
+    const { body } = await alice.put(`${path}/profile/full`, { queryId: 'a', start: 1 });
+    expect(body.detail).toContain('JSON of another kind');
+  });
+
   const summary = (operatorId, operatorType, wall, cpu, rest) => ({
     pipelineId: 0,
     operatorId,
