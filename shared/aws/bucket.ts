@@ -57,7 +57,10 @@ export class Bucket {
     const params = { ...this.#at(key), Body: body, ContentType: contentType };
     // The lifecycle rule clears away the parts. A failed abort would hide the first error.
     const upload = new Upload({ client: this.#client, params, leavePartsOnError: true });
-    await upload.done().catch(refuse);
+    await upload.done().catch((error) => {
+      const isOfSource = 'errored' in body && body.errored === error;
+      throw isOfSource ? error : storeProblem(error);
+    });
   }
 
   async delete(key: string): Promise<void> {

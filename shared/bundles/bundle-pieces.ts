@@ -29,7 +29,10 @@ export class BundlePieces {
 
   async profile(name: string, parts: PartEntry[]): Promise<Profile | undefined> {
     if (parts.length === 0) return this.miss(name, "The job's owner has stored no such profile.");
-    const merged = await this.#unlessFailing(name, this.#parts.merge(parts));
+    const merged = await this.#parts.merge(parts).catch((error: unknown) => {
+      this.#warn(name, error);
+      return this.miss(name, error instanceof Problem ? error.message : 'It could not be read.');
+    });
     if (merged?.lost.length) this.miss(name, `${merged.lost.length} of its parts are gone.`);
     return this.withoutLateSecrets(merged?.profile);
   }
@@ -41,10 +44,11 @@ export class BundlePieces {
       return room < 0;
     });
     const kept = logs.slice(lastLeftOut + 1);
-    const read = pMap(kept, (log) => this.#parts.value(log), { concurrency: readsAtOnce });
-    const batches = ((await this.#unlessFailing(name, read)) ?? []).filter(Array.isArray);
+    const read = (log: LogEntry) =>
+      this.#parts.value(log).catch((error) => this.#warn(name, error));
+    const batches = (await pMap(kept, read, { concurrency: readsAtOnce })).filter(Array.isArray);
     const lost = logs.length - batches.length;
-    if (lost > 0) this.miss(name, `${lost} batches of records are gone, or past the size limit.`);
+    if (lost > 0) this.miss(name, `${lost} batches are gone, unreadable or past the size limit.`);
     return this.withoutLateSecrets(batches.flat());
   }
 
@@ -57,10 +61,7 @@ export class BundlePieces {
     this.missing.push({ name, reason });
   }
 
-  #unlessFailing<Piece>(name: string, piece: Promise<Piece>): Promise<Piece | undefined> {
-    return piece.catch((error: unknown) => {
-      this.#log.warn('bundle piece unreadable', { jobId: this.#jobId, name, error });
-      return this.miss(name, error instanceof Problem ? error.message : 'It could not be read.');
-    });
+  #warn(name: string, error: unknown): void {
+    this.#log.warn('bundle piece unreadable', { jobId: this.#jobId, name, error });
   }
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { rm } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startStockS3 } from '../jobs/stock-s3.ts';
 import {
@@ -118,6 +118,26 @@ describe('support bundles', () => {
     expect(bundle.json('profile_attempt_0.json').totalFragments).toBe(1);
     expect(bundle.json('manifest.json').missing).toEqual([
       { name: 'profile_attempt_0.json', reason: '1 of its parts are gone.' },
+    ]);
+  });
+
+  it('keeps the other log lines when one batch cannot be read', async () => {
+    const sluice = await startSluice();
+    const alice = sluice.as('alice');
+    const log = (timestamp) =>
+      alice.post(`${attemptPath('job')}/logs`, {
+        records: [{ timestamp, level: 'INFO', message: 'm' }],
+      });
+    await log(1000);
+    await writeFile((await objects(sluice))[0].path, 'no gzip');
+    await log(2000);
+    await alice.put(`${attemptPath('job')}/profile/full`, profile([], { state: 4 }));
+    const { missing } = (await openBundle(alice, 'job')).json('manifest.json');
+    expect(missing).toEqual([
+      {
+        name: 'log_attempt_0.json',
+        reason: '1 batches are gone, unreadable or past the size limit.',
+      },
     ]);
   });
 
