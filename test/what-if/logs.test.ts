@@ -25,6 +25,8 @@ it.each([
     'submitted,started,end\n2027-01-14 08:00:05,2027-01-14 08:00:06,2027-01-14 08:00:07.5',
     { timeZone: 'America/New_York' },
   ],
+  [`start,duration_ms,executions,Runs,WAITS\n${at},1500,40,2,1`],
+  [`created,started,end,elapsed_ms\n${at},${at + 500},${at + 2000},2000`],
   [gzipSync(`start,duration,wait\n${at / 1000},2s,500ms`)],
   [Buffer.from(`\ufeffstart,run_ms\n${at},1500`, 'utf16le'), { encoding: 'utf-16' }],
   [JSON.stringify({ ...dremio, finish: at + 1540 })],

@@ -86,14 +86,23 @@ function columnsOf(cells: string[]): Header['columns'] {
     const isUnit = (rest: string) => (hasUnit && unitMs.has(rest)) || (isTime && rest === 'utc');
     for (const name of names.split(' ')) {
       const index = keys.findIndex(
-        (key) => key === name || (key.startsWith(name) && isUnit(key.slice(name.length))),
+        (key, i) =>
+          key === name ||
+          (key.startsWith(name) && isUnit(key.slice(name.length)) && !isPlural(cells[i], name)),
       );
       if (index < 0) continue;
       const unit = keys[index]?.slice(name.length) || undefined;
       columns[field] ??= { index, heading: cells[index]?.trim() ?? '', unit };
     }
   }
+  // A duration may or may not count the wait. Three times leave no doubt.
+  if (columns.submitted && columns.start && columns.end) delete columns.duration;
   return columns;
+}
+
+/** `executions` counts something. `execution_s` and `executionS` are seconds. */
+function isPlural(heading = '', name: string): boolean {
+  return keyOf(heading) === `${name}s` && /(?:\p{L}s|\p{Lu}S)\s*$/u.test(heading);
 }
 
 function withoutTwins(header: Header): Header {

@@ -91,6 +91,11 @@ export class RowReader {
     const unused = cells.filter((cell, index) => cell.trim() !== '' && !used.has(index));
     return [
       `Each query arrives at "${(submitted ?? start)?.heading}", and runs for ${runs}.`,
+      ...(submitted && start && duration && !run && !wait
+        ? [
+            `If "${duration.heading}" counts the wait until "${start.heading}", add an \`end\` column.`,
+          ]
+        : []),
       ...(unused.length > 0 ? [`Columns not used: ${excerpt(unused.join(', '), 200)}.`] : []),
       ...this.#times.remarks(),
     ];
