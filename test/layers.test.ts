@@ -26,9 +26,8 @@ const allowed = {
   'infra/local/': ['shared/', 'functions/', 'clients/console/', 'clients/sdk/'],
   'infra/build/': ['shared/', 'infra/', 'clients/'],
   'clients/sdk/': ['shared/'],
-  'clients/text/': [],
-  'clients/what-if/': ['shared/', 'clients/sdk/', 'clients/text/'],
-  'clients/console/': ['shared/', 'clients/sdk/', 'clients/text/'],
+  'clients/what-if/': ['shared/', 'clients/sdk/'],
+  'clients/console/': ['shared/', 'clients/sdk/'],
   'clients/cli/': ['shared/', 'clients/', 'infra/local/'],
 };
 

@@ -1,7 +1,7 @@
 import { printable } from './terminal.ts';
 
-export { excerpt } from '../text/excerpt.ts';
-export { duration, size, timeSince } from '../text/quantities.ts';
+export { excerpt } from '../../shared/core/excerpt.ts';
+export { duration, size, timeSince } from '../../shared/core/quantities.ts';
 
 type Cell = string | number | undefined;
 

@@ -1,4 +1,4 @@
-export * from '../../text/quantities.ts';
+export * from '../../../shared/core/quantities.ts';
 
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });

@@ -1,5 +1,5 @@
 import { parse } from 'csv-parse/sync';
-import { excerpt } from '../../text/excerpt.ts';
+import { excerpt } from '../../../shared/core/excerpt.ts';
 import { unitMs } from './durations.ts';
 import { lineError } from './line-error.ts';
 

@@ -1,6 +1,6 @@
+import { excerpt } from '../../../shared/core/excerpt.ts';
 import { workloadClassSchema } from '../../../shared/core/schemas.ts';
 import { messageOf } from '../../sdk/errors.ts';
-import { excerpt } from '../../text/excerpt.ts';
 import { durationFields, type Field, type Header, keyOf, timeFields } from './csv-header.ts';
 import { readDuration } from './durations.ts';
 import { type DecimalMark, NumberReader } from './numbers.ts';

@@ -1,6 +1,6 @@
 import type { Config } from '../../../shared/config/config.ts';
+import { count, duration } from '../../../shared/core/quantities.ts';
 import { configWarnings } from '../../../shared/routing/config-warnings.ts';
-import { count, duration } from '../../text/quantities.ts';
 import type { QueryLog } from '../log/query-log.ts';
 import type { GroupsByUser } from '../replay/lease-drafter.ts';
 import type { Figures } from './figures.ts';

@@ -1,4 +1,4 @@
-import { count } from '../../text/quantities.ts';
+import { count } from '../../../shared/core/quantities.ts';
 import type { Report } from '../simulate.ts';
 import type { Figures } from './figures.ts';
 import type { Outcome, SlotFigures, UserFigures } from './outcome.ts';

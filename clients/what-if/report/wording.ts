@@ -1,4 +1,4 @@
-import { duration, plural } from '../../text/quantities.ts';
+import { duration, plural } from '../../../shared/core/quantities.ts';
 import type { Report } from '../simulate.ts';
 
 export const queries = (count: number): string => plural(count, 'query', 'queries');

@@ -13,15 +13,6 @@ export interface Subject extends Execution {
   matters(lostMs: number): boolean;
 }
 
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${(ms / 60_000).toFixed(1)} min`;
-}
-
-export function count(amount: number): string {
-  return Math.round(amount).toLocaleString('en-US');
-}
-
 /** Figures as evidence, which has no use for fractions. */
 export function rounded(figures: Record<string, number>): Record<string, number> {
   return Object.fromEntries(Object.entries(figures).map(([name, n]) => [name, Math.round(n)]));

@@ -1,7 +1,8 @@
+import { duration } from '../../core/quantities.ts';
 import { amountOf } from '../fields.ts';
 import type { Finding } from '../finding.ts';
 import type { Thread } from './execution.ts';
-import { duration, type Rule, rounded, type Subject, worst } from './rule.ts';
+import { type Rule, rounded, type Subject, worst } from './rule.ts';
 
 /** Time that threads spent unable to run. Threads wait side by side, so the worst one counts. */
 

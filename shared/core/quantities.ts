@@ -1,4 +1,4 @@
-/** Counts, lengths of time and sizes, as every client words them for people. */
+/** Counts, lengths of time and sizes, worded for people. */
 
 export const count = (amount: number): string => Math.round(amount).toLocaleString('en');
 
