@@ -1,6 +1,7 @@
 import type { ApiFunction } from '../../shared/api/route.ts';
 import type { bucketPrefixes } from '../../shared/aws/bucket-schema.ts';
 import { type IndexName, tableSchema } from '../../shared/aws/table-schema.ts';
+import { workerTimeoutSeconds } from '../../shared/bundles/bundle-task.ts';
 
 type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem';
 type ObjectAction = 'GetObject' | 'PutObject' | 'DeleteObject';
@@ -66,7 +67,7 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
   'bundle-worker': {
     description: 'Builds large support bundles',
     memoryMb: mostMemoryMb,
-    timeoutSeconds: 840,
+    timeoutSeconds: workerTimeoutSeconds,
     table: allButDelete,
     objects: { parts: ['GetObject'], bundles: ['PutObject'] },
   },

@@ -8,7 +8,7 @@ import { apiEvent, lambdaContext } from './api-event.ts';
 import { matchRoute } from './match-route.ts';
 import type { TokenVerifier } from './tokens.ts';
 
-export type ApiHandlers = Partial<Record<ApiFunction, ApiHandler>>;
+export type ApiHandlers = Record<ApiFunction, ApiHandler>;
 
 /** Lambda's limit on an event and on a result. Binary bodies count in base64. */
 const maxPayloadBytes = 6 * 1024 * 1024;
@@ -18,8 +18,8 @@ const functionTimeoutMs = 29_000;
 export function gateway(handlers: ApiHandlers, verify: TokenVerifier) {
   async function invoke(request: IncomingMessage): Promise<ApiResult> {
     const match = matchRoute(request.method, request.url);
-    const handler = match && handlers[match.route.lambda];
-    if (!handler) throw new Problem('not-found', 'No route has this method and path.');
+    if (!match) throw new Problem('not-found', 'No route has this method and path.');
+    const handler = handlers[match.route.lambda];
     const claims = match.route.role === 'anyone' ? undefined : await authenticate(request, verify);
     const event = apiEvent(request, match, await readBody(request), claims);
     if (Buffer.byteLength(event.body ?? '') > maxPayloadBytes) throw tooLarge();

@@ -6,7 +6,7 @@ import { belongingsOf, jobKey, listedAt, retentionMs } from '../../shared/jobs/j
 import { JobStore } from '../../shared/jobs/job-store.ts';
 import { expireObjects } from './local-bucket.ts';
 
-/** Looking at every file's age is too much work for each minute. */
+/** Looking at every file's age is too much work for each cleanup. */
 const sweepEveryMs = 10 * 60_000;
 
 /** A sweep that does what time to live and lifecycle rules do on AWS, and the embedded stores lack. */

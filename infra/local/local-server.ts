@@ -4,7 +4,6 @@ import { Logger } from '@aws-lambda-powertools/logger';
 import { S3Client } from '@aws-sdk/client-s3';
 import { consoleSite } from '../../clients/console/server/site.ts';
 import { Sluice } from '../../clients/sdk/sluice.ts';
-import { cleanupHandler } from '../../functions/lease-cleanup/handler.ts';
 import { type Admission, createAdmission } from '../../shared/admission/admission.ts';
 import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
@@ -19,14 +18,11 @@ import { parse } from '../../shared/core/parse.ts';
 import { Problem } from '../../shared/core/problem.ts';
 import { systemRandom } from '../../shared/core/random.ts';
 import type { Log } from '../../shared/core/telemetry.ts';
-import { admissionFunctions } from './admission-functions.ts';
-import { lambdaContext } from './api-event.ts';
 import { gateway } from './gateway.ts';
-import { jobFunctions } from './job-functions.ts';
 import { listenOnLoopback, type Stop, stopListening } from './listen.ts';
 import { ensureBucket, startEmbeddedBucket } from './local-bucket.ts';
+import { localFunctions } from './local-functions.ts';
 import { ensureTable, startEmbeddedTable } from './local-table.ts';
-import { poolFunctions } from './pool-functions.ts';
 import { StartError } from './start-error.ts';
 import { localSecret, signToken, tokenVerifier } from './tokens.ts';
 
@@ -109,14 +105,7 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
   const config = new ConfigSource(platform);
   const admission = createAdmission(platform, config);
   const warnings = options.config ? await adoptFile(admission, options.config) : [];
-  const environment = { platform, config, s3, dataDir };
-  const areas = [
-    admissionFunctions(admission),
-    poolFunctions(environment),
-    jobFunctions(environment),
-  ];
-  const handlers = Object.assign({}, ...areas.map((area) => area.handlers));
-  const cleanup = cleanupHandler(platform, Object.assign({}, ...areas.map((area) => area.sweeps)));
+  const { handlers, cleanUp } = localFunctions({ platform, config, admission, s3, dataDir });
 
   const serveApi = gateway(handlers, await tokenVerifier(secret));
   const adminToken = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
@@ -126,7 +115,6 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
     if (site.serve(request, response)) return;
     if (!bucket?.servePresigned(request, response)) void serveApi(request, response);
   });
-  const cleanUp = () => cleanup({}, lambdaContext('lease-cleanup', 300_000));
   const consoleLink = url + site.signInPath;
   return {
     url,

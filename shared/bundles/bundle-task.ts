@@ -6,3 +6,5 @@ export interface BundleTask {
 
 /** The environment variable in which the stack tells `support-bundle` the worker's name. */
 export const bundleWorkerVariable = 'SLUICE_BUNDLE_WORKER';
+
+export const workerTimeoutSeconds = 840;

@@ -26,7 +26,7 @@ export function findSites(
   const sites: Site[] = [];
 
   /** Searches below a value, and says whether it is a text or a number itself. */
-  function isLeaf(value: unknown, outer: FieldKind): boolean {
+  function visit(value: unknown, outer: FieldKind): boolean {
     if (Array.isArray(value)) searchList(value, outer);
     else if (isObject(value)) searchFields(value, outer);
     else return typeof value === 'string' || digitsOf(value) !== undefined;
@@ -35,7 +35,7 @@ export function findSites(
 
   function searchList(list: unknown[], kind: FieldKind): void {
     for (let index = 0; index < list.length; index++) {
-      if (!isLeaf(list[index], kind)) continue;
+      if (!visit(list[index], kind)) continue;
       sites.push({
         holder: list as object as JsonObject,
         key: `${index}`,
@@ -55,11 +55,11 @@ export function findSites(
       if (!isFreeForm && trusted?.has(key)) continue;
       const kind = isFreeForm ? outer : (listed ?? 'unknown');
       // A listed field's number may be too long for a double, as an id is.
-      const isSite = isLeaf(value, kind) && (listed !== 'unknown' || typeof value === 'string');
+      const isSite = visit(value, kind) && (listed !== 'unknown' || typeof value === 'string');
       if (isSite || !listed) sites.push({ holder, key, kind, isUnlisted: !listed });
     }
   }
 
-  isLeaf(document, kind);
+  visit(document, kind);
   return sites;
 }
