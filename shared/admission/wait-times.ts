@@ -24,14 +24,15 @@ export function lookAgainMs({ position, paceMs, slots }: Prospect): number {
  * know better. The bound by position limits how long slots stay idle if the queue suddenly speeds up.
  */
 export function comeBackMs(prospect: Prospect, heldWaiters: number): number {
-  const { position, bestPaceMs, waitedMs } = prospect;
+  const { position, waitedMs } = prospect;
   const soonest = Math.max(lookAgainMs(prospect), 50);
   if (position <= heldWaiters) return soonest;
   const ahead = position - heldWaiters / 2;
   // A deployment that can hold no call open can take few polls, and they share a limit with renewals.
-  const thrift = heldWaiters === 0 ? 10 : 1;
+  // By the best pace its waiters would pass that limit, and some would be refused until they lapsed.
+  const [thrift, paceMs] = heldWaiters === 0 ? [10, prospect.paceMs] : [1, prospect.bestPaceMs];
   const latest = clamp(waitedMs, 6 * thrift * ahead, 50 * thrift * ahead);
-  return Math.max(clamp(0.8 * ahead * bestPaceMs, 2 * ahead, latest), soonest);
+  return Math.max(clamp(0.8 * ahead * paceMs, 2 * ahead, latest), soonest);
 }
 
 function clamp(value: number, lowest: number, highest: number): number {

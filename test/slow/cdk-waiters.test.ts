@@ -55,4 +55,6 @@ it(`keeps holders' leases, and serves ${waiters} waiting processes, under the de
   while (ends.length < waiters) await pass(1000);
   expect(ends).toEqual(Array(waiters).fill('ran'));
   expect(refused.release).toBeUndefined();
+  // A waiter that is refused again and again loses its place, so their polls must fit the limit.
+  expect(refused.renew ?? 0).toBeLessThan(waiters);
 });
