@@ -1,4 +1,4 @@
-import { contentOf, isLiteralInSql, isSqlWord } from './sql-tokens.ts';
+import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-tokens.ts';
 import {
   foldCase,
   isNumber,
@@ -6,7 +6,6 @@ import {
   type Syntax,
   stringsIn,
   type Token,
-  tokens,
   wordsIn,
 } from './tokens.ts';
 
@@ -80,8 +79,8 @@ export class Glossary {
 
   #learnSql(sql: string): void {
     const trustsNames = isReadableAs(sql, 'sql');
-    for (const token of tokens(sql, 'sql')) {
-      if (isLiteralInSql(sql, token)) this.#addSqlLiteral(contentOf(token));
+    for (const token of sqlTokens(sql)) {
+      if (isLiteralInSql(token)) this.#addSqlLiteral(contentOf(token));
       else if (token.type === 'quoted' && trustsNames) this.#addNames(token.text);
       else if (token.type !== 'word' || isSqlWord(sql, token)) continue;
       else if (trustsNames) this.#addNames(token.text);

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { Glossary } from './glossary.ts';
-import { contentOf, isLiteralInSql, isSqlWord } from './sql-tokens.ts';
+import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-tokens.ts';
 import {
   foldCase,
   isNumber,
@@ -57,7 +57,7 @@ export class TextRedactor {
     const syntax = isReadableAs(text, asked) ? asked : 'prose';
     const pieces: string[] = [];
     let done = 0;
-    for (const token of tokens(text, syntax)) {
+    for (const token of syntax === 'sql' ? sqlTokens(text) : tokens(text, syntax)) {
       const end = token.start + token.text.length;
       if (token.start < done) {
         done = Math.max(done, end);
@@ -97,7 +97,7 @@ export class TextRedactor {
   }
 
   #token(text: string, token: Token, syntax: Syntax): string {
-    if (token.type === 'string' || (syntax === 'sql' && isLiteralInSql(text, token))) {
+    if (token.type === 'string' || (syntax === 'sql' && isLiteralInSql(token))) {
       const [open, , close] = token.type === 'word' ? ['', '', ''] : unquote(token.text);
       const content = contentOf(token);
       return open + (content && this.standIn('literal', content)) + close;

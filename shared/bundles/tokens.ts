@@ -38,7 +38,15 @@ export function stringsIn(text: string): string[] {
 /** If a text is not what its field calls for, part of a literal could pass for a name. */
 export function isReadableAs(text: string, syntax: Syntax): boolean {
   if (syntax === 'name') return !/['=<>]/.test(text);
-  return syntax !== 'sql' || isUnambiguousSql(text);
+  return syntax !== 'sql' || (isUnambiguousSql(text) && !holdsBareData(text));
+}
+
+const inlineRows = /\bfrom\s+stdin\b|\bformat\s+(?:csv|tsv|tab|json|values|custom)\w*\s+[^\s;]/i;
+const bareSetting = /\bset\s+[\w.:-]+\s*=\s*(?!['"\s]|(?:true|false|[\d.]+)\s*(?:;|$))/i;
+
+/** As `COPY t FROM stdin` and `INSERT INTO t FORMAT CSV` do, and Hive's `SET customer=Jane`. */
+function holdsBareData(sql: string): boolean {
+  return inlineRows.test(sql) || (bareSetting.test(sql) && !/\bupdate\b/i.test(sql));
 }
 
 /** Whether every dialect would find this SQL's strings and comments in the same places. */

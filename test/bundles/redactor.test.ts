@@ -26,6 +26,18 @@ describe('redacting SQL', () => {
       'WHERE "a" = "Jane" OR a IN ("Jo", "Al") OR a = "t"."b"',
       'WHERE "a" = "<l>" OR a IN ("<l>", "<l>") OR a = "t"."b"',
     ],
+    [
+      'INSERT INTO t("a", "b") VALUES (1, "Jo"), /* c */ (f(2), "Al"), (3, "Ed") RETURNING "a"',
+      'INSERT INTO t("a", "b") VALUES (<l>, "<l>"), /* <t> */ (f(<l>), "<l>"), (<l>, "<l>") RETURNING "a"',
+    ],
+    [
+      'WHERE "a" BETWEEN "Jo" AND "Al" AND "b" = DATE "1987-03-04" AND lower("Ed") IN (SELECT "c")',
+      'WHERE "a" BETWEEN "<l>" AND "<l>" AND "b" = DATE "<l>" AND lower("<l>") IN (SELECT "c")',
+    ],
+    ['SELECT sum("due") FROM "orders"', 'SELECT sum("due") FROM "orders"'],
+    ['SELECT "Jane", `name` FROM t', 'SELECT "<l>", `name` FROM t'],
+    ['SELECT CASE "a" WHEN "Jo" THEN 1 END', 'SELECT CASE "a" WHEN "<l>" THEN <l> END'],
+    ['UPDATE orders SET due = total', 'UPDATE orders SET due = total'],
   ])('turns %s into %s', (query, expected) => {
     expect(outline(redacted({ query }).query)).toBe(expected);
   });
@@ -39,7 +51,11 @@ describe('redacting SQL', () => {
     'SELECT """Jane Smith"""',
     'SELECT 1 /* a /* b */ Jane */ # Smith',
     'SELECT 1 // Jane Smith',
-  ])('keeps no name where dialects differ on %s', (query) => {
+    'SET hivevar:customer=Jane Smith',
+    'INSERT INTO t FORMAT CSV 1,Jane,Smith',
+    'COPY t FROM stdin;\n1\tJane Smith\n\\.',
+    `SELECT a FROM t WHERE a IN (${'"x", -1, '.repeat(100)}"Jane Smith")`,
+  ])('keeps no data in %s', (query) => {
     expect(JSON.stringify(redacted({ query, user: 'x' }))).not.toMatch(/Jane|Smith/);
   });
 });
@@ -77,6 +93,15 @@ describe('redacting the rest', () => {
     expect(outline(masked.error)).toBe(expected);
   });
 
+  it('keeps an external id only if it is a UUID, and takes no word of it for a name', () => {
+    const error = 'Key (email)=(jane@acme.example) already exists';
+    expect(JSON.stringify(redacted({ externalId: 'for-jane@acme.example', error }))).not.toMatch(
+      /jane|acme/,
+    );
+    const externalId = '1a2b3c4d-0000-4000-8000-123456789abc';
+    expect(redacted({ externalId })).toEqual({ externalId });
+  });
+
   it('hides names too when asked to, also those that are common words', () => {
     const masked = redacted({ ...job, verboseError: 'No status for alice' }, 'identifiers');
     expect(JSON.stringify(masked)).not.toMatch(/staff|status|surname|alice|\bage/);
@@ -105,7 +130,7 @@ describe('redacting the rest', () => {
 
 describe('any text', () => {
   const pieces =
-    `' '' " \` \\ $ $a$ -- /* */ ( ) , . = [ ] { 1 1e a in( INT table=[ java. 00-00 rowcount é @`.split(
+    `' '' " \` \\ $ $a$ -- /* */ ( ) , . = [ ] { 1 1e a in( values( between set from INT table=[ java. 00-00 rowcount é @`.split(
       ' ',
     );
   const everywhere = (text) => ({
