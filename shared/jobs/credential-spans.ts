@@ -7,7 +7,12 @@ import { anyOf, matchAt, raw } from './patterns.ts';
  * what it consumes, so the time is linear in the text.
  */
 export function credentialSpans(text: string): Span[] {
-  const spans = [...namedValues(text), ...shapedValues(text), ...awsSecretKeys(text)];
+  const spans = [
+    ...namedValues(text),
+    ...insertedValues(text),
+    ...shapedValues(text),
+    ...awsSecretKeys(text),
+  ];
   return spans.sort((a, b) => a.start - b.start);
 }
 
@@ -73,6 +78,8 @@ const beforeValue = new RegExp(
         raw`(?<=\s--[\w-]{1,60}) (?!-)`,
       ),
     raw`identified${space}(?:with${space}\w{1,40}${space})?by(?:${space}|${quotedValueFollows})`,
+    raw`replace(?<=identified\s[^;]{1,300})${space}(?!\()`,
+    raw`password\s+for\s[^=;]{1,200}=\s*(?:password\()?(?=['"])`,
   ),
   'gi',
 );
@@ -137,6 +144,33 @@ function endOfBareValue(text: string, start: number): number {
   let end = matchAt(bareValueEnd, text, start)?.index ?? text.length;
   while (end > start && ')]}\\'.includes(text.charAt(end - 1))) end--;
   return end;
+}
+
+const afterColumns = /values(?<=\(([^()']{1,2000})\)\s{0,64}values)\s*\(/gi;
+const markInRows = /['"(),;]|\w+/g;
+
+/** The strings that an `INSERT` gives to columns with the names of credentials. */
+function* insertedValues(text: string): Generator<Span> {
+  for (let list = matchAt(afterColumns, text, 0); list; list = afterColumns.exec(text)) {
+    const columns = (list[1] ?? '').split(',').map((each) => each.trim().replace(/["`\]]$/, ''));
+    const isSecret = columns.map(isCredentialName);
+    if (!isSecret.includes(true)) continue;
+    let [at, depth, column] = [afterColumns.lastIndex, 1, 0];
+    for (let mark = matchAt(markInRows, text, at); mark; mark = matchAt(markInRows, text, at)) {
+      const [found] = mark;
+      if (found === ';' || (depth === 0 && found !== ',' && found !== '(')) break;
+      at = mark.index + found.length;
+      if (found === '(') depth++;
+      else if (found === ')') depth--;
+      else if (found === ',' && depth <= 1) column = depth === 1 ? column + 1 : 0;
+      else if (found === "'" || found === '"') {
+        const end = closerOf(found, text, at);
+        if (isSecret[column] && end > at) yield { start: at, end };
+        at = end + 1;
+      }
+    }
+    afterColumns.lastIndex = at;
+  }
 }
 
 const wordStarting = (prefix: string) => notAfter(raw`[\w-]`, prefix);

@@ -37,6 +37,10 @@ describe('masking credentials', () => {
       'SELECT order_id FROM a JOIN b ON token = ****',
     ],
     ['bob and password = hunter22, hunter22', 'bob and password = **** ****'],
+    [
+      "INSERT INTO t (a, token, b) VALUES ('a', 'x''y', 'b'), ('', '', 'c') RETURNING 'd', 'e'",
+      "INSERT INTO t (a, token, b) VALUES ('a', '****', 'b'), ('', '', 'c') RETURNING 'd', 'e'",
+    ],
     ["password = 'never closed", "password = '****"],
     [`key ${'AKIA'}IOSFODNN7EXAMPLE is bad`, 'key **** is bad'],
     ['with wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY.', 'with ****.'],
@@ -92,7 +96,9 @@ describe('masking credentials', () => {
 
   const pieces =
     `password token= :// @ ' " \\ [ { } ] $1 eyJ . - Bearer Cookie: identified by < > ( , ; = a 1 AKIA
-    /* */ -- # pwd/* pwd-- account.key sk- mysql -u -----BEGIN PRIVATE KEY-----`.split(/\s+/);
+    /* */ -- # pwd/* pwd-- (pwd)values( replace for account.key sk- mysql -u -----BEGIN PRIVATE KEY-----`.split(
+      /\s+/,
+    );
 
   it('takes any text', () => {
     const text = fc.array(fc.constantFrom(...pieces, ' ', '\n', '\ud800'), { maxLength: 60 });
