@@ -10,13 +10,13 @@ export function readConfigFile(path: string): Config {
   let text = '';
   try {
     text = readText(path);
-    const document: unknown = parseYaml(text, { merge: true });
+    const document: unknown = parseYaml(text, { merge: true, stringKeys: true });
     // This is what a failed export leaves, and applying it would reset every limit.
     if (document === null) throw new Error('It is empty. For the defaults, write {} in it.');
     return parse(configSchema, document);
   } catch (error) {
-    const cause = error instanceof Error ? error.message.trimEnd() : error;
-    throw new Problem('invalid-request', `${path}: ${cause}${pastingHint(text)}`, { cause: error });
+    const detail = `${path}: ${causeOf(error as Error)}${pastingHint(text)}`;
+    throw new Problem('invalid-request', detail, { cause: error });
   }
 }
 
@@ -27,6 +27,13 @@ function readText(path: string): string {
     throw new Error('It is not in UTF-8. Save it again with that encoding.');
   }
   return text;
+}
+
+function causeOf({ code, message }: Error & { code?: string }): string {
+  if (code === 'MULTIPLE_DOCS') return 'It holds multiple documents. Remove the --- between them.';
+  return message.includes('expected number, received string')
+    ? `${message}\nWrite a number in digits alone, with no unit, commas or quotes.`
+    : message.trimEnd();
 }
 
 /** Text from a web page or a chat may have spaces that look right and that YAML takes for letters. */

@@ -12,7 +12,15 @@ const anyOf = <Member extends z.ZodType>(member: Member) =>
     )
     .optional();
 
-const text = anyOf(textSchema(512));
+/** Neither of these would ever match what its author meant. */
+const text = anyOf(
+  textSchema(512)
+    .refine(
+      (value) => !/\p{Cc}/u.test(value),
+      'holds a control character. Write a backslash as \'CORP\\ann\' or "CORP\\\\ann"',
+    )
+    .refine((value) => !/^[“‘„].*[”’“]$/.test(value), 'is in curly quotes. Type straight ones'),
+);
 const cost = z.number().min(0).optional();
 const timeOfDay = '(?:[01]?\\d|2[0-4])(?::[0-5]\\d)?';
 

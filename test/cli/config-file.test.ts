@@ -42,7 +42,20 @@ it.each([
   ['Line 4 has a no-break space', yaml.replace('limit: ', 'limit:\u00a0')],
   ['Tabs are not allowed', yaml.replace('  etl', '\tetl')],
   ['keys must be unique', `${yaml}queues: {}`],
+  ['control character', 'rules: [{ name: r, when: { user: "CORP\\ann" }, reject: no }]'],
+  ['curly quotes', 'rules: [{ name: r, when: { user: “bob” }, reject: no }]'],
+  ['digits alone', 'costThreshold: 30,000,000'],
   ['multiple documents', `${yaml}---\n${yaml}`],
 ])('refuses a file that could be misread, and says why: %s', async (cause, content) => {
   await expect(read(content)).rejects.toThrow(cause);
+});
+
+it('keeps a user whose name reads as a number', async () => {
+  const { pools } = await read('pools: { users: { 007: { size: 2 } } }');
+  expect(Object.keys(pools.users)).toEqual(['007']);
+});
+
+it('merges the keys of an anchor', async () => {
+  const { queues } = await read('queues: { a: &base { limit: 3 }, b: { <<: *base } }');
+  expect(queues.b.limit).toBe(3);
 });

@@ -1,9 +1,10 @@
 import { stringify } from 'yaml';
 import { readConfigFile } from '../../../shared/config/config-file.ts';
+import { configWarnings } from '../../../shared/routing/config-warnings.ts';
 import type { Output } from '../../sdk/operations.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { table } from '../format.ts';
-import { printDocument, show } from '../terminal.ts';
+import { note, printDocument, show } from '../terminal.ts';
 
 export async function getConfig(options: ServerOptions & { at?: number }): Promise<void> {
   const { api } = await connect(options);
@@ -15,7 +16,9 @@ export async function getConfig(options: ServerOptions & { at?: number }): Promi
 }
 
 export function checkConfig(file: string, options: { json?: boolean }): void {
-  show(options, readConfigFile(file), () => [`${file} is valid.`]);
+  const config = readConfigFile(file);
+  show(options, config, () => [`${file} is valid.`]);
+  for (const warning of configWarnings(config)) note(`Warning: ${warning}`);
 }
 
 export async function diffConfig(file: string, options: ServerOptions & { exitCode?: boolean }) {
