@@ -27,8 +27,9 @@ export class ProcessGroup {
     this.exitCode = once(this.#child, 'exit').then(
       ([code, signal]) => code ?? signalExitCode(signal),
       (error: NodeJS.ErrnoException) => {
-        if (error.code === 'ENOENT') throw new Failure(`${command}: command not found`, 127);
-        throw new Failure(`${command}: cannot be run (${error.code})`, 126);
+        if (error.code === 'ENOENT')
+          throw new Failure(`${commandName(command)}: command not found`, 127);
+        throw new Failure(`${commandName(command)}: cannot be run (${error.code})`, 126);
       },
     );
   }
@@ -55,6 +56,11 @@ export class ProcessGroup {
   disown(): void {
     this.#watchdog?.end(this.#child.pid ? '\n' : '');
   }
+}
+
+/** What may be recorded of a command. A whole line in quotes has its arguments, and their passwords. */
+export function commandName(command: string): string {
+  return command.trim().replace(/\s.*/s, ' …');
 }
 
 function startWatchdog(orphanSeconds: number): Writable {

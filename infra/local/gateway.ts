@@ -18,7 +18,11 @@ const functionTimeoutMs = 29_000;
 export function gateway(handlers: ApiHandlers, verify: TokenVerifier) {
   async function invoke(request: IncomingMessage): Promise<ApiResult> {
     const match = matchRoute(request.method, request.url);
-    if (!match) throw new Problem('not-found', 'No route has this method and path.');
+    if (!match)
+      throw new Problem(
+        'not-found',
+        'No route has this method and path. A client adds /v1 to the URL by itself.',
+      );
     const handler = handlers[match.route.lambda];
     const claims = match.route.role === 'anyone' ? undefined : await authenticate(request, verify);
     const event = apiEvent(request, match, await readBody(request), claims);
@@ -38,7 +42,7 @@ export function gateway(handlers: ApiHandlers, verify: TokenVerifier) {
 }
 
 async function authenticate(request: IncomingMessage, verify: TokenVerifier): Promise<JWTPayload> {
-  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+  const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
   const claims = token && (await verify(token));
   if (claims) return claims;
   const cause = token ? 'This server did not sign the token, or it has expired' : 'No token came';

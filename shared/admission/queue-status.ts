@@ -44,7 +44,10 @@ export function findQueue(
   const policy = queueSettings(state.config, name) && policyOfQueue(state, name);
   const queue = policy?.queues.find((candidate) => candidate.name === name);
   if (policy && queue) return { policy, queue };
-  throw new Problem('not-found', 'There is no queue of this name. See GET /v1/queues.');
+  throw new Problem(
+    'not-found',
+    'There is no queue of this name. Case counts. List them with `sluice queues` or GET /v1/queues.',
+  );
 }
 
 export async function statusOf(

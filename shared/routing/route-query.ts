@@ -83,7 +83,7 @@ function allowedQueue(config: Config, queue: string, { groups }: Query): string 
   if (!settings) {
     throw new Problem(
       'unknown-queue',
-      `queue: there is none named "${queue}". See GET /v1/queues.`,
+      `queue: there is none named "${queue}". List them with \`sluice queues\` or GET /v1/queues.`,
     );
   }
   const { direct = false } = settings;

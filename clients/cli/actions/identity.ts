@@ -2,12 +2,14 @@ import { mkdir } from 'node:fs/promises';
 import { localSecret, signToken } from '../../../infra/local/tokens.ts';
 import { type Role, roleGroups } from '../../../shared/core/caller.ts';
 import { connect, loginName, type ServerOptions } from '../connect.ts';
+import { Failure } from '../failure.ts';
 import { print, show } from '../terminal.ts';
 
 export async function printToken(
   user: string | undefined,
   options: { dataDir: string; group?: string[]; role?: Role },
 ): Promise<void> {
+  if (user === '') throw new Failure("The user's name is empty. For an admin's token, give none.");
   const { dataDir, group = [], role = user ? 'user' : 'admin' } = options;
   const groups = role === 'user' ? group : [...group, roleGroups[role]];
   await mkdir(dataDir, { recursive: true, mode: 0o700 });

@@ -30,6 +30,7 @@ function jobTable(jobs: JobSummary[]): string[] {
     AGE: ({ createdAt }) => timeSince(createdAt),
     WAITED: ({ waitMs }) => duration(waitMs),
     RAN: ({ runMs }) => duration(runMs),
+    LABEL: ({ label }) => excerpt(label, 30),
     SQL: ({ sql }) => excerpt(sql, 50),
   });
 }

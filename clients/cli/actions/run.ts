@@ -5,7 +5,13 @@ import { onAbort } from '../../sdk/timing.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure, runExitCodes } from '../failure.ts';
 import { sentence } from '../format.ts';
-import { endingSignals, otherSignals, ProcessGroup, signalExitCode } from '../process-group.ts';
+import {
+  commandName,
+  endingSignals,
+  otherSignals,
+  ProcessGroup,
+  signalExitCode,
+} from '../process-group.ts';
 import { note, StatusLine } from '../terminal.ts';
 import { type RoutingOptions, routingFields } from './routing.ts';
 
@@ -67,7 +73,7 @@ async function admit(command: string[], options: RunOptions, signal: AbortSignal
       attempt: options.attempt,
       externalId: options.externalId,
       // The arguments may hold passwords, so they are not recorded.
-      metadata: { command: basename(command[0] ?? '') },
+      metadata: { command: basename(commandName(command[0] ?? '')) },
       ttlSeconds: options.ttl,
       queueTimeoutSeconds: options.timeout,
       whenLost: options.continueIfLost ? 'continue' : 'abort',
@@ -86,14 +92,20 @@ async function admit(command: string[], options: RunOptions, signal: AbortSignal
     return lease;
   } catch (error) {
     status.clear();
-    if (error instanceof Failure) throw error;
-    const isRefusal =
-      error instanceof NotAdmittedError ||
-      error instanceof UnavailableError ||
-      hasCode(error, 'holder-conflict');
-    if (isRefusal) throw new Failure(`Not admitted. ${error.message}`, runExitCodes.notAdmitted);
-    throw new Failure(messageOf(error), runExitCodes.wrongRequest);
+    throw error instanceof Failure ? error : refusal(error, options);
   }
+}
+
+function refusal(error: unknown, { jobId, attempt = 0 }: RunOptions): Failure {
+  const isRefusal =
+    error instanceof NotAdmittedError ||
+    error instanceof UnavailableError ||
+    hasCode(error, 'holder-conflict');
+  if (!isRefusal) return new Failure(messageOf(error), runExitCodes.wrongRequest);
+  const next = jobId && error.status === 410 ? ` That is --attempt ${attempt + 1}.` : '';
+  // An attempt that has run is never admitted again, so a scheduler should not retry it.
+  const code = error.code === 'released' ? runExitCodes.wrongRequest : runExitCodes.notAdmitted;
+  return new Failure(`Not admitted. ${error.message}${next}`, code);
 }
 
 /** Waits for the command's exit code. If the lease is lost first, it ends the group and fails. */

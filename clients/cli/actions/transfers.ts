@@ -44,6 +44,8 @@ export async function saveBundle(
 ): Promise<void> {
   const sluice = await connect(options);
   const { output = '.', redaction } = options;
+  if (output === '-')
+    throw new Failure('A bundle is saved to a file or a folder. Name one with -o.');
   const isFolder =
     /[/\\]$/.test(output) || statSync(output, { throwIfNoEntry: false })?.isDirectory();
   const request = { jobId, redaction, ...(isFolder ? { folder: output } : { file: output }) };
