@@ -28,7 +28,8 @@ it.each([
   [`start,duration_ms,executions,Runs,WAITS\n${at},1500,40,2,1`],
   [`created,started,end,elapsed_ms\n${at},${at + 500},${at + 2000},2000`],
   [gzipSync(`start,duration,wait\n${at / 1000},2s,500ms`)],
-  [Buffer.from(`\ufeffstart,run_ms\n${at},1500`, 'utf16le'), { encoding: 'utf-16' }],
+  [Buffer.from(`\ufeffstart,run_ms\n${at},1500`, 'utf16le')],
+  [Buffer.from(`start,run_ms\n${at},1500`, 'utf16le'), { encoding: 'utf-16' }],
   [JSON.stringify({ ...dremio, finish: at + 1540 })],
   [JSON.stringify({ ...dremio, finish: at + 1540 }).replace('}', ',"queryCost":NaN}')],
 ])('reads the same query from form %#', async (content, options = {}) => {
@@ -49,6 +50,7 @@ it.each([
   ['start,run_s\n1.79993E+12,1', /line 2: .*rounded by a spreadsheet/],
   [`start,run_s\n${at},1,5`, /line 2: it has 3 cells/],
   [`start,run_s\n${at},1\n${at},"1\n`, /line 3: a quote opens/],
+  ['PK\x03\x04', /zip file or a workbook/],
   ['user,run_s\nann,1', /line 1: .*Name one `start`/],
   ['{"jobs": [\n', /ends before its list/],
   ['\n{"queryId":"a","sta', /line 2: this record is cut off/],

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../../sdk/errors.ts';
 import { readCsv } from './csv-log.ts';
 import type { CsvOptions } from './csv-row.ts';
@@ -46,8 +47,13 @@ async function unzipped(file: Readable): Promise<AsyncIterable<Buffer>> {
 }
 
 async function* decode(bytes: AsyncIterable<Buffer>, options: LogOptions, onChunk: () => void) {
-  const decoder = new TextDecoder(options.encoding, { fatal: true });
-  for await (const chunk of bytes) {
+  const { first, all } = await peek(bytes, 4);
+  const start = Buffer.concat(first);
+  if (start.toString('hex', 0, 4) === '504b0304') {
+    throw new Error('this is a zip file or a workbook. Unpack the log, or save it as CSV.');
+  }
+  const decoder = new TextDecoder(getBOMEncoding(start) ?? options.encoding, { fatal: true });
+  for await (const chunk of all) {
     onChunk();
     yield decoder.decode(chunk, { stream: true });
   }
@@ -78,7 +84,7 @@ const causes: Record<string, string> = {
   Z_DATA_ERROR: 'the gzip file is damaged. Copy it again.',
   ERR_ENCODING_INVALID_ENCODED_DATA:
     'this is not UTF-8 text. Save it as "CSV UTF-8", or name its encoding, ' +
-    'such as --encoding windows-1252 or --encoding utf-16.',
+    'such as --encoding windows-1252.',
 };
 
 function causeOf(error: unknown): string {
