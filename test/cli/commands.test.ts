@@ -119,6 +119,15 @@ describe('profiles', () => {
     expect((await sluice('diagnose', '--job', 'first')).stderr).toContain('no profile');
   });
 
+  it('finds in a bundle the wait that the server finds in its job', async () => {
+    const { sluice, server } = await busyQueue();
+    server.clock.advance(10_000);
+    await sluice('bundle', 'second', '-o', 'b.zip');
+    const { findings } = await json(sluice('diagnose', '--job', 'second', '--json'));
+    expect(findings).toMatchObject([{ kind: 'queue-wait' }]);
+    expect(await json(sluice('diagnose', 'b.zip', '--json'))).toEqual({ findings });
+  });
+
   it("diagnoses a profile, or a bundle's last attempt, with no server", async () => {
     const { sluice, cwd } = await cliIn();
     const zip = new ZipFile();
