@@ -1,7 +1,7 @@
 import { isNumber, type Token, tokens, unquote } from './tokens.ts';
 import { isKnownWord, sqlKeywords } from './vocabulary.ts';
 
-/** What an open parenthesis holds. */
+/** What an open parenthesis or bracket holds. */
 type List = 'values' | 'arguments' | 'other';
 
 /**
@@ -14,14 +14,19 @@ export function* sqlTokens(sql: string): Generator<Token> {
   let closed: List | undefined;
   let before: Token | undefined;
   let isInBetween = false;
+  let done = 0;
   for (const token of tokens(sql, 'sql')) {
-    const from = before ? before.start + before.text.length : 0;
-    const gap = sql.slice(from, token.start);
-    for (const mark of gap.match(/[()]/g) ?? []) {
-      if (mark === ')') closed = lists.pop();
-      else lists.push(listAfter(sql, before, lists.at(-1) === 'values' || closed === 'values'));
+    for (const mark of sql.slice(done, token.start).match(/[()[\]]/g) ?? []) {
+      const isAmongValues = lists.at(-1) === 'values' || closed === 'values';
+      if (mark === ')' || mark === ']') closed = lists.pop();
+      else lists.push(isAmongValues ? 'values' : listAfter(sql, before, mark));
     }
-    if (token.type !== 'comment') closed = undefined;
+    done = token.start + token.text.length;
+    if (token.type === 'comment') {
+      yield token;
+      continue;
+    }
+    closed = undefined;
     const word = token.text.toLowerCase();
     if (word === 'select' && lists.length > 0) lists[lists.length - 1] = 'other';
 
@@ -62,8 +67,9 @@ function isUnqualified(sql: string, { type, text, start }: Token): boolean {
   return isInQuotes && sql[start - 1] !== '.' && sql[start + text.length] !== '.';
 }
 
-function listAfter(sql: string, before: Token | undefined, isAmongValues: boolean): List {
-  if (isAmongValues || /^(?:in|values?)$/i.test(before?.text ?? '')) return 'values';
+function listAfter(sql: string, before: Token | undefined, opener: string): List {
+  if (opener === '[') return 'arguments';
+  if (/^(?:in|values?)$/i.test(before?.text ?? '')) return 'values';
   const isCall = before?.type === 'word' && sql[before.start + before.text.length] === '(';
   return isCall && !followsTableWord(sql, before) ? 'arguments' : 'other';
 }

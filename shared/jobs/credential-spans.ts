@@ -78,7 +78,7 @@ const beforeValue = new RegExp(
         raw`(?<=\s--[\w-]{1,60}) (?!-)`,
       ),
     raw`identified${space}(?:with${space}\w{1,40}${space})?by(?:${space}|${quotedValueFollows})`,
-    raw`replace(?<=identified\s[^;]{1,300})${space}(?!\()`,
+    raw`replace(?<=identified\s[^;]{0,60}by\s{0,8}(?:'[^']{0,200}'|\S{1,200})\s{1,64}replace)${space}`,
     raw`password\s+for\s[^=;]{1,200}=\s*(?:password\()?(?=['"])`,
   ),
   'gi',

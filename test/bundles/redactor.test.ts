@@ -51,6 +51,8 @@ describe('redacting SQL', () => {
     'SELECT """Jane Smith"""',
     'SELECT 1 /* a /* b */ Jane */ # Smith',
     'SELECT 1 // Jane Smith',
+    'INSERT INTO t VALUES -- one\n("Jane"), (["Smith"])',
+    'SELECT ["Jane", "Smith"]',
     'SET hivevar:customer=Jane Smith',
     'INSERT INTO t FORMAT CSV 1,Jane,Smith',
     'COPY t FROM stdin;\n1\tJane Smith\n\\.',

@@ -36,7 +36,7 @@ describe('masking credentials', () => {
       'SELECT order_id FROM a JOIN b ON token = order_id',
       'SELECT order_id FROM a JOIN b ON token = ****',
     ],
-    ['bob and password = hunter22, hunter22', 'bob and password = **** ****'],
+    ['bob and password = hunter22, hunter22', 'bob and password = ****, ****'],
     [
       "INSERT INTO t (a, token, b) VALUES ('a', 'x''y', 'b'), ('', '', 'c') RETURNING 'd', 'e'",
       "INSERT INTO t (a, token, b) VALUES ('a', '****', 'b'), ('', '', 'c') RETURNING 'd', 'e'",
@@ -56,6 +56,7 @@ describe('masking credentials', () => {
     "SELECT a FROM hits WHERE url LIKE '%token=' AND b = 'c'",
     "SELECT 'token: ' || a || ', secret=' || b, 'pwd='||c FROM t",
     'SELECT a FROM t WHERE auth = (SELECT max(auth) FROM t)',
+    '-- users identified in March\nCREATE OR REPLACE FUNCTION f()',
     'Project(password=[$3], token=[CAST($4):VARCHAR])',
     'No match found for function signature: f(<NUMERIC>)',
     'http://host:8080/path?email=a@example.com',
