@@ -1,4 +1,6 @@
-import { anyOf, matchAt, raw } from './patterns.ts';
+import { name } from './credential-names.ts';
+import { listedValues } from './listed-credentials.ts';
+import { anyOf, closerOf, matchAt, notAfter, raw, type Span } from './patterns.ts';
 
 /**
  * Where credentials stand in a text, as sorted spans that may overlap.
@@ -9,43 +11,12 @@ import { anyOf, matchAt, raw } from './patterns.ts';
 export function credentialSpans(text: string): Span[] {
   const spans = [
     ...namedValues(text),
-    ...insertedValues(text),
+    ...listedValues(text),
     ...shapedValues(text),
     ...awsSecretKeys(text),
   ];
   return spans.sort((a, b) => a.start - b.start);
 }
-
-export interface Span {
-  start: number;
-  end: number;
-}
-
-/** Whether a field or option of this name holds a credential. */
-export function isCredentialName(name: string): boolean {
-  return endsInName.test(name);
-}
-
-/** Whether the text has a word that could name a credential. */
-export function mentionsCredential(text: string): boolean {
-  return holdsName.test(text);
-}
-
-/** It looks back only once the word has matched: at every character, that is 5 times slower. */
-const notAfter = (character: string, word: string) => `${word}(?<!${character}${word})`;
-
-/** How the name of a credential ends. `token_count` and `password_policy` name none. */
-const name = `${anyOf(
-  'pass(?:words?|wd|phrase|code)|pwd|secrets?|token|credentials?|authorization',
-  raw`account\.key(?:\.[\w-]{1,63}){1,8}`,
-  'access[ _.-]?key(?:[ _.-]?id)?',
-  '(?:api|account|private|secret|shared|master|symmetric|encryption|signing|sas|auth)[ _.-]?key',
-  notAfter('[a-z]', '(?:pass|auth)'),
-  `(?:signature|${notAfter('[a-z]', 'sig')})(?==)`,
-)}(?:[_.-]?(?:key|value|string|hash))?`;
-
-const endsInName = new RegExp(`${name}$`, 'i');
-const holdsName = new RegExp(name, 'i');
 
 const blockComment = raw`/\*(?:(?!\*/)[^]){0,256}\*/`;
 const comment = raw`${blockComment}|(?:--|(?<=\s)#)[^\n]{0,256}\n`;
@@ -57,8 +28,10 @@ const quote = raw`\\{0,7}["'\x60]`;
 const quotedValueFollows = raw`(?=(?:${quote}|[EN]'|\$\$)[^\s,;)])`;
 /** With only a space before it, a word is taken for a secret if it mixes letters and digits. */
 const mixedWordFollows = raw`(?=\S{0,64}\d)(?=\S{0,64}[a-z])(?=[^\s'"(),;]{8,256}(?:[\s'"),;]|$))`;
+/** As in `crypt('x', …)`, `r'x'` and `UUID 'x'`. */
+const wrapper = raw`(?:(?:\w{1,30}\(\s{0,64}){1,4}|[rb]|_\w{3,10}|uuid )`;
 const afterOperator = anyOf(
-  gap + quotedValueFollows,
+  `${gap}${wrapper}?${quotedValueFollows}`,
   raw`\s*(?:${blockComment}\s+){0,8}(?:(?:bearer|basic|token|ntlm|negotiate) )?`,
 );
 const settingCall = raw`(?:\.[\w-]{1,40}|(?:option|set|put|property|config)\(["'][\w.-]{1,60})`;
@@ -69,6 +42,10 @@ const beforeValue = new RegExp(
       anyOf(
         raw`(?:${quote}|\])?${gap}(?:=>|:=|==?|:(?!:)|%3D)${afterOperator}`,
         raw`(?:${quote})?(?:${space}(?:(?:is|to)${space}|as${space}(?='))?|\()${quotedValueFollows}`,
+        raw`(?:${quote})?\s{0,8}(?:<>|!=|\s(?:not )?like\s)\s{0,8}${quotedValueFollows}(?!.%)`,
+        raw`(?:${quote})?\s{1,8}(?:not )?in\s{0,8}(?=\(\s{0,64}')`,
+        raw` (?:string|text|varchar(?:\(\d{1,5}\))?) (?:default|:?=) ${quotedValueFollows}`,
+        raw`\)=(?=\()`,
         ` (?:is )?${mixedWordFollows}`,
         raw`(?<=\spassword)(?='\w\w)`,
         raw`(?:${quote})?[\s,]{1,40}(?:${quote})?(?:string_val|value)(?:${quote})?\s*[:=]\s*`,
@@ -79,7 +56,7 @@ const beforeValue = new RegExp(
       ),
     raw`identified${space}(?:with${space}\w{1,40}${space})?by(?:${space}|${quotedValueFollows})`,
     raw`replace(?<=identified\s[^;]{0,60}by\s{0,8}(?:'[^']{0,200}'|\S{1,200})\s{1,64}replace)${space}`,
-    raw`password\s+for\s[^=;]{1,200}=\s*(?:password\()?(?=['"])`,
+    raw`password(?<=set\s{1,64}password)\s+for\s[^=;]{1,200}=\s*(?:password\()?(?=['"])`,
   ),
   'gi',
 );
@@ -88,19 +65,33 @@ const beforeValue = new RegExp(
 const endOfLiteral = anyOf(
   raw`(?=(['"])(?:[\s,;)\]}]|\|\||$))(?<=(?:^|[\s(,=:|[])\1(?![\s,;)])(?:(?!\1).){1,200})`,
   raw`['"] (?:\|\||\+)\s`,
+  raw`"%?'(?=[\s,;)|]|$)`,
 );
+
+const flagOrParameter = anyOf(
+  raw`true|false|null|yes|no|[01]|\?|\$\d{1,4}|%s?`,
+  raw`(?:[:@]|\w{1,64}\.)\w{0,64}?${name}`,
+  raw`(?<=\b(?:on|where|and|or)[\s(]{1,64}\w{1,64}\.\w{1,64} = )[a-z_]\w{0,63}\.[a-z_]\w{0,63}`,
+);
+
+/** As in `Cannot get token: java.net.ConnectException: Connection refused`. */
+const startOfCause = raw`(?<=: )(?:[\w.$]{1,200}(?:exception|error|token)(?=:)|(?:the|no|not|could|cannot|unable|failed) )`;
 
 /** What follows a name and is no secret: a flag, a parameter, a column, a list of settings. */
 const harmless = new RegExp(
   anyOf(
-    raw`(?:true|false|null|\?|\$\d{1,4}|\w{1,64}\.\w{0,64}?${name})(?![^\s,;&)\]}'"])`,
+    raw`${flagOrParameter}(?![^\s,;&)\]}'"])`,
     raw`\[[^\]'"]{0,200}\$\d`,
     raw`\( ?\w{1,64} ?=|\(\s{0,64}select\s`,
+    raw`(?<= = )[a-z_]{1,30}\((?:[\w.]{1,128}[,)]|\))`,
+    // The name ends a comment, and the next line begins with a column.
+    raw`"(?<=--[^\n]{0,200}${name} ?\r?\n\s{0,64}")`,
+    startOfCause,
     endOfLiteral,
   ),
   'iy',
 );
-const opening = new RegExp(raw`''(?=\w)|${quote}|[EN]'|\$\$|[[{]`, 'y');
+const opening = new RegExp(raw`''(?=\w)|${quote}|[EN]'|\$\$|[[{]|\((?=\s{0,64}')|(?<=\)=)\(`, 'y');
 /** A separator is part of a bare value unless another setting, a closing tag or a space follows. */
 const bareValueEnd = /[\s'"]|[;&,](?=[\w.-]{1,64}=|[\s'"]|$)|<\/|$/g;
 
@@ -129,48 +120,10 @@ function* namedValues(text: string): Generator<Span> {
   }
 }
 
-/** A value that is never closed runs to the end of the text. */
-function closerOf(opener: string, text: string, start: number): number {
-  const closer = { '[': ']', '{': '}', "E'": "'", "N'": "'" }[opener] ?? opener;
-  for (let at = text.indexOf(closer, start); at >= 0; at = text.indexOf(closer, at + 1)) {
-    if (text[at - 1] === '\\' && text[at - 2] !== '\\') continue;
-    if (']}'.includes(closer) || !text.startsWith(closer, at + closer.length)) return at;
-    at += closer.length;
-  }
-  return text.length;
-}
-
 function endOfBareValue(text: string, start: number): number {
   let end = matchAt(bareValueEnd, text, start)?.index ?? text.length;
   while (end > start && ')]}\\'.includes(text.charAt(end - 1))) end--;
   return end;
-}
-
-const afterColumns = /values(?<=\(([^()']{1,2000})\)\s{0,64}values)\s*\(/gi;
-const markInRows = /['"(),;]|\w+/g;
-
-/** The strings that an `INSERT` gives to columns with the names of credentials. */
-function* insertedValues(text: string): Generator<Span> {
-  for (let list = matchAt(afterColumns, text, 0); list; list = afterColumns.exec(text)) {
-    const columns = (list[1] ?? '').split(',').map((each) => each.trim().replace(/["`\]]$/, ''));
-    const isSecret = columns.map(isCredentialName);
-    if (!isSecret.includes(true)) continue;
-    let [at, depth, column] = [afterColumns.lastIndex, 1, 0];
-    for (let mark = matchAt(markInRows, text, at); mark; mark = matchAt(markInRows, text, at)) {
-      const [found] = mark;
-      if (found === ';' || (depth === 0 && found !== ',' && found !== '(')) break;
-      at = mark.index + found.length;
-      if (found === '(') depth++;
-      else if (found === ')') depth--;
-      else if (found === ',' && depth <= 1) column = depth === 1 ? column + 1 : 0;
-      else if (found === "'" || found === '"') {
-        const end = closerOf(found, text, at);
-        if (isSecret[column] && end > at) yield { start: at, end };
-        at = end + 1;
-      }
-    }
-    afterColumns.lastIndex = at;
-  }
 }
 
 const wordStarting = (prefix: string) => notAfter(raw`[\w-]`, prefix);
@@ -188,7 +141,6 @@ const shape = new RegExp(
     raw`[?&]key=([\w-]{16}[\w-]*)`,
     raw`${wordStarting('(?:-u|--user)')} [\w.@-]{1,64}:([^\s'"]+)`,
     raw`mysql(?:dump)? [^\n'"]{0,120}?(?<= )-p([^\s'"]+)`,
-    raw`(?:(?:AES|aes)_\w{7}|(?:PGP_SYM|pgp_sym)_\w{7})\([^,]{1,200}, ?'([^']+)`,
     raw`(?:mysql|postgresql)\((?:'[^']{0,256}', ?){4}'([^']+)`,
     raw`',(?<=A[KS]IA[A-Z0-9]{16}',) ?'([^']+)`,
     raw`Cookie: ?([^\r\n'"]+)`,

@@ -1,5 +1,6 @@
 import type { Fingerprints } from './credential-fingerprints.ts';
-import { credentialSpans, isCredentialName, mentionsCredential } from './credential-spans.ts';
+import { isCredentialName, mentionsCredential } from './credential-names.ts';
+import { credentialSpans } from './credential-spans.ts';
 
 /**
  * Masks the credentials in a text, or in every text of a JSON document, which it changes in place.
@@ -177,16 +178,16 @@ function isDistinctive(secret: string): boolean {
 /** Where else a word is masked once it has been taken for a secret. */
 type Reach = 'place' | 'document' | 'job';
 
-const conditionOnColumn = /\b(?:on|where|when|having|and|or)[\s(]+[\w."`]+ = $/i;
+const conditionOnColumn = /\b(?:on|where|when|having|and|or)[\s(]+[\w."'`>-]+ = $/i;
+const surelySecret = /(?:passw(?:or)?d|pwd|secret)\W{1,4}$/i;
 
+/** A plain word may be prose, as in `first pass: customers only`, or a column: `ON token = order_id`. */
 function reachOf(text: string, start: number, end: number): Reach {
-  // As in `Cannot get token: Connection refused`.
-  if (/^: [A-Z]?[a-z]+ $/.test(text.slice(start - 2, end + 1))) return 'document';
-  // As in `JOIN b ON token = customer_id`.
-  const mayBeColumn =
-    /^[a-z_.]+$|^[A-Z_.]+$/.test(text.slice(start, end)) &&
-    conditionOnColumn.test(text.slice(Math.max(0, start - 200), start));
-  return mayBeColumn ? 'place' : 'job';
+  if (!/^(?:[A-Z]?[a-z_.]+|[A-Z_.]+)$/.test(text.slice(start, end))) return 'job';
+  const before = text.slice(Math.max(0, start - 200), start);
+  const isInSentence = before.endsWith(': ') && text[end] === ' ';
+  if (!isInSentence && !conditionOnColumn.test(before)) return 'job';
+  return surelySecret.test(before) ? 'document' : 'place';
 }
 
 function isBase64(text: string): boolean {

@@ -36,7 +36,9 @@ describe('masking credentials', () => {
       'SELECT order_id FROM a JOIN b ON token = order_id',
       'SELECT order_id FROM a JOIN b ON token = ****',
     ],
-    ['bob and password = hunter22, hunter22', 'bob and password = ****, ****'],
+    ['bob and password = correcthorse, correcthorse', 'bob and password = ****, ****'],
+    ['-- first pass: customers only\nFROM customers', '-- first pass: **** only\nFROM customers'],
+    ["aes_encrypt(f('a, b', 'hex'), 'k', 'GCM')", "aes_encrypt(f('a, b', 'hex'), '****', 'GCM')"],
     [
       "INSERT INTO t (a, token, b) VALUES ('a', 'x''y', 'b'), ('', '', 'c') RETURNING 'd', 'e'",
       "INSERT INTO t (a, token, b) VALUES ('a', '****', 'b'), ('', '', 'c') RETURNING 'd', 'e'",
@@ -57,6 +59,14 @@ describe('masking credentials', () => {
     "SELECT 'token: ' || a || ', secret=' || b, 'pwd='||c FROM t",
     'SELECT a FROM t WHERE auth = (SELECT max(auth) FROM t)',
     '-- users identified in March\nCREATE OR REPLACE FUNCTION f()',
+    `SELECT 1 WHERE body LIKE '%"token":"%' AND url LIKE '%token=%' AND token LIKE '%a'`,
+    `SELECT '{"token":"' || t || '"}', -- api token\n  "Customer Name"`,
+    "SELECT 'password for user is required' FROM t WHERE b = 'keep'",
+    'JOIN d ON f.account_key = d.id WHERE token = :token AND pass = 1 AND secret = %s',
+    'UPDATE t SET token = lower(token), secret = uuid()',
+    'Unexpected token: FROM at line 1 (using password: YES)',
+    'Unable to load credentials: ExpiredToken: The security token is old',
+    'Failed to get token: java.net.ConnectException: Connection refused',
     'Project(password=[$3], token=[CAST($4):VARCHAR])',
     'No match found for function signature: f(<NUMERIC>)',
     'http://host:8080/path?email=a@example.com',
@@ -97,7 +107,7 @@ describe('masking credentials', () => {
 
   const pieces =
     `password token= :// @ ' " \\ [ { } ] $1 eyJ . - Bearer Cookie: identified by < > ( , ; = a 1 AKIA
-    /* */ -- # pwd/* pwd-- (pwd)values( replace for account.key sk- mysql -u -----BEGIN PRIVATE KEY-----`.split(
+    /* */ -- # pwd/* pwd-- (pwd)values( replace for decrypt( account.key sk- mysql -u -----BEGIN PRIVATE KEY-----`.split(
       /\s+/,
     );
 
