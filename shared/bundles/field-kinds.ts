@@ -20,8 +20,9 @@ const fieldsByKind: Record<FieldKind, string> = {
     phaseName name kind type resource ruleAction queryType clientType queryLabel errorOrigin tag label
     logger thread string_val wouldWaitFor filePath operationType className methodName fileName`,
   name: `user address errorNode nodeTag application datasetPath queueName ruleName engineName host
-    queue capacity rule engine holder node first last email deployment leaseId`,
-  id: 'errorId queueId ruleId dremioVersion version versionQualifier layoutId materializationId externalId',
+    queue capacity rule engine holder node first last email deployment`,
+  id: `errorId queueId ruleId dremioVersion version versionQualifier layoutId materializationId
+    externalId leaseId`,
   'json-plan': 'jsonPlan',
   'json-options': 'nonDefaultOptionsJSON',
   encoded: 'serializedPlan batchSchema fullSchema accelerationDetails optimizedPlanBytes',

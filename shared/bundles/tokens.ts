@@ -38,16 +38,18 @@ export function stringsIn(text: string): string[] {
 /** If a text is not what its field calls for, part of a literal could pass for a name. */
 export function isReadableAs(text: string, syntax: Syntax): boolean {
   if (syntax === 'name') return !/['=<>]/.test(text);
-  return syntax !== 'sql' || (isUnambiguousSql(text) && !holdsBareData(text));
+  return syntax !== 'sql' || (isUnambiguousSql(text) && !bareData.test(text));
 }
 
-const inlineRows = /\bfrom\s+stdin\b|\bformat\s+(?:csv|tsv|tab|json|values|custom)\w*\s+[^\s;]/i;
-const bareSetting = /\bset\s+[\w.:-]+\s*=\s*(?!['"\s]|(?:true|false|[\d.]+)\s*(?:;|$))/i;
-
-/** As `COPY t FROM stdin` and `INSERT INTO t FORMAT CSV` do, and Hive's `SET customer=Jane`. */
-function holdsBareData(sql: string): boolean {
-  return inlineRows.test(sql) || (bareSetting.test(sql) && !/\bupdate\b/i.test(sql));
-}
+/** As in `COPY t FROM stdin`, `INSERT INTO t FORMAT CSV …` and Hive's `SET customer=Jane`. */
+const bareData = new RegExp(
+  anyOf(
+    raw`\bfrom\s+stdin\b`,
+    raw`\bformat(?<=\binsert\s[^;]{1,2000})\s+(?:csv|tsv|tab|json|values|custom)\w*\s+[^\s;]`,
+    raw`\bset(?<!\bupdate\s[^;]{0,500})\s+[\w.:-]+\s*=\s*(?!['"\s]|(?:true|false|[\d.]+)\s*(?:;|$))`,
+  ),
+  'i',
+);
 
 /** Whether every dialect would find this SQL's strings and comments in the same places. */
 function isUnambiguousSql(sql: string): boolean {

@@ -14,8 +14,8 @@ const outline = (text) => text.replace(/(l|n|t)[a-z]+_[\da-f]{10}/g, '<$1>');
 describe('redacting SQL', () => {
   it.each([
     [
-      `SELECT o.name, "Total Due", count(*) FROM orders o WHERE a = 'it''s' AND b IN (42, -1.5e-3, 0xFF)`,
-      `SELECT o.name, "Total Due", count(*) FROM orders o WHERE a = '<l>' AND b IN (<l>, -<l>, <l>)`,
+      `SELECT o.name, "Total Due", count(*) FROM "orders" o WHERE a = 'it''s' AND b IN (42, -1.5e-3, 0xFF)`,
+      `SELECT o.name, "Total Due", count(*) FROM "orders" o WHERE a = '<l>' AND b IN (<l>, -<l>, <l>)`,
     ],
     [
       'SELECT CAST(c1 AS DECIMAL(10, 2)) -- for Jane',
@@ -26,17 +26,9 @@ describe('redacting SQL', () => {
       'WHERE "a" = "Jane" OR a IN ("Jo", "Al") OR a = "t"."b"',
       'WHERE "a" = "<l>" OR a IN ("<l>", "<l>") OR a = "t"."b"',
     ],
-    [
-      'INSERT INTO t("a", "b") VALUES (1, "Jo"), /* c */ (f(2), "Al"), (3, "Ed") RETURNING "a"',
-      'INSERT INTO t("a", "b") VALUES (<l>, "<l>"), /* <t> */ (f(<l>), "<l>"), (<l>, "<l>") RETURNING "a"',
-    ],
-    [
-      'WHERE "a" BETWEEN "Jo" AND "Al" AND "b" = DATE "1987-03-04" AND lower("Ed") IN (SELECT "c")',
-      'WHERE "a" BETWEEN "<l>" AND "<l>" AND "b" = DATE "<l>" AND lower("<l>") IN (SELECT "c")',
-    ],
     ['SELECT sum("due") FROM "orders"', 'SELECT sum("due") FROM "orders"'],
     ['SELECT "Jane", `name` FROM t', 'SELECT "<l>", `name` FROM t'],
-    ['SELECT CASE "a" WHEN "Jo" THEN 1 END', 'SELECT CASE "a" WHEN "<l>" THEN <l> END'],
+    ['SELECT a FROM t FORMAT JSON SETTINGS b', 'SELECT a FROM t FORMAT JSON SETTINGS b'],
     ['UPDATE orders SET due = total', 'UPDATE orders SET due = total'],
   ])('turns %s into %s', (query, expected) => {
     expect(outline(redacted({ query }).query)).toBe(expected);
@@ -53,6 +45,12 @@ describe('redacting SQL', () => {
     'SELECT 1 // Jane Smith',
     'INSERT INTO t VALUES -- one\n("Jane"), (["Smith"])',
     'SELECT ["Jane", "Smith"]',
+    'INSERT INTO t VALUES (1, "a"), (f(2), "Jane"), (3, "Smith")',
+    'WHERE a = /* c */ ("Jane") OR a BETWEEN "A" AND r"Smith"',
+    'SELECT EXTRACT(YEAR FROM "2020-01-01"), IF(a, "Jane", b) WHERE a IS DISTINCT FROM "Smith"',
+    'SELECT * FROM s3."lake/name=Jane/Smith.parquet"',
+    'SELECT * FROM parquet.`s3://lake/name=Jane Smith/`',
+    'SET x=Jane; UPDATE t SET a = 1',
     'SET hivevar:customer=Jane Smith',
     'INSERT INTO t FORMAT CSV 1,Jane,Smith',
     'COPY t FROM stdin;\n1\tJane Smith\n\\.',
@@ -97,9 +95,11 @@ describe('redacting the rest', () => {
 
   it('keeps an external id only if it is a UUID, and takes no word of it for a name', () => {
     const error = 'Key (email)=(jane@acme.example) already exists';
-    expect(JSON.stringify(redacted({ externalId: 'for-jane@acme.example', error }))).not.toMatch(
-      /jane|acme/,
-    );
+    expect(
+      JSON.stringify(
+        redacted({ externalId: 'for-jane@acme.example', leaseId: 'q.a.0.for-jane', error }),
+      ),
+    ).not.toMatch(/jane|acme/);
     const externalId = '1a2b3c4d-0000-4000-8000-123456789abc';
     expect(redacted({ externalId })).toEqual({ externalId });
   });
