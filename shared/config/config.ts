@@ -8,9 +8,10 @@ import {
   type QueueSettings,
   queuesSchema,
 } from './queue-settings.ts';
-import { ruleSchema } from './rule.ts';
+import { ruleFaults, ruleSchema } from './rule.ts';
 
-const documentSchema = z.strictObject({
+/** A document's shape. One that is stored is held to no more, so it opens whatever checks are added. */
+export const documentSchema = z.strictObject({
   costThreshold: z.number().min(0).default(30_000_000).describe('A cost above this is large.'),
   queues: queuesSchema.prefault({}),
   capacities: z.record(nameSchema, capacitySchema).default({}),
@@ -62,7 +63,9 @@ function* contradictions(config: Config): Generator<[path: (string | number)[], 
     }
   }
   const ruleNames = new Set<string>();
-  for (const [index, { name, queue }] of config.rules.entries()) {
+  for (const [index, rule] of config.rules.entries()) {
+    const { name, queue } = rule;
+    for (const [path, cause] of ruleFaults(rule)) yield [['rules', index, ...path], cause];
     if (ruleNames.has(name)) yield [['rules', index, 'name'], `another rule is named ${name}`];
     if (queue !== undefined && !queueSettings(config, queue)) {
       yield [['rules', index, 'queue'], `there is no queue named ${queue}`];

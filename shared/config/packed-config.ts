@@ -1,6 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { parse } from '../core/parse.ts';
-import { type Config, configSchema } from './config.ts';
+import { type Config, documentSchema } from './config.ts';
 
 /** A document as the table and a template hold it. */
 export function packConfig(config: Config): Buffer {
@@ -8,5 +7,5 @@ export function packConfig(config: Config): Buffer {
 }
 
 export function unpackConfig(packed: Uint8Array): Config {
-  return parse(configSchema, JSON.parse(gunzipSync(packed).toString()));
+  return documentSchema.parse(JSON.parse(gunzipSync(packed).toString()));
 }

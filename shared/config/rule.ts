@@ -12,15 +12,7 @@ const anyOf = <Member extends z.ZodType>(member: Member) =>
     )
     .optional();
 
-/** Neither of these would ever match what its author meant. */
-const text = anyOf(
-  textSchema(512)
-    .refine(
-      (value) => !/\p{Cc}/u.test(value),
-      'holds a control character. Write a backslash as \'CORP\\ann\' or "CORP\\\\ann"',
-    )
-    .refine((value) => !/^[“‘„].*[”’“]$/.test(value), 'is in curly quotes. Type straight ones'),
-);
+const text = anyOf(textSchema(512));
 const cost = z.number().min(0).optional();
 const timeOfDay = '(?:[01]?\\d|2[0-4])(?::[0-5]\\d)?';
 
@@ -48,12 +40,7 @@ const conditionSchema = z
 
 export const ruleSchema = z
   .strictObject({
-    name: textSchema(128)
-      .min(1)
-      .refine(
-        (name) => name !== 'direct' && !name.startsWith('built-in:'),
-        'is what the history shows where no rule of yours decided; choose another',
-      ),
+    name: textSchema(128).min(1),
     when: conditionSchema.default({}),
     queue: nameSchema.optional().describe('Without it, the built-in rules choose the queue.'),
     priority: z
@@ -72,6 +59,22 @@ export const ruleSchema = z
 
 export type Rule = z.output<typeof ruleSchema>;
 export type Condition = Rule['when'];
+
+/** What is wrong with a rule that has the right shape. */
+export function* ruleFaults({ name, when }: Rule): Generator<[path: string[], cause: string]> {
+  if (name === 'direct' || name.startsWith('built-in:')) {
+    yield [['name'], 'is what the history shows where no rule of yours decided; choose another'];
+  }
+  // Neither of these would ever match what its author meant.
+  for (const [key, values] of Object.entries(when)) {
+    const has = (pattern: RegExp) => [values].flat().some((value) => pattern.test(String(value)));
+    if (has(/\p{Cc}/u)) {
+      const fix = String.raw`Write a backslash as 'CORP\ann' or "CORP\\ann"`;
+      yield [['when', key], `holds a control character. ${fix}`];
+    }
+    if (has(/^[“‘„].*[”’“]$/)) yield [['when', key], 'is in curly quotes. Type straight ones'];
+  }
+}
 
 function isTimeZone(timeZone: string): boolean {
   try {
