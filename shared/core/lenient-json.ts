@@ -1,4 +1,3 @@
-const stringOrNonFinite = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|Infinity/g;
 const inJson = new Map([
   ['NaN', 'null'],
   ['Infinity', '1e999'],
@@ -9,6 +8,11 @@ export function parseLenient(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    return JSON.parse(text.replace(stringOrNonFinite, (token) => inJson.get(token) ?? token));
+    let isInString = false;
+    const json = text.replace(/\\.|"|NaN|Infinity/g, (token) => {
+      if (token === '"') isInString = !isInString;
+      return isInString ? token : (inJson.get(token) ?? token);
+    });
+    return JSON.parse(json);
   }
 }

@@ -103,10 +103,11 @@ export class ProfileReader {
     replaced: MergedEntry | undefined,
     json: Iterable<Buffer>,
   ) {
-    const entry = { key, previousKey: replaced?.key, expiresAt: this.#clock.now() + cacheMs };
+    const { key: last, previousKey: older } = replaced ?? {};
+    const [previousKey, unused] = last === key ? [older] : [last, older];
+    const entry = { key, previousKey, expiresAt: this.#clock.now() + cacheMs };
     await this.#bucket.put(key, Readable.from(json), 'application/json');
     await this.#manifests.put(job, attempt, { kind: 'merged', name: 'profile', ...entry });
-    const unused = replaced?.previousKey;
     if (unused && unused !== key) await this.#bucket.delete(unused);
   }
 }
