@@ -87,7 +87,13 @@ export class Connection {
   async #authenticate(request: HttpRequest): Promise<HttpRequest> {
     const { token, sign } = this.#options;
     if (!token) return sign ? sign(request) : request;
-    const authorization = `Bearer ${(typeof token === 'string' ? token : await token()).trim()}`;
+    const text = (typeof token === 'string' ? token : await token()).trim();
+    if (/[^!-~]/.test(text)) {
+      const detail =
+        'The token holds a space, a line break or an odd character. Give it alone, in one piece.';
+      throw new SluiceError('unauthenticated', detail);
+    }
+    const authorization = `Bearer ${text}`;
     return { ...request, headers: { ...request.headers, authorization } };
   }
 
@@ -102,7 +108,7 @@ export class Connection {
       signal?.throwIfAborted();
       const why = attempt.signal.aborted
         ? `no reply in ${Math.round(timeoutMs)} ms`
-        : reason(cause);
+        : messageOf(cause);
       throw new UnavailableError('unavailable', `Cannot reach ${this.#name}: ${why}.`, { cause });
     } finally {
       clearTimeout(timer);
@@ -126,9 +132,4 @@ export class Connection {
 function withId(input: object, field: string | undefined): object {
   if (!field || (input as Record<string, unknown>)[field] !== undefined) return input;
   return { ...input, [field]: crypto.randomUUID() };
-}
-
-/** A failure to connect to each of a host's addresses has a code, but no message. */
-function reason(error: unknown): string {
-  return messageOf(error) || String((error as { code?: string }).code);
 }

@@ -43,7 +43,11 @@ export function hasCode(error: unknown, ...codes: ErrorCode[]): error is SluiceE
 
 /** Anything may be thrown. This is the text to record or show for it. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof AggregateError && !error.message) {
+    return error.errors.map(messageOf).join('; ');
+  }
+  const message = (error as { message?: unknown } | undefined)?.message;
+  return typeof message === 'string' ? message : String(error);
 }
 
 /** Libraries report an abort in their own words. This gives back the reason that says why. */
@@ -54,5 +58,8 @@ export function causeOf(error: unknown, signal: AbortSignal): unknown {
 
 /** The text of an error for Sluice's records, which keep no more than this. */
 export function recordable(error: unknown): string {
-  return messageOf(error).slice(0, 2000).toWellFormed();
+  const message = messageOf(error);
+  const cause = error instanceof Error && error.cause ? messageOf(error.cause) : '';
+  const text = message.includes(cause) ? message : `${message}: ${cause}`;
+  return text.slice(0, 2000).toWellFormed();
 }

@@ -63,5 +63,5 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
 
 function tooLarge(): Problem {
   const detail = 'A request holds at most 6 MB of text, or 4.5 MB of binary data.';
-  return new Problem('too-large', `${detail} Send a larger profile by presigned upload.`);
+  return new Problem('too-large', `${detail} A larger profile goes by presigned upload.`);
 }

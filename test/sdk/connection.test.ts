@@ -32,6 +32,11 @@ describe('typed calls', () => {
     });
   });
 
+  it('take a broken token for a mistake, not for an outage', async () => {
+    const api = createApi(new Connection({ url: (await startSluice()).url, token: 'abc\ndef' }));
+    await expect(api.whoami()).rejects.toMatchObject({ code: 'unauthenticated' });
+  });
+
   it('put each field where its route expects it', async () => {
     const { api, requests } = await scripted([200, '{}']);
     await api.putConfig({ costThreshold: 5, dryRun: true, 'if-match': '"3"' });

@@ -11,12 +11,24 @@ describe('uploadProfile', () => {
   it('sends an object, a text or gzip in one call each', async () => {
     const { sluice, network } = clientOf(await startSluice());
     const text = JSON.stringify(profile());
-    const forms = { object: profile(), text, gzip: gzipSync(text) };
+    const forms = {
+      object: profile(),
+      text,
+      gzip: gzipSync(text),
+      bytes: await new Blob([text]).arrayBuffer(),
+    };
     for (const [jobId, form] of Object.entries(forms)) {
       await sluice.uploadProfile({ jobId, profile: form });
       expect(JSON.parse(await sluice.readProfile({ jobId }))).toEqual(profile());
     }
-    expect(network.requests).toHaveLength(6);
+    expect(network.requests).toHaveLength(8);
+  });
+
+  it('refuses what would be stored as an empty profile', async () => {
+    const { sluice } = clientOf(await startSluice());
+    for (const form of [Promise.resolve(profile()), new Blob(['{"start":1}'])]) {
+      await expect(sluice.uploadProfile({ jobId: 'j', profile: form })).rejects.toThrow('of type');
+    }
   });
 
   it('sends parts to their own routes', async () => {

@@ -35,6 +35,12 @@ export async function uploadProfile(
   upload: ProfileUpload,
 ): Promise<Output<'putFullProfile'>> {
   const { jobId, attempt = 0, part = 'full', format, sequence, final, user, signal } = upload;
+  if (!Object.hasOwn(operationFor, part)) {
+    throw new SluiceError(
+      'invalid-request',
+      `part must be one of ${Object.keys(operationFor).join(', ')}.`,
+    );
+  }
   if (format && part !== 'full') {
     throw new SluiceError('invalid-request', 'Only a full profile has a format. Leave it out.');
   }
@@ -63,16 +69,21 @@ export async function readProfile(
   return connection.retrying(download, { signal });
 }
 
-async function contentOf(upload: ProfileUpload): Promise<Buffer> {
-  if ('file' in upload) {
-    assertFits((await stat(upload.file)).size);
-    return readFile(upload.file);
+async function contentOf({ file, profile }: { file?: string; profile?: unknown }): Promise<Buffer> {
+  if (file !== undefined) {
+    assertFits((await stat(file)).size);
+    return readFile(file);
   }
-  const { profile } = upload;
+  if (typeof profile === 'string') return Buffer.from(profile);
+  if (profile instanceof ArrayBuffer) return Buffer.from(profile);
   if (profile instanceof Uint8Array) {
     return Buffer.from(profile.buffer, profile.byteOffset, profile.length);
   }
-  return Buffer.from(typeof profile === 'string' ? profile : JSON.stringify(profile));
+  // As JSON, a promise, a blob or a stream would be `{}`, which is a valid profile.
+  const kind = Object.prototype.toString.call(profile).slice(8, -1);
+  if (kind === 'Object') return Buffer.from(JSON.stringify(profile));
+  const detail = `The profile must be a text, bytes or a plain object, and is of type ${kind}.`;
+  throw new SluiceError('invalid-request', detail);
 }
 
 async function compressed(content: Buffer): Promise<Uint8Array<ArrayBuffer>> {
