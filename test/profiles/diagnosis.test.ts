@@ -75,6 +75,10 @@ describe('diagnosis', () => {
     expect(diagnose(subject)).toMatchObject([{ kind, ...more }]);
   });
 
+  it('finds no fault with a nested loop over a single row', () => {
+    expect(diagnose(joined('NESTED_LOOP_JOIN', [1e8, 1], 10, 10))).toEqual([]);
+  });
+
   it('ranks findings by the time lost, and takes an operator type that it does not know', () => {
     const threads = [9000, 10, 10].map((ms, id) =>
       thread(id, [operator(0, 500, { ms }), operator(1, 'TEXT_SUB_SCAN', { waitMs: 2000 })]),

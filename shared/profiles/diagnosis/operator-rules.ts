@@ -83,8 +83,9 @@ const sourceWait = eachOperator((operator, { matters }) => {
 /** Only too low an estimate is reported: that is what leads a planner to a plan that is too weak. */
 const rowEstimate = eachOperator((operator, { matters }) => {
   const { estimatedRows, outputRows = 0 } = operator;
-  // A broadcast multiplies the rows that an exchange counts.
-  if (estimatedRows === undefined || /SENDER|RECEIVER/.test(operator.typeName)) return undefined;
+  // A broadcast multiplies the rows that an exchange counts, and a projection estimates nothing.
+  if (estimatedRows === undefined || /SENDER|RECEIVER|PROJECT/.test(operator.typeName))
+    return undefined;
   if (outputRows < minRows || outputRows < minEstimateRatio * estimatedRows) return undefined;
   // Better statistics would not remove the work, only some of it.
   const timeLostMs = withConsumerMs(operator) / 2;
@@ -102,6 +103,8 @@ const rowEstimate = eachOperator((operator, { matters }) => {
 const nestedLoopJoin = eachOperator((operator, { matters }) => {
   const timeLostMs = maxOf(operator.runs, processMs);
   if (operator.typeName !== 'NESTED_LOOP_JOIN' || !matters(timeLostMs)) return undefined;
+  // This is how a subquery with one row is applied, at no more cost than a filter.
+  if (operator.runs.every(({ inputRows }) => inputRows.includes(1))) return undefined;
   return {
     kind: 'nested-loop-join',
     timeLostMs,
@@ -123,7 +126,7 @@ const explodingJoin = eachOperator((operator, { matters }) => {
     timeLostMs,
     summary: `${title(operator)} made ${count(outputRows)} rows out of ${count(inputRows)}.`,
     advice:
-      'Its key repeats on both sides. Look for a missing condition, or aggregate one side first.',
+      'Each row matches many. Look for a missing condition or a key that repeats on both sides, or aggregate one side first.',
     evidence: rounded({ inputRows, outputRows }),
   };
 });
