@@ -10,7 +10,7 @@ import { admits, type Gate, waitersIn } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { type GatePolicy, policyOfGate, type QueuePolicy, queueOfKey } from './gate-policy.ts';
 import type { Joiner } from './gate-store.ts';
-import type { Recorded } from './lease-records.ts';
+import { type Recorded, unlessFull } from './lease-records.ts';
 import { unenforcedReason } from './lease-report.ts';
 import { type Followed, isReliable } from './lease-step.ts';
 import { dropLapsedAtFront } from './reclaim.ts';
@@ -46,15 +46,17 @@ export async function arrive(
 
   const [appended, created] = await settle([
     guess.appends ? gates.append(policy, joiner, true) : undefined,
-    records.create(header, attempt, lease),
+    records.create(header, attempt, lease).catch(unlessFull),
   ]);
-  const found = created && (await inPlaceOfRefusal(stores, created, lease));
+  const isFull = created instanceof Problem;
+  const found = isFull ? undefined : created && (await inPlaceOfRefusal(stores, created, lease));
   const isHere = found?.key === joiner.key && gateNameOf(found.ref) === policy.gate;
   if (guess.appends && (!isHere || found.lease.ending)) {
     const gate = appended ?? (await gates.read(policy.gate));
     await takeBack(stores, keeper, gate, joiner, isHere ? found : undefined);
   }
 
+  if (isFull) throw created;
   const recorded = callersOwn(found, lease);
   if (recorded.lease.ending) return recorded;
   const isFirstTry = isHere && recorded.lease.rank === lease.rank;

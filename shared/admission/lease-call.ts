@@ -6,6 +6,7 @@ import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, holds, positionOf } from './gate.ts';
 import { type QueuePolicy, queueOfKey } from './gate-policy.ts';
 import type { LeaseFollower } from './lease-follower.ts';
+import { byGate } from './lease-records.ts';
 import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
 import { type Followed, ticketOf } from './lease-step.ts';
 import { queueDeadline } from './lease-terms.ts';
@@ -81,15 +82,9 @@ export class LeaseCall {
   }
 
   async #look(leases: Followed[], isFirst: boolean): Promise<void> {
-    const byGate = new Map<string, Followed[]>();
-    for (const followed of leases.filter(({ lease }) => !lease.ending)) {
-      const name = gateNameOf(followed.ref);
-      const inGate = byGate.get(name) ?? [];
-      byGate.set(name, inGate);
-      inGate.push(followed);
-    }
+    const open = leases.filter(({ lease }) => !lease.ending);
     const lines = await settle(
-      [...byGate].map(async ([name, inGate]) => ({
+      [...byGate(open)].map(async ([name, inGate]) => ({
         name,
         seen: await this.#follower.follow(name, inGate, isFirst),
       })),

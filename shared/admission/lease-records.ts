@@ -1,5 +1,6 @@
 import { all, type Expression, expr } from '../aws/expression.ts';
 import type { Platform } from '../aws/platform.ts';
+import { Problem } from '../core/problem.ts';
 import type { Metrics } from '../core/telemetry.ts';
 import {
   attemptState,
@@ -120,7 +121,8 @@ export class LeaseRecords {
 
   /**
    * Ends a lease, unless it has ended already: the first ending stands. `grantedAt` is for a grant
-   * that the record has not heard of. It fails only if the id names no lease of this user's.
+   * that the record has not heard of. It fails only if the id names no lease of this user's, or
+   * if the record is full, which must never keep a slot from being freed.
    */
   async end(
     ref: LeaseRef,
@@ -138,7 +140,13 @@ export class LeaseRecords {
       set.push(expr`${at}.#grantedAt = if_not_exists(${at}.#grantedAt, ${grantedAt})`);
     }
     const expect = ending.outcome ?? stateAfter[ending.code];
-    const changed = await this.#change(ref, { set, expect }, isNamedBy(ref, user));
+    const changed = await this.#change(ref, { set, expect }, isNamedBy(ref, user)).catch(
+      unlessFull,
+    );
+    if (changed instanceof Problem) {
+      const withoutError = { ...ending, error: undefined };
+      return ending.error ? this.end(ref, user, withoutError, grantedAt) : undefined;
+    }
     if (changed?.lease.ending?.at === ending.at) this.#count(changed.lease);
     return changed;
   }
@@ -152,6 +160,23 @@ export class LeaseRecords {
     const job = await this.#jobs.change(ref.jobId, changes, when);
     return job && leaseOf(job, ref.attempt);
   }
+}
+
+export function byGate<Lease extends Recorded>(leases: Lease[]): Map<string, Lease[]> {
+  const groups = new Map<string, Lease[]>();
+  for (const lease of leases) {
+    const name = gateNameOf(lease.ref);
+    const group = groups.get(name) ?? [];
+    groups.set(name, group);
+    group.push(lease);
+  }
+  return groups;
+}
+
+/** Gives as a value the refusal of a write to a record that has no room for it. */
+export function unlessFull(error: unknown): Problem {
+  if (error instanceof Problem && error.code === 'too-large') return error;
+  throw error;
 }
 
 /** The rank tells this lease from one that has taken its place after a refusal. */

@@ -14,6 +14,8 @@ import { orderOf } from './line-estimates.ts';
 import { findQueue } from './queue-status.ts';
 import { laneOf, levelOf, readTicketId, type Ticket } from './ticket.ts';
 
+const maxTies = 500;
+
 /** How far a listing has got: through the gate's entries, and then through the tickets. */
 interface Cursor {
   afterSeq: number;
@@ -89,13 +91,18 @@ async function ticketPage(
 ): Promise<{ tickets: { ticket: Ticket; position?: number }[]; next?: Cursor }> {
   if (limit === 0 || !gate.tickets.has(queue.name)) return { tickets: [] };
   const from = cursor.fromTicket;
-  const page = await stores.ticketsOf(gate.name).page(queue.name, limit, from);
+  const store = stores.ticketsOf(gate.name);
+  const page = await store.page(queue.name, limit, from);
+  const last = page.tickets.at(-1)?.id ?? '';
+  const fromTicket = page.more ? resumeAfter(last, onlyUser) : undefined;
+  if (fromTicket && onlyUser !== undefined && !queue.hasUserLanes) {
+    // The cursor may pass a whole rank, which tickets that came to several servers at once share.
+    page.tickets.push(...(await store.page(queue.name, maxTies, `${last}-`, fromTicket)).tickets);
+  }
   const waiting = page.tickets.filter(({ id, key }) => !gate.moved.has(id) && !gate.byKey.has(key));
   const inside = gate.entries.length - gate.holders;
   const ticketsSeen = cursor.ticketsSeen + waiting.length;
-  const next = page.more
-    ? { afterSeq: 0, ticketsSeen, fromTicket: resumeAfter(page.tickets.at(-1)?.id ?? '', onlyUser) }
-    : undefined;
+  const next = fromTicket ? { afterSeq: 0, ticketsSeen, fromTicket } : undefined;
   if (!queue.hasUserLanes) {
     const ahead = inside + cursor.ticketsSeen;
     return { tickets: waiting.map((ticket, i) => ({ ticket, position: ahead + i + 1 })), next };

@@ -6,11 +6,11 @@ import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, hasLapsed } from './gate.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { gatePolicies, type QueuePolicy } from './gate-policy.ts';
-import type { Recorded } from './lease-records.ts';
+import { byGate, type Recorded } from './lease-records.ts';
 import { statusOf } from './queue-status.ts';
 import { dropTickets, endLapsed } from './reclaim.ts';
 import { retireTickets } from './refill.ts';
-import { ticketRef } from './ticket.ts';
+import { arrivalTime, ticketRef } from './ticket.ts';
 
 const atOnce = 16;
 
@@ -30,17 +30,21 @@ export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
     watch.show(read);
     const { gate, policy } = await keeper.governed(read.name);
     counts.entriesReclaimed += gate.entries.filter((entry) => hasLapsed(entry, clock.now())).length;
+    const oldestArrivals = new Map<QueuePolicy, number>();
     for (const queue of policy.queues) {
-      const dropped = await sweepTickets(stores, gate, queue);
+      const { dropped, oldestAt } = await sweepTickets(stores, gate, queue);
       counts.ticketsDropped += dropped;
+      oldestArrivals.set(queue, oldestAt);
     }
     await keeper.reclaim(gate);
     await keeper.refill(gate.name);
-    for (const queue of policy.queues) {
+    for (const [queue, oldestAt] of oldestArrivals) {
       const status = await statusOf(stores, watch.newest(gate), policy, queue);
       metrics.record('Running', status.running, queue.name);
       metrics.record('Queued', status.queued, queue.name);
-      metrics.record('OldestWait', status.paused ? 0 : status.oldestWaitMs, queue.name);
+      // A status sees only the front of the line, and a starved waiter is at its back.
+      const oldestWaitMs = Math.max(status.oldestWaitMs, clock.now() - oldestAt);
+      metrics.record('OldestWait', status.paused ? 0 : oldestWaitMs, queue.name);
     }
   });
   return counts;
@@ -51,9 +55,9 @@ async function sweepTickets(
   stores: AdmissionStores,
   gate: Gate,
   queue: QueuePolicy,
-): Promise<number> {
+): Promise<{ dropped: number; oldestAt: number }> {
   const { gates, clock } = stores;
-  let [seen, dropped] = [0, 0];
+  let [seen, dropped, oldestAt] = [0, 0, Infinity];
   for await (const page of stores.ticketsOf(gate.name).all(queue.name)) {
     const now = clock.now();
     await retireTickets(
@@ -64,6 +68,10 @@ async function sweepTickets(
     const waiting = page.filter(({ id }) => !gate.moved.has(id));
     const lapsed = waiting.filter((ticket) => hasLapsed(ticket, now));
     seen += waiting.length;
+    const arrivals = waiting.flatMap((ticket) =>
+      hasLapsed(ticket, now) ? [] : arrivalTime(ticket.rank),
+    );
+    oldestAt = Math.min(oldestAt, ...arrivals);
     for (const some of chunks(lapsed, 100)) dropped += await dropTickets(stores, gate.name, some);
   }
   // A ticket that looked lapsed, and was not dropped, has been renewed since.
@@ -71,7 +79,7 @@ async function sweepTickets(
   const counted = gate.tickets.get(queue.name);
   if (live === 0 && counted !== undefined) await gates.unmark(gate, queue.name, false);
   else if (live !== (counted ?? 0)) await gates.recount(gate.name, queue.name, live);
-  return dropped;
+  return { dropped, oldestAt };
 }
 
 /** Ends the records of leases that have neither an entry nor a ticket. */
@@ -120,15 +128,4 @@ async function withoutTicket(stores: AdmissionStores, leases: Recorded[]): Promi
     return inGate.filter(({ key }) => !ticketed.has(key));
   });
   return missing.flat();
-}
-
-function byGate(leases: Recorded[]): Map<string, Recorded[]> {
-  const groups = new Map<string, Recorded[]>();
-  for (const recorded of leases) {
-    const name = gateNameOf(recorded.ref);
-    const group = groups.get(name) ?? [];
-    groups.set(name, group);
-    group.push(recorded);
-  }
-  return groups;
 }

@@ -6,6 +6,7 @@ import { type Entry, type Gate, holds, obeys, Tally } from './gate.ts';
 import type { GateContents } from './gate-item.ts';
 import { type GatePolicy, policyOfGate, queueOfKey } from './gate-policy.ts';
 import { waiterExpiry } from './lease-terms.ts';
+import { retireTickets } from './refill.ts';
 import { type Ticket, ticketFor } from './ticket.ts';
 
 /** A gate, and the policy that it obeyed at that moment. */
@@ -47,13 +48,30 @@ export async function upgradeGate(
     // Read after the gate, so that it is no older than the revision that the gate has heard of.
     const policy = policyOfGate(await config.reload(), name);
     const idle = await upgradeIfIdle(stores, seen, policy, minRevision);
-    if (idle) return { gate: idle, policy };
+    if (idle) {
+      await retireNeedless(stores, idle, [...filed.values()]);
+      return { gate: idle, policy };
+    }
     const frozen = seen && (await gates.freeze(name, policy.revision));
     const contents = frozen && (await underPolicy(stores, frozen, policy, filed));
     const gate = contents && (await gates.rewrite(contents, policy));
     if (gate) return { gate, policy };
   }
   throw tooContended(name);
+}
+
+/**
+ * Another call finished the upgrade, and knew nothing of this one's tickets. One whose waiter got a
+ * slot in between would stand in line for nobody, and then take a slot until it expired.
+ */
+async function retireNeedless(stores: AdmissionStores, gate: Gate, filed: Ticket[]): Promise<void> {
+  if (filed.length === 0) return;
+  const records = await stores.records.ofTickets(gate.name, filed);
+  const needless = filed.filter(({ key }, index) => {
+    const entry = gate.byKey.get(key);
+    return entry ? holds(gate, entry) : records[index]?.lease.ending !== undefined;
+  });
+  await retireTickets(stores, gate.name, needless);
 }
 
 /** Upgrades a gate in which nobody waits, in at most one write. `undefined` means that it takes more. */

@@ -10,7 +10,11 @@ const queueSchema = z.object({
   limit: z.int(),
   running: z.int(),
   queued: z.int().describe('Approximate when the line is long.'),
-  oldestWaitMs: z.int().describe('0 if nobody waits.'),
+  oldestWaitMs: z
+    .int()
+    .describe(
+      '0 if nobody waits. In a long line that policy reorders, it is of those near the front.',
+    ),
   paused: z.boolean(),
   pauseReason: z.string().optional(),
   enforce: z.boolean(),

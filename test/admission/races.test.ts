@@ -51,6 +51,22 @@ describe('races in the protocol', () => {
     expect(await totals(ann)).toMatchObject({ running: 1 });
   });
 
+  it('leaves no ticket of a waiter that gets its slot while a pause is filing one', async () => {
+    const { ann, ann2, admin, proxy } = await startTwoServers({ limit: 1 });
+    const [holder, waiter] = [await granted(ann), await queued(ann)];
+    const filing = stallNext(proxy, /tickets#.*"jobId"|"jobId".*tickets#/);
+    const pausing = admin.post('/v1/queues/q/pause', {});
+    await filing.reached;
+    await release(ann2, holder);
+    const next = await queued(ann2);
+    await release(ann2, waiter);
+    await filing.resume();
+    expect((await pausing).status).toBe(200);
+    expect(await totals(ann)).toMatchObject({ running: 0, queued: 1 });
+    await admin.post('/v1/queues/q/resume', {});
+    expect(await states(ann, [next])).toEqual(['granted']);
+  });
+
   it('follows the record when a rule changes between two tries of one allocate', async () => {
     const { ann, admin } = await startTwoServers({ limit: 1 });
     const send = () => ann.post('/v1/leases', { jobId: 'j', cost: 1 });

@@ -126,6 +126,33 @@ describe('policy', () => {
     },
   );
 
+  it('pages past no lease that came to another server in the same millisecond', async () => {
+    const first = await startServer(oneQueue({ limit: 0 }), stillClock());
+    const servers = [first, ...(await inTurn(3, () => first.another()))];
+    const leases = await inTurn(4, (i) => queued(servers[i].as(`user${i}`)));
+    for (const [i, { leaseId }] of leases.entries()) {
+      const listed = [];
+      for (let cursor = ''; cursor !== undefined; ) {
+        const { body } = await first.as(`user${i}`).get(`/v1/queues/q/leases?limit=1${cursor}`);
+        listed.push(...body.leases.map((lease) => lease.leaseId));
+        cursor = body.nextCursor && `&cursor=${body.nextCursor}`;
+      }
+      expect(listed).toEqual([leaseId]);
+    }
+  });
+
+  it('reports the wait of a query that many of a higher priority have passed', async () => {
+    const config = oneQueue({ limit: 0 }, { rules: [urgent] });
+    const { ann, clock, platform, cleanUp } = await startServer(config, stillClock());
+    await queued(ann);
+    clock.advance(10_000);
+    await flood(ann, 70, { tag: 'urgent' });
+    const recorded = [];
+    platform.metrics.record = (...metric) => recorded.push(metric);
+    await cleanUp();
+    expect(recorded).toContainEqual(['OldestWait', 10_000, 'q']);
+  });
+
   it('applies a new cap to those who already wait, and lets others past them', async () => {
     const { ann, bob, admin } = await start(oneQueue({ limit: 3 }));
     const running = await inTurn(3, () => granted(ann));
