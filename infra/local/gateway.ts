@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JWTPayload } from 'jose';
 import type { ApiFunction } from '../../shared/api/route.ts';
 import { Problem } from '../../shared/core/problem.ts';
+import { jsonBytes } from '../../shared/core/reply-size.ts';
 import type { ApiHandler, ApiResult } from '../../shared/http/events.ts';
 import { problemResult } from '../../shared/http/problem-result.ts';
 import { apiEvent, lambdaContext } from './api-event.ts';
@@ -10,7 +11,7 @@ import type { TokenVerifier } from './tokens.ts';
 
 export type ApiHandlers = Record<ApiFunction, ApiHandler>;
 
-/** Lambda's limit on an event and on a result. Binary bodies count in base64. */
+/** Lambda's limit on an event and on a result, as JSON: text counts with its escapes. */
 const maxPayloadBytes = 6 * 1024 * 1024;
 const functionTimeoutMs = 29_000;
 
@@ -26,9 +27,9 @@ export function gateway(handlers: ApiHandlers, verify: TokenVerifier) {
     const handler = handlers[match.route.lambda];
     const claims = match.route.role === 'anyone' ? undefined : await authenticate(request, verify);
     const event = apiEvent(request, match, await readBody(request), claims);
-    if (Buffer.byteLength(event.body ?? '') > maxPayloadBytes) throw tooLarge();
+    if (jsonBytes(event) > maxPayloadBytes) throw tooLarge();
     const result = await handler(event, lambdaContext(match.route.lambda, functionTimeoutMs));
-    if (Buffer.byteLength(result.body) > maxPayloadBytes) {
+    if (jsonBytes(result) > maxPayloadBytes) {
       throw new Problem('internal', "The reply is past Lambda's limit of 6 MB.");
     }
     return result;
@@ -62,6 +63,7 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
 }
 
 function tooLarge(): Problem {
-  const detail = 'A request holds at most 6 MB of text, or 4.5 MB of binary data.';
+  const detail =
+    'A request holds at most 4.5 MB of binary data, or 6 MB of text, in which a quote counts twice.';
   return new Problem('too-large', `${detail} A larger profile goes by presigned upload.`);
 }

@@ -4,6 +4,7 @@ import { afterAll, type Table } from '../aws/table.ts';
 import { type Caller, hasRole, mayActFor } from '../core/caller.ts';
 import type { Clock } from '../core/clock.ts';
 import { Problem } from '../core/problem.ts';
+import { ReplyPage } from '../core/reply-size.ts';
 import { maskCredentials } from './credentials.ts';
 import { type Job, type JobState, jobState, queueOf } from './job.ts';
 import { type Listing, newestEntries } from './job-index.ts';
@@ -69,15 +70,16 @@ export class JobHistory {
       externalId: maskCredentials(asked.externalId).value,
     };
     const listing = this.#listing(filter, cursor);
-    const jobs: JobSummary[] = [];
-    for (let examined = 0; jobs.length < limit && examined < maxJobsExamined; ) {
+    const page = new ReplyPage<JobSummary>(limit);
+    const jobs = page.items;
+    for (let examined = 0; !page.isFull && examined < maxJobsExamined; ) {
       const size = examined === 0 ? limit : jobsInLaterRounds;
       const { entries, hasMore } = await newestEntries(this.#table, listing, size);
       const found = await this.#store.getMany(entries.map(({ sk }) => sk));
       for (const entry of entries) {
-        if (jobs.length === limit) return { jobs, nextCursor: toCursor(listing.before) };
+        if (page.isFull) return { jobs, nextCursor: toCursor(listing.before) };
         const job = found.get(entry.sk);
-        if (job && matches(job, filter)) jobs.push(jobSummary(job, this.#clock.now()));
+        if (job && matches(job, filter)) page.add(jobSummary(job, this.#clock.now()));
         listing.before = entry.listedAt;
       }
       if (!hasMore) return { jobs };

@@ -1,6 +1,7 @@
 import { type Caller, hasRole } from '../core/caller.ts';
 import { chunks } from '../core/chunks.ts';
 import { Problem } from '../core/problem.ts';
+import { ReplyPage } from '../core/reply-size.ts';
 import { settle } from '../core/settle.ts';
 import { expiry } from './chores.ts';
 import { engineView } from './engine-view.ts';
@@ -29,7 +30,8 @@ export async function listEngines(
   if (from === undefined) {
     throw new Problem('invalid-request', 'cursor: send the `nextCursor` of the page before');
   }
-  const engines: EngineView[] = [];
+  const page = new ReplyPage<EngineView>(limit);
+  const engines = page.items;
   let slotsRead = 0;
   for await (const slot of slotsUnder(store, prefixesFor(caller, filter), from)) {
     const now = clock.now();
@@ -37,8 +39,8 @@ export async function listEngines(
       if (engine.id <= (cursor ?? '') || expiry(engine, now)) continue;
       const view = engineView(slot, engine, now);
       if (!matches(view, filter)) continue;
-      if (engines.length === limit) return { engines, nextCursor: engines.at(-1)?.engineId };
-      engines.push(view);
+      if (page.isFull) return { engines, nextCursor: engines.at(-1)?.engineId };
+      page.add(view);
     }
     if (++slotsRead === maxSlotsRead) return { engines, nextCursor: slot.id + lastInSlot };
   }

@@ -6,6 +6,7 @@ import type { Caller } from '../core/caller.ts';
 import type { Clock } from '../core/clock.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
+import { maxReplyBytes } from '../core/reply-size.ts';
 import { isOpen, type Job } from '../jobs/job.ts';
 import { JobHistory } from '../jobs/job-history.ts';
 import type { AttemptId } from '../jobs/job-runs.ts';
@@ -18,8 +19,6 @@ import { ManifestStore, type MergedEntry, type PartEntry } from './manifest-stor
 import { partsInUse } from './part.ts';
 import { PartStore } from './part-store.ts';
 
-/** Lambda's reply holds 6 MB, in which the body is a JSON string: up to twice its own size. */
-const maxInlineBytes = 2_500_000;
 /** The object outlives its entry, so that no URL leads to one that is gone. */
 const cacheMs = temporaryObjectMs - 3_600_000;
 
@@ -47,7 +46,7 @@ export class ProfileReader {
     }
     const used = [base, ...executors];
     // Merging adds little to its parts, besides up to 10,000 empty phases of 80 bytes.
-    const isLarge = sumOf(used, ({ bytes }) => bytes) > maxInlineBytes;
+    const isLarge = sumOf(used, ({ bytes }) => bytes) > maxReplyBytes;
     const isWorthCaching = isLarge || (!isOpen(attempt) && executors.length > 0);
     if (!isWorthCaching) return Buffer.concat([...(await this.#json(base, executors))]);
 

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { sleepersClock } from '../support/clocks.ts';
+import { everyPage } from '../support/every-page.ts';
 import { startSluice } from '../support/sluice.ts';
 import {
   ask,
@@ -278,12 +279,8 @@ describe("a queue's listing", () => {
   it.each([1, 7, 100])('gives holders, then waiters in order, in pages of %i', async (limit) => {
     const { ann, admin } = await start({ limit: 3, lookahead: 4 });
     const leases = await inTurn(16, async () => (await ask(ann, { label: '<b>' })).body);
-    const listed = [];
-    for (let cursor = ''; cursor !== undefined; ) {
-      const { body } = await admin.get(`/v1/queues/q/leases?limit=${limit}${cursor}`);
-      listed.push(...body.leases);
-      cursor = body.nextCursor && `&cursor=${body.nextCursor}`;
-    }
+    const pages = await everyPage(admin, `/v1/queues/q/leases?limit=${limit}`);
+    const listed = pages.flatMap((page) => page.leases);
     const gist = ({ leaseId, state, position, reason }) => ({ leaseId, state, position, reason });
     expect(listed.map(gist)).toEqual(leases.map(gist));
     expect(listed[0]).toMatchObject({ user: 'ann', label: '<b>', revoked: false });

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { mapLimited } from '../../shared/core/map-limited.ts';
 import { stillClock } from '../support/clocks.ts';
+import { everyPage } from '../support/every-page.ts';
 import {
   ask,
   atOnce,
@@ -109,15 +110,10 @@ describe('policy', () => {
       const leases = await inTurn(12, (i) => queued(as(users[i % 3])));
       const tags = leases.slice(0, 3).map(({ leaseId }) => leaseId.split('.')[1].slice(0, 6));
       for (const [index, user] of users.entries()) {
-        const listed = [];
-        for (let cursor = ''; cursor !== undefined; ) {
-          const { body } = await as(user).get(`/v1/queues/q/leases?limit=2${cursor}`);
-          listed.push(...body.leases.map(({ leaseId }) => leaseId));
-          expect(tags.filter((tag, i) => i !== index && body.nextCursor?.includes(tag))).toEqual(
-            [],
-          );
-          cursor = body.nextCursor && `&cursor=${body.nextCursor}`;
-        }
+        const pages = await everyPage(as(user), '/v1/queues/q/leases?limit=2');
+        const cursors = pages.map(({ nextCursor }) => nextCursor).join();
+        expect(tags.filter((tag, i) => i !== index && cursors.includes(tag))).toEqual([]);
+        const listed = pages.flatMap((page) => page.leases.map(({ leaseId }) => leaseId));
         expect(listed).toEqual(
           leases.filter((_, i) => i % 3 === index).map(({ leaseId }) => leaseId),
         );
@@ -131,12 +127,8 @@ describe('policy', () => {
     const servers = [first, ...(await inTurn(3, () => first.another()))];
     const leases = await inTurn(4, (i) => queued(servers[i].as(`user${i}`)));
     for (const [i, { leaseId }] of leases.entries()) {
-      const listed = [];
-      for (let cursor = ''; cursor !== undefined; ) {
-        const { body } = await first.as(`user${i}`).get(`/v1/queues/q/leases?limit=1${cursor}`);
-        listed.push(...body.leases.map((lease) => lease.leaseId));
-        cursor = body.nextCursor && `&cursor=${body.nextCursor}`;
-      }
+      const pages = await everyPage(first.as(`user${i}`), '/v1/queues/q/leases?limit=1');
+      const listed = pages.flatMap((page) => page.leases.map((lease) => lease.leaseId));
       expect(listed).toEqual([leaseId]);
     }
   });

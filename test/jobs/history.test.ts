@@ -3,6 +3,8 @@ import { abandonedAfterMs } from '../../shared/jobs/job-runs.ts';
 import { openBundle } from '../bundles/open-bundle.ts';
 import { attemptPath, objects, operator, profile, report, thread } from '../profiles/fixtures.ts';
 import { stillClock } from '../support/clocks.ts';
+import { everyPage } from '../support/every-page.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 import { startSluice } from '../support/sluice.ts';
 import { startStoreProxy } from '../support/store-proxy.ts';
@@ -71,6 +73,21 @@ describe('job history', () => {
     ]);
   });
 
+  it("ends a page early when its jobs' texts would overfill a reply", async () => {
+    const { service } = await startSluice();
+    // In JSON, each of these characters takes six bytes.
+    const text = (length) => '\u0001'.repeat(length);
+    const labels = ['queryType', 'tag', 'label', 'engine', 'externalId'];
+    const lease = Object.fromEntries(labels.map((label) => [label, text(256)]));
+    await inTurn(4, () =>
+      atOnce(50, () => run(service, { ...lease, user: text(512), sql: text(500) }, 'completed')),
+    );
+    const pages = await everyPage(service, '/v1/jobs?limit=500');
+    expect(pages).toHaveLength(2);
+    const listed = pages.flatMap((body) => ids({ body }));
+    expect([listed.length, new Set(listed).size]).toEqual([200, 200]);
+  });
+
   it('filters and pages, newest first, without a scan', async () => {
     const store = await startSharedStore();
     const sluice = await store.startServer({ clock: stillClock() });
@@ -90,15 +107,8 @@ describe('job history', () => {
       jobs.unshift(job);
     }
     const listAll = async (caller, filter) => {
-      const found = [];
-      let cursor;
-      do {
-        const query = new URLSearchParams({ ...filter, limit: 5, ...(cursor && { cursor }) });
-        const page = await caller.get(`/v1/jobs?${query}`);
-        found.push(...ids(page));
-        cursor = page.body.nextCursor;
-      } while (cursor);
-      return found;
+      const query = new URLSearchParams({ ...filter, limit: 5 });
+      return (await everyPage(caller, `/v1/jobs?${query}`)).flatMap((body) => ids({ body }));
     };
     const expected = (filter) =>
       jobs

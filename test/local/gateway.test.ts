@@ -2,6 +2,7 @@ import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { SignJWT } from 'jose';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { attemptPath, profile } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { startSluice } from '../support/sluice.ts';
 
@@ -42,6 +43,15 @@ describe('the local gateway', () => {
     const sluice = await startSluice();
     const { body } = await sluice.as('DOMAIN\\汤姆', groups).get('/v1/whoami');
     expect(body).toEqual({ user: 'DOMAIN\\汤姆', groups, role });
+  });
+
+  it('counts a body as Lambda does, with the escapes that it has in the event', async () => {
+    const { service } = await startSluice();
+    const send = (query) =>
+      service.put(`${attemptPath('job')}/profile/full`, profile([], { query }));
+    const quotes = await send('"'.repeat(2_000_000));
+    expect(quotes).toMatchObject({ status: 413, body: { code: 'too-large' } });
+    expect((await send('x '.repeat(2_000_000))).status).toBe(200);
   });
 
   it("passes nothing to the embedded S3 unsigned, or signed with s3rver's public key", async () => {

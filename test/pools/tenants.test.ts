@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { atOnce } from '../support/repeat.ts';
+import { everyPage } from '../support/every-page.ts';
+import { atOnce, inTurn } from '../support/repeat.ts';
 import { distinct } from './pool-calls.ts';
 import { startPools, startSharedPools } from './start-pools.ts';
 
@@ -137,13 +138,22 @@ describe('the listing', () => {
     const launches = await atOnce(40, (i) =>
       service.acquire({ user: `u${i % 25}`, subdomain: `d${i}` }),
     );
-    const listed = [];
-    for (let cursor = ''; cursor !== undefined; ) {
-      const { body } = await admin.http.get(`/v1/engines?limit=7${cursor && `&cursor=${cursor}`}`);
-      listed.push(...body.engines.map(({ engineId }) => engineId));
-      cursor = body.nextCursor;
-    }
+    const pages = await everyPage(admin.http, '/v1/engines?limit=7');
+    const listed = pages.flatMap(({ engines }) => engines.map(({ engineId }) => engineId));
     expect(listed).toEqual(distinct(launches, 'engineId'));
     expect((await admin.http.get('/v1/engines?cursor=nonsense')).status).toBe(400);
+  });
+
+  it("ends a page early when its engines' attributes would overfill a reply", async () => {
+    const { tom, admin } = await startPools({ maxEnginesPerUser: 350 });
+    const attributes = { a: '表'.repeat(2000), b: '表'.repeat(2000) };
+    const registration = { endpoint: '\u0001'.repeat(1024), attributes };
+    await inTurn(7, (round) =>
+      atOnce(50, (i) => tom.start({ subdomain: `d${round}-${i}` }, registration)),
+    );
+    const pages = await everyPage(admin.http, '/v1/engines?limit=500');
+    expect(pages.length).toBeGreaterThan(1);
+    const listed = pages.flatMap(({ engines }) => engines);
+    expect([listed.length, distinct(listed, 'engineId').length]).toEqual([350, 350]);
   });
 });
