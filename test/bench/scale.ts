@@ -1,3 +1,4 @@
+import { everyPage } from '../support/every-page.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { attempt } from './attempt.ts';
 import { stopAll } from './processes.ts';
@@ -61,13 +62,8 @@ async function withDeployment(hopMs, note, work) {
     /** Times a whole listing, and fails unless `expected` of `field` are in it. */
     const timeListing = (name, path, field, expected) =>
       time(name, async () => {
-        let count = 0;
-        for (let cursor = ''; cursor !== undefined; ) {
-          const query = new URLSearchParams({ limit: 500, ...(cursor && { cursor }) });
-          const page = await send('GET', `${path}?${query}`);
-          count += page[field].length;
-          cursor = page.nextCursor;
-        }
+        const pages = await everyPage(admin, `${path}?limit=500`);
+        const count = pages.flatMap((page) => page[field]).length;
         if (count !== expected) throw new Error(`${count} of ${expected} ${field} were listed`);
       });
     return work({ ...server, url, admin, send, time, timeListing }).finally(stop);

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { entryKey } from '../../shared/admission/entry-key.ts';
 import { formatLeaseId, ownerDigest } from '../../shared/jobs/lease-id.ts';
+import { everyPage } from '../support/every-page.ts';
 
 /** The waiters of one are in its gate. Those of the other hold tickets, since it has a policy. */
 export const queues = {
@@ -72,12 +73,9 @@ export class QueryLoad {
     const { cluster, check } = this.#run;
     const canSeeStale = [...this.#releasedAt.keys()].some((key) => this.#keysInGates.has(key));
     check(canSeeStale, 'no entry was recognised in a gate, so no stale one could be');
-    const states = new Map();
-    for (let cursor = ''; cursor !== undefined; ) {
-      const { body } = await cluster.insist(service, 'GET', `/v1/jobs?limit=500${cursor}`);
-      for (const { jobId, state } of body.jobs) states.set(jobId, state);
-      cursor = body.nextCursor && `&cursor=${body.nextCursor}`;
-    }
+    const auditor = { get: (path) => cluster.insist(service, 'GET', path) };
+    const listed = (await everyPage(auditor, '/v1/jobs?limit=500')).flatMap(({ jobs }) => jobs);
+    const states = new Map(listed.map(({ jobId, state }) => [jobId, state]));
     for (const [jobId, isCompleted] of this.#jobs) {
       const state = states.get(jobId);
       const hasEnded = ![undefined, 'queued', 'running'].includes(state);
