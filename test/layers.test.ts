@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 
 const areas = [
   'core',
+  'platform',
   'aws',
   'config',
   'jobs',

@@ -1,7 +1,7 @@
 import middy from '@middy/core';
-import type { Platform } from '../../shared/aws/platform.ts';
 import type { BundleBuilder } from '../../shared/bundles/bundle-builder.ts';
 import type { BundleTask } from '../../shared/bundles/bundle-task.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
 
 export const bundleWorkerHandler = ({ log }: Platform, builder: BundleBuilder) =>
   middy<BundleTask, void>()

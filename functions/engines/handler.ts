@@ -1,7 +1,7 @@
 import { poolRoutes } from '../../shared/api/pool-routes.ts';
-import type { Platform } from '../../shared/aws/platform.ts';
 import { apiHandler } from '../../shared/http/api-handler.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
 import type { Pools } from '../../shared/pools/pools.ts';
 
 export const enginesHandler = (platform: Platform, { engines, sessions, list }: Pools) =>

@@ -1,9 +1,9 @@
 import { routes } from '../../shared/api/routes.ts';
 import type { Bucket } from '../../shared/aws/bucket.ts';
-import type { Platform } from '../../shared/aws/platform.ts';
 import { apiHandler } from '../../shared/http/api-handler.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
 import { JobHistory } from '../../shared/jobs/job-history.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
 import { ProfileIntake } from '../../shared/profiles/profile-intake.ts';
 import { ProfileReader } from '../../shared/profiles/profile-reader.ts';
 

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
-import type { Platform } from '../../shared/aws/platform.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
 
 /**
  * One area's cleanup. It is a backstop, so it must be safe to run twice at once, and to cut short.

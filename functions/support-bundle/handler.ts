@@ -1,8 +1,8 @@
 import { routes } from '../../shared/api/routes.ts';
-import type { Platform } from '../../shared/aws/platform.ts';
 import type { BundleService, BundleStatus } from '../../shared/bundles/bundle-service.ts';
 import { apiHandler } from '../../shared/http/api-handler.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
 
 export const supportBundleHandler = (platform: Platform, bundles: BundleService) =>
   apiHandler(platform, [

@@ -2,8 +2,8 @@ import { Aws, Lazy, Token } from 'aws-cdk-lib';
 import { LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import type * as z from 'zod';
-import { type settingsSchema, settingsVariable } from '../../shared/aws/settings.ts';
 import { type Role, roleGroups } from '../../shared/core/caller.ts';
+import { type settingsSchema, settingsVariable } from '../../shared/platform/settings.ts';
 import type { CheckedProps } from './check-props.ts';
 import { fileCode } from './function-code.ts';
 

@@ -1,7 +1,7 @@
 import type { ApiFunction } from '../../shared/api/route.ts';
 import type { bucketPrefixes } from '../../shared/aws/bucket-schema.ts';
-import { type IndexName, tableSchema } from '../../shared/aws/table-schema.ts';
 import { workerTimeoutSeconds } from '../../shared/bundles/bundle-task.ts';
+import { type IndexName, tableSchema } from '../../shared/platform/table-schema.ts';
 
 type TableAction = 'GetItem' | 'BatchGetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem';
 type ObjectAction = 'GetObject' | 'PutObject' | 'DeleteObject';

@@ -2,8 +2,8 @@ import { Duration } from 'aws-cdk-lib';
 import { type IMetric, MathExpression, Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { FilterPattern } from 'aws-cdk-lib/aws-logs';
-import { metricNamespace } from '../../shared/aws/settings.ts';
 import type { MetricName } from '../../shared/core/telemetry.ts';
+import { metricNamespace } from '../../shared/platform/settings.ts';
 import type { Functions } from './functions.ts';
 import type { Api } from './http-api.ts';
 

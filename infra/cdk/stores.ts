@@ -4,7 +4,7 @@ import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { lifecycleRules, temporaryObjectDays } from '../../shared/aws/bucket-schema.ts';
-import { tableSchema } from '../../shared/aws/table-schema.ts';
+import { tableSchema } from '../../shared/platform/table-schema.ts';
 import type { CheckedProps } from './check-props.ts';
 
 export function createTable(scope: Construct, props: CheckedProps): dynamodb.Table {

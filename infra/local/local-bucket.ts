@@ -8,8 +8,8 @@ import accounts from '@20minutes/s3rver/lib/models/account.js';
 import { CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
 import { lifecycleRules } from '../../shared/aws/bucket-schema.ts';
 import type { Connection } from '../../shared/aws/client-options.ts';
-import type { Settings } from '../../shared/aws/settings.ts';
 import { digest } from '../../shared/core/digest.ts';
+import type { Settings } from '../../shared/platform/settings.ts';
 import { listenPrivately, type Stop } from './listen.ts';
 
 export interface EmbeddedBucket {

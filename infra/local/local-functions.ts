@@ -11,12 +11,12 @@ import { supportBundleHandler } from '../../functions/support-bundle/handler.ts'
 import type { Admission } from '../../shared/admission/admission.ts';
 import { Bucket } from '../../shared/aws/bucket.ts';
 import type { Connection } from '../../shared/aws/client-options.ts';
-import type { Platform } from '../../shared/aws/platform.ts';
 import { BundleBuilder } from '../../shared/bundles/bundle-builder.ts';
 import { BundleService, type StartWorker } from '../../shared/bundles/bundle-service.ts';
 import { workerTimeoutSeconds } from '../../shared/bundles/bundle-task.ts';
 import type { ConfigSource } from '../../shared/config/config-source.ts';
 import { JobRuns } from '../../shared/jobs/job-runs.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
 import { createPools } from '../../shared/pools/pools.ts';
 import { lambdaContext } from './api-event.ts';
 import type { ApiHandlers } from './gateway.ts';

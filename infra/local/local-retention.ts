@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import type { Platform } from '../../shared/aws/platform.ts';
-import { pages } from '../../shared/aws/table.ts';
 import { newestEntries } from '../../shared/jobs/job-index.ts';
 import { belongingsOf, jobKey, listedAt, retentionMs } from '../../shared/jobs/job-item.ts';
 import { JobStore } from '../../shared/jobs/job-store.ts';
+import type { Platform } from '../../shared/platform/platform.ts';
+import { pages } from '../../shared/platform/table.ts';
 import { expireObjects } from './local-bucket.ts';
 
 /** Looking at every file's age is too much work for each cleanup. */

@@ -11,7 +11,7 @@ import {
 import { ClassicLevel } from 'classic-level';
 import dynalite from 'dynalite';
 import type { Connection } from '../../shared/aws/client-options.ts';
-import { tableSchema } from '../../shared/aws/table-schema.ts';
+import { tableSchema } from '../../shared/platform/table-schema.ts';
 import { listenPrivately, type Stop } from './listen.ts';
 import { StartError } from './start-error.ts';
 

@@ -1,5 +1,5 @@
-import type { Platform } from '../aws/platform.ts';
 import type { ConfigSource } from '../config/config-source.ts';
+import type { Platform } from '../platform/platform.ts';
 import { GateStore } from './gate-store.ts';
 import { GateWatch } from './gate-watch.ts';
 import { LeaseRecords } from './lease-records.ts';

@@ -1,5 +1,5 @@
-import type { Platform } from '../aws/platform.ts';
 import type { ConfigSource } from '../config/config-source.ts';
+import type { Platform } from '../platform/platform.ts';
 import { type AdmissionStores, admissionStores } from './admission-stores.ts';
 import { GateKeeper } from './gate-keeper.ts';
 import { Leases } from './leases.ts';

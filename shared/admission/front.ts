@@ -1,4 +1,4 @@
-import { afterAll } from '../aws/table.ts';
+import { afterAll } from '../platform/table.ts';
 import { type Gate, hasLapsed, tallyOf } from './gate.ts';
 import type { QueuePolicy } from './gate-policy.ts';
 import { laneOf, levelOf, type Ticket } from './ticket.ts';

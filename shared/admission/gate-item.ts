@@ -1,4 +1,4 @@
-import type { Key, StoredItem } from '../aws/table.ts';
+import type { Key, StoredItem } from '../platform/table.ts';
 import { groupsOf } from './entry-key.ts';
 import type { Entry, Gate } from './gate.ts';
 import { type GatePolicy, queueOfKey } from './gate-policy.ts';

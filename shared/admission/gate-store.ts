@@ -1,6 +1,6 @@
-import { all, attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
-import type { Table } from '../aws/table.ts';
 import { SharedRuns } from '../core/shared-runs.ts';
+import { all, attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
+import type { Table } from '../platform/table.ts';
 import { groupsOf, queueGroup } from './entry-key.ts';
 import { type Entry, type Gate, positionOf } from './gate.ts';
 import {

@@ -1,5 +1,3 @@
-import { all, type Expression, expr } from '../aws/expression.ts';
-import type { Platform } from '../aws/platform.ts';
 import { Problem } from '../core/problem.ts';
 import type { Metrics } from '../core/telemetry.ts';
 import {
@@ -14,6 +12,8 @@ import { leaseAttribute } from '../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../jobs/job-store.ts';
 import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../jobs/lease-id.ts';
 import { storableText } from '../jobs/storable-text.ts';
+import { all, type Expression, expr } from '../platform/expression.ts';
+import type { Platform } from '../platform/platform.ts';
 import { entryKey, jobTagOf } from './entry-key.ts';
 
 /** A lease's record, with the names that it goes by. */

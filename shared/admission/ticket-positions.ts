@@ -1,7 +1,7 @@
-import { afterAll } from '../aws/table.ts';
 import type { Clock } from '../core/clock.ts';
 import { settle } from '../core/settle.ts';
 import { SharedRuns } from '../core/shared-runs.ts';
+import { afterAll } from '../platform/table.ts';
 import { pageSize } from './front.ts';
 import type { Gate } from './gate.ts';
 import type { QueuePolicy } from './gate-policy.ts';

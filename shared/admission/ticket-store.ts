@@ -1,5 +1,5 @@
-import { all, expr } from '../aws/expression.ts';
-import { afterAll, type Key, pages, type StoredItem, type Table } from '../aws/table.ts';
+import { all, expr } from '../platform/expression.ts';
+import { afterAll, type Key, pages, type StoredItem, type Table } from '../platform/table.ts';
 import { readTicketId, type Ticket, type TicketRef } from './ticket.ts';
 
 export interface TicketPage {

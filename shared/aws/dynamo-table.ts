@@ -14,7 +14,6 @@ import { chunks } from '../core/chunks.ts';
 import { sleep, systemClock } from '../core/clock.ts';
 import { Problem } from '../core/problem.ts';
 import { settle } from '../core/settle.ts';
-import { type Connection, clientOptions, retryDelayMs, storeProblem } from './client-options.ts';
 import {
   all,
   attribute,
@@ -23,9 +22,10 @@ import {
   expr,
   Placeholders,
   updateExpression,
-} from './expression.ts';
-import type { Key, Page, Query, Table } from './table.ts';
-import { tableSchema } from './table-schema.ts';
+} from '../platform/expression.ts';
+import type { Key, Page, Query, Table } from '../platform/table.ts';
+import { tableSchema } from '../platform/table-schema.ts';
+import { type Connection, clientOptions, retryDelayMs, storeProblem } from './client-options.ts';
 
 const requestTimeoutMs = 5000;
 const maxKeysInBatch = 100;

@@ -4,9 +4,14 @@ import { Metrics as EmbeddedMetrics } from '@aws-lambda-powertools/metrics';
 import { systemClock } from '../core/clock.ts';
 import { systemRandom } from '../core/random.ts';
 import { type Metrics, metricUnits } from '../core/telemetry.ts';
+import type { Platform } from '../platform/platform.ts';
+import {
+  metricNamespace,
+  type Settings,
+  settingsSchema,
+  settingsVariable,
+} from '../platform/settings.ts';
 import { DynamoTable, dynamoClient } from './dynamo-table.ts';
-import type { Platform } from './platform.ts';
-import { metricNamespace, type Settings, settingsSchema, settingsVariable } from './settings.ts';
 
 /** The platform of a deployed function, from its environment. */
 export function lambdaPlatform(): Platform {

@@ -1,8 +1,8 @@
 import type { Bucket } from '../aws/bucket.ts';
 import { bucketPrefixes } from '../aws/bucket-schema.ts';
-import type { Platform } from '../aws/platform.ts';
 import type { Job } from '../jobs/job.ts';
 import { JobStore } from '../jobs/job-store.ts';
+import type { Platform } from '../platform/platform.ts';
 import { PartStore } from '../profiles/part-store.ts';
 import { type AttemptSources, findSources } from './bundle-sources.ts';
 import { type Bundle, BundleStore } from './bundle-store.ts';

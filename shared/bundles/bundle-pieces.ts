@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import type { Platform } from '../aws/platform.ts';
 import { Problem } from '../core/problem.ts';
 import { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { maskCredentials } from '../jobs/credentials.ts';
 import type { Job } from '../jobs/job.ts';
+import type { Platform } from '../platform/platform.ts';
 import type { LogRecord } from '../profiles/log-record.ts';
 import type { LogEntry, PartEntry } from '../profiles/manifest-store.ts';
 import { type PartStore, readsAtOnce } from '../profiles/part-store.ts';

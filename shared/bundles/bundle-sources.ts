@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import type { Platform } from '../aws/platform.ts';
 import { settle } from '../core/settle.ts';
 import type { Attempt, Job } from '../jobs/job.ts';
 import { JobHistory } from '../jobs/job-history.ts';
 import { JobStore } from '../jobs/job-store.ts';
+import type { Platform } from '../platform/platform.ts';
 import { sumOf } from '../profiles/fields.ts';
 import { type LogEntry, ManifestStore, type PartEntry } from '../profiles/manifest-store.ts';
 import { partsInUse } from '../profiles/part.ts';

@@ -1,9 +1,9 @@
-import { expr } from '../aws/expression.ts';
-import type { Platform } from '../aws/platform.ts';
-import type { StoredItem } from '../aws/table.ts';
 import type { Redaction } from '../config/bundle-settings.ts';
 import type { Job } from '../jobs/job.ts';
 import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
+import { expr } from '../platform/expression.ts';
+import type { Platform } from '../platform/platform.ts';
+import type { StoredItem } from '../platform/table.ts';
 import type { Submission } from './header.ts';
 
 export interface Bundle {

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
-import type { Platform } from '../aws/platform.ts';
 import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
+import type { Platform } from '../platform/platform.ts';
 import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
 import { diagnose } from '../profiles/diagnosis/diagnose.ts';
 import { executionOf } from '../profiles/diagnosis/execution.ts';

@@ -1,5 +1,5 @@
-import type { Platform } from '../aws/platform.ts';
 import type { Clock } from '../core/clock.ts';
+import type { Platform } from '../platform/platform.ts';
 import { type ConfigState, ConfigStore } from './config-store.ts';
 
 /** With the time that a call takes, this puts a change in force everywhere within 5 s. */

@@ -1,5 +1,5 @@
-import { expr } from '../aws/expression.ts';
-import type { Key, StoredItem, Table } from '../aws/table.ts';
+import { expr } from '../platform/expression.ts';
+import type { Key, StoredItem, Table } from '../platform/table.ts';
 import { type Config, configSchema } from './config.ts';
 import { packConfig, unpackConfig } from './packed-config.ts';
 

@@ -1,10 +1,10 @@
 import type { JobSummary, JobView } from '../api/job-routes.ts';
-import type { Platform } from '../aws/platform.ts';
-import { afterAll, type Table } from '../aws/table.ts';
 import { type Caller, hasRole, mayActFor } from '../core/caller.ts';
 import type { Clock } from '../core/clock.ts';
 import { Problem } from '../core/problem.ts';
 import { ReplyPage } from '../core/reply-size.ts';
+import type { Platform } from '../platform/platform.ts';
+import { afterAll, type Table } from '../platform/table.ts';
 import { maskCredentials } from './credentials.ts';
 import { type Job, type JobState, jobState, queueOf } from './job.ts';
 import { type Listing, newestEntries } from './job-index.ts';

@@ -1,6 +1,6 @@
-import type { Key, Table } from '../aws/table.ts';
-import type { IndexName } from '../aws/table-schema.ts';
 import { settle } from '../core/settle.ts';
+import type { Key, Table } from '../platform/table.ts';
+import type { IndexName } from '../platform/table-schema.ts';
 import { indexPartition, indexShards } from './job-item.ts';
 
 /** A stretch of one index: the jobs filed under `value`, from `from` up to but not at `before`. */

@@ -1,7 +1,7 @@
-import { attribute, type Expression } from '../aws/expression.ts';
-import type { Settings } from '../aws/settings.ts';
-import type { Key, StoredItem } from '../aws/table.ts';
 import { digest } from '../core/digest.ts';
+import { attribute, type Expression } from '../platform/expression.ts';
+import type { Settings } from '../platform/settings.ts';
+import type { Key, StoredItem } from '../platform/table.ts';
 import { Fingerprints } from './credential-fingerprints.ts';
 import { maskCredentials } from './credentials.ts';
 import {

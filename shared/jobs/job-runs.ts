@@ -1,8 +1,8 @@
-import { all, expr } from '../aws/expression.ts';
-import type { Platform } from '../aws/platform.ts';
 import { type Caller, mayActFor, principalOf } from '../core/caller.ts';
 import type { Clock } from '../core/clock.ts';
 import { Problem } from '../core/problem.ts';
+import { all, expr } from '../platform/expression.ts';
+import type { Platform } from '../platform/platform.ts';
 import { isOpen, type Job, type RunEnding, type RunRecord } from './job.ts';
 import { JobHistory, noSuchJob } from './job-history.ts';
 import { leaseAttribute, runAttribute } from './job-item.ts';

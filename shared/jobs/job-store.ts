@@ -1,8 +1,8 @@
-import { all, attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
-import type { Platform } from '../aws/platform.ts';
-import type { Settings } from '../aws/settings.ts';
-import { pages, type Table } from '../aws/table.ts';
 import { settle } from '../core/settle.ts';
+import { all, attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
+import type { Platform } from '../platform/platform.ts';
+import type { Settings } from '../platform/settings.ts';
+import { pages, type Table } from '../platform/table.ts';
 import { Fingerprints, maxFingerprints } from './credential-fingerprints.ts';
 import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';

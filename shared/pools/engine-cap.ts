@@ -1,7 +1,7 @@
-import { expr } from '../aws/expression.ts';
-import { type Key, pages, type StoredItem, type Table } from '../aws/table.ts';
 import type { PoolSettings } from '../config/pool-settings.ts';
 import { settle } from '../core/settle.ts';
+import { expr } from '../platform/expression.ts';
+import { type Key, pages, type StoredItem, type Table } from '../platform/table.ts';
 import { keyOf, parentOf, tenantId } from './ids.ts';
 import { untilDecided } from './rounds.ts';
 import type { SlotStore } from './slot-store.ts';

@@ -1,6 +1,6 @@
-import type { Platform } from '../aws/platform.ts';
 import type { ConfigSource } from '../config/config-source.ts';
 import type { PoolSettings } from '../config/pool-settings.ts';
+import type { Platform } from '../platform/platform.ts';
 import { EngineCap } from './engine-cap.ts';
 import { SlotStore } from './slot-store.ts';
 import { SlotWatch } from './slot-watch.ts';

@@ -1,6 +1,6 @@
-import type { Platform } from '../aws/platform.ts';
 import type { ConfigSource } from '../config/config-source.ts';
 import type { Caller } from '../core/caller.ts';
+import type { Platform } from '../platform/platform.ts';
 import { type AcquireRequest, acquire } from './acquire.ts';
 import { Engines } from './engines.ts';
 import { type ListRequest, listEngines } from './listing.ts';

@@ -1,5 +1,5 @@
-import { all, attribute, type Changes, type Expression, expr } from '../aws/expression.ts';
-import { pages, type StoredItem, type Table, withPrefix } from '../aws/table.ts';
+import { all, attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
+import { pages, type StoredItem, type Table, withPrefix } from '../platform/table.ts';
 import { keyOf, parentOf } from './ids.ts';
 import type { Engine, Failure, Slot, SlotName } from './slot.ts';
 

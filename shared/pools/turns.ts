@@ -1,6 +1,6 @@
-import { attribute, expr } from '../aws/expression.ts';
-import { pages, type StoredItem, type Table } from '../aws/table.ts';
 import { settle } from '../core/settle.ts';
+import { attribute, expr } from '../platform/expression.ts';
+import { pages, type StoredItem, type Table } from '../platform/table.ts';
 import { keyOf } from './ids.ts';
 
 type TurnsItem = StoredItem & { next: number; usedAt: number } & Record<`@${string}`, number>;

@@ -1,6 +1,6 @@
-import type { Platform } from '../aws/platform.ts';
 import type { PoolSettings } from '../config/pool-settings.ts';
 import { clockSkewMs } from '../core/clock.ts';
+import type { Platform } from '../platform/platform.ts';
 import { type Chore, type ChoreFinder, urgentChore } from './chores.ts';
 import { parseEngineId } from './ids.ts';
 import { untilDecided } from './rounds.ts';

@@ -1,6 +1,8 @@
-import { expr } from '../aws/expression.ts';
-import type { Platform } from '../aws/platform.ts';
-import type { Settings } from '../aws/settings.ts';
+import type { Job } from '../jobs/job.ts';
+import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
+import { expr } from '../platform/expression.ts';
+import type { Platform } from '../platform/platform.ts';
+import type { Settings } from '../platform/settings.ts';
 import {
   afterAll,
   pages,
@@ -8,9 +10,7 @@ import {
   type StoredItem,
   type Table,
   withPrefix,
-} from '../aws/table.ts';
-import type { Job } from '../jobs/job.ts';
-import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
+} from '../platform/table.ts';
 
 /** Which objects hold an attempt's current parts. */
 interface Manifest {

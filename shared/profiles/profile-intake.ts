@@ -1,12 +1,12 @@
 import type { Bucket } from '../aws/bucket.ts';
 import { bucketPrefixes } from '../aws/bucket-schema.ts';
-import type { Platform } from '../aws/platform.ts';
 import type { Caller } from '../core/caller.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
 import { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { type AttemptId, JobRuns, type Reporter } from '../jobs/job-runs.ts';
 import { JobStore } from '../jobs/job-store.ts';
+import type { Platform } from '../platform/platform.ts';
 import { maxPartBytes } from './limits.ts';
 import type { LogRecord } from './log-record.ts';
 import { ManifestStore } from './manifest-store.ts';

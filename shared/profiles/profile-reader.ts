@@ -1,7 +1,6 @@
 import { Readable } from 'node:stream';
 import type { Bucket, PresignedUrl } from '../aws/bucket.ts';
 import { bucketPrefixes, temporaryObjectMs } from '../aws/bucket-schema.ts';
-import type { Platform } from '../aws/platform.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Clock } from '../core/clock.ts';
 import { digest } from '../core/digest.ts';
@@ -10,6 +9,7 @@ import { maxReplyBytes } from '../core/reply-size.ts';
 import { isOpen, type Job } from '../jobs/job.ts';
 import { JobHistory } from '../jobs/job-history.ts';
 import type { AttemptId } from '../jobs/job-runs.ts';
+import type { Platform } from '../platform/platform.ts';
 import { admissionFacts } from './diagnosis/admission-facts.ts';
 import { diagnose } from './diagnosis/diagnose.ts';
 import { writeExact } from './exact-json.ts';

@@ -1,4 +1,4 @@
-import { tableSchema } from '../../shared/aws/table-schema.ts';
+import { tableSchema } from '../../shared/platform/table-schema.ts';
 
 const { partitionKey, sortKey, indexes, indexSortKey } = tableSchema;
 

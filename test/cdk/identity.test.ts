@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { settingsSchema } from '../../shared/aws/settings.ts';
 import { identify } from '../../shared/http/identify.ts';
+import { settingsSchema } from '../../shared/platform/settings.ts';
 import { bearer, iamCaller, session } from './api-gateway.ts';
 import { account } from './synthesize.ts';
 

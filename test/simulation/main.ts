@@ -1,7 +1,7 @@
 // Long runs of the simulations: npm run simulate-faults -- --help
 import { inspect } from 'node:util';
 import { Command, Option } from 'commander';
-import { Expression, Placeholders, updateExpression } from '../../shared/aws/expression.ts';
+import { Expression, Placeholders, updateExpression } from '../../shared/platform/expression.ts';
 import { simulations } from './simulations.ts';
 
 const { only, from, seeds, replay } = new Command('npm run simulate-faults --')

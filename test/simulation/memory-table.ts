@@ -1,5 +1,5 @@
-import { Placeholders, updateExpression } from '../../shared/aws/expression.ts';
-import { tableSchema } from '../../shared/aws/table-schema.ts';
+import { Placeholders, updateExpression } from '../../shared/platform/expression.ts';
+import { tableSchema } from '../../shared/platform/table-schema.ts';
 import { compileCondition, compileUpdate } from './expression-parser.ts';
 
 const updates = new Map();

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { all, attribute, expr } from '../../shared/aws/expression.ts';
-import { withPrefix } from '../../shared/aws/table.ts';
+import { all, attribute, expr } from '../../shared/platform/expression.ts';
+import { withPrefix } from '../../shared/platform/table.ts';
 import { startSluice } from '../support/sluice.ts';
 import { MemoryTable } from './memory-table.ts';
 

@@ -1,6 +1,6 @@
-import { settingsSchema } from '../../shared/aws/settings.ts';
 import { ConfigSource } from '../../shared/config/config-source.ts';
 import { Problem } from '../../shared/core/problem.ts';
+import { settingsSchema } from '../../shared/platform/settings.ts';
 import { MemoryTable } from './memory-table.ts';
 import { seededRandom } from './seeded-random.ts';
 import { VirtualTime } from './virtual-time.ts';

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { listenOnLoopback } from '../../../infra/local/listen.ts';
 import { ensureTable } from '../../../infra/local/local-table.ts';
 import { DynamoTable, dynamoClient } from '../../../shared/aws/dynamo-table.ts';
-import { expr } from '../../../shared/aws/expression.ts';
+import { expr } from '../../../shared/platform/expression.ts';
 
 const client = dynamoClient({
   endpoint: JSON.parse(process.argv[2]).dynamodbEndpoint,
