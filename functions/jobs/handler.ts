@@ -4,8 +4,8 @@ import { apiHandler } from '../../shared/http/api-handler.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
 import { JobHistory } from '../../shared/jobs/job-history.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
-import { ProfileIntake } from '../../shared/profiles/profile-intake.ts';
-import { ProfileReader } from '../../shared/profiles/profile-reader.ts';
+import { ProfileIntake } from '../../shared/profiles/storage/profile-intake.ts';
+import { ProfileReader } from '../../shared/profiles/storage/profile-reader.ts';
 
 export function jobsHandler(platform: Platform, bucket: Bucket) {
   const history = new JobHistory(platform);

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema } from '../core/schemas.ts';
-import { findingSchema } from '../profiles/finding.ts';
+import { findingSchema } from '../profiles/diagnosis/finding.ts';
+import { logRecordSchema } from '../profiles/formats/log-record.ts';
 import { maxLogRecords } from '../profiles/limits.ts';
-import { logRecordSchema } from '../profiles/log-record.ts';
 import { flag, onBehalfOf } from './fields.ts';
 import type { Route } from './route.ts';
 

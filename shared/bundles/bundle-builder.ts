@@ -3,7 +3,7 @@ import { bucketPrefixes } from '../aws/bucket-schema.ts';
 import type { Job } from '../jobs/job.ts';
 import { JobStore } from '../jobs/job-store.ts';
 import type { Platform } from '../platform/platform.ts';
-import { PartStore } from '../profiles/part-store.ts';
+import { PartStore } from '../profiles/storage/part-store.ts';
 import { type AttemptSources, findSources } from './bundle-sources.ts';
 import { type Bundle, BundleStore } from './bundle-store.ts';
 import type { BundleTask } from './bundle-task.ts';

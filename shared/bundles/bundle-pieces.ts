@@ -4,10 +4,10 @@ import { Fingerprints } from '../jobs/credential-fingerprints.ts';
 import { maskCredentials } from '../jobs/credentials.ts';
 import type { Job } from '../jobs/job.ts';
 import type { Platform } from '../platform/platform.ts';
-import type { LogRecord } from '../profiles/log-record.ts';
-import type { LogEntry, PartEntry } from '../profiles/manifest-store.ts';
-import { type PartStore, readsAtOnce } from '../profiles/part-store.ts';
-import type { Profile } from '../profiles/profile.ts';
+import type { LogRecord } from '../profiles/formats/log-record.ts';
+import type { Profile } from '../profiles/formats/profile.ts';
+import type { LogEntry, PartEntry } from '../profiles/storage/manifest-store.ts';
+import { type PartStore, readsAtOnce } from '../profiles/storage/part-store.ts';
 
 /** Of one attempt. The latest are kept, since they tell of the failure. */
 const maxLogBytes = 50_000_000;

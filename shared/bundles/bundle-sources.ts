@@ -4,9 +4,13 @@ import type { Attempt, Job } from '../jobs/job.ts';
 import { JobHistory } from '../jobs/job-history.ts';
 import { JobStore } from '../jobs/job-store.ts';
 import type { Platform } from '../platform/platform.ts';
-import { sumOf } from '../profiles/fields.ts';
-import { type LogEntry, ManifestStore, type PartEntry } from '../profiles/manifest-store.ts';
-import { partsInUse } from '../profiles/part.ts';
+import { sumOf } from '../profiles/formats/fields.ts';
+import { partsInUse } from '../profiles/formats/part.ts';
+import {
+  type LogEntry,
+  ManifestStore,
+  type PartEntry,
+} from '../profiles/storage/manifest-store.ts';
 
 /** The stored objects that go into one attempt's entries. */
 export interface AttemptSources {

@@ -1,7 +1,7 @@
 import { type Execution, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
-import type { JsonObject } from '../profiles/exact-json.ts';
-import { amountOf, maxOf, objectsOf, sumOf } from '../profiles/fields.ts';
-import type { Profile } from '../profiles/profile.ts';
+import type { JsonObject } from '../profiles/formats/exact-json.ts';
+import { amountOf, maxOf, objectsOf, sumOf } from '../profiles/formats/fields.ts';
+import type { Profile } from '../profiles/formats/profile.ts';
 
 export type Totals = ReturnType<typeof totalsOf>;
 

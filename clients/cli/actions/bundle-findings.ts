@@ -3,9 +3,9 @@ import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import * as z from 'zod';
 import { parse } from '../../../shared/core/parse.ts';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
-import { type Finding, findingSchema } from '../../../shared/profiles/finding.ts';
+import { type Finding, findingSchema } from '../../../shared/profiles/diagnosis/finding.ts';
+import { readProfile } from '../../../shared/profiles/formats/read-profile.ts';
 import { maxPartBytes } from '../../../shared/profiles/limits.ts';
-import { readProfile } from '../../../shared/profiles/read-profile.ts';
 
 const diagnosisSchema = z.object({
   attempts: z.array(z.object({ attempt: z.int(), findings: z.array(findingSchema) })),

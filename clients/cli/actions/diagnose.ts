@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
-import type { Finding } from '../../../shared/profiles/finding.ts';
-import { readProfile } from '../../../shared/profiles/read-profile.ts';
+import type { Finding } from '../../../shared/profiles/diagnosis/finding.ts';
+import { readProfile } from '../../../shared/profiles/formats/read-profile.ts';
 import { messageOf } from '../../sdk/errors.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';

@@ -12,8 +12,8 @@ import {
   sumOf,
   textOf,
   timeOf,
-} from '../../../shared/profiles/fields.ts';
-import { type Profile, stages, threadStates } from '../../../shared/profiles/profile.ts';
+} from '../../../shared/profiles/formats/fields.ts';
+import { type Profile, stages, threadStates } from '../../../shared/profiles/formats/profile.ts';
 import type { OperatorOutline, Outline, PhaseOutline, ThreadOutline } from '../contract/outline.ts';
 
 const maxPlanLength = 200_000;

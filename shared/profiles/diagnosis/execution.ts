@@ -1,7 +1,7 @@
-import type { JsonObject } from '../exact-json.ts';
-import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../fields.ts';
-import { operatorTypeName } from '../operator-types.ts';
-import { type Profile, pairId } from '../profile.ts';
+import type { JsonObject } from '../formats/exact-json.ts';
+import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../formats/fields.ts';
+import { operatorTypeName } from '../formats/operator-types.ts';
+import { type Profile, pairId } from '../formats/profile.ts';
 import { type PlanNode, planNodes } from './plan-nodes.ts';
 
 /** A profile's threads, and its operators each with the threads that ran it. */

@@ -1,4 +1,4 @@
-import { numberOf } from '../fields.ts';
+import { numberOf } from '../formats/fields.ts';
 
 export interface PlanNode {
   id: string;

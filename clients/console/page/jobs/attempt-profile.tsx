@@ -1,5 +1,5 @@
 import type { AttemptView } from '../../../../shared/api/job-routes.ts';
-import type { Finding } from '../../../../shared/profiles/finding.ts';
+import type { Finding } from '../../../../shared/profiles/diagnosis/finding.ts';
 import { hasCode } from '../../../sdk/errors.ts';
 import { api } from '../api.ts';
 import { duration } from '../format.ts';

@@ -1,6 +1,6 @@
-import { Problem } from '../core/problem.ts';
-import type { Span } from '../jobs/patterns.ts';
-import { maxDepth, maxValues } from './limits.ts';
+import { Problem } from '../../core/problem.ts';
+import type { Span } from '../../jobs/patterns.ts';
+import { maxDepth, maxValues } from '../limits.ts';
 
 /** Bytes by what they mean outside a string. */
 const [other, quote, opener, closer, comma, colon, bare] = [0, 1, 2, 3, 4, 5, 6];

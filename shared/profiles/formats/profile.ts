@@ -1,4 +1,4 @@
-import type { Outcome } from '../jobs/job.ts';
+import type { Outcome } from '../../jobs/job.ts';
 import { digitsOf, type JsonObject } from './exact-json.ts';
 import { amountOf, objectOf, objectsOf } from './fields.ts';
 

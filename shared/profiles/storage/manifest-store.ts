@@ -1,8 +1,8 @@
-import type { Job } from '../jobs/job.ts';
-import { belongingItem, belongingsOf } from '../jobs/job-item.ts';
-import { expr } from '../platform/expression.ts';
-import type { Platform } from '../platform/platform.ts';
-import type { Settings } from '../platform/settings.ts';
+import type { Job } from '../../jobs/job.ts';
+import { belongingItem, belongingsOf } from '../../jobs/job-item.ts';
+import { expr } from '../../platform/expression.ts';
+import type { Platform } from '../../platform/platform.ts';
+import type { Settings } from '../../platform/settings.ts';
 import {
   afterAll,
   pages,
@@ -10,7 +10,7 @@ import {
   type StoredItem,
   type Table,
   withPrefix,
-} from '../platform/table.ts';
+} from '../../platform/table.ts';
 
 /** Which objects hold an attempt's current parts. */
 interface Manifest {

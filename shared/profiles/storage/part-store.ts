@@ -5,19 +5,19 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { constants, createGzip, gunzip, gzip } from 'node:zlib';
 import pMap from 'p-map';
-import type { Bucket } from '../aws/bucket.ts';
-import { bucketPrefixes } from '../aws/bucket-schema.ts';
-import { Problem } from '../core/problem.ts';
-import type { Fingerprints } from '../jobs/credential-fingerprints.ts';
-import { maskCredentials } from '../jobs/credentials.ts';
-import type { AttemptId } from '../jobs/job-runs.ts';
-import { parseExact, writeExact } from './exact-json.ts';
-import { objectOf, sumOf } from './fields.ts';
-import { maxProfileBytes } from './limits.ts';
+import type { Bucket } from '../../aws/bucket.ts';
+import { bucketPrefixes } from '../../aws/bucket-schema.ts';
+import { Problem } from '../../core/problem.ts';
+import type { Fingerprints } from '../../jobs/credential-fingerprints.ts';
+import { maskCredentials } from '../../jobs/credentials.ts';
+import type { AttemptId } from '../../jobs/job-runs.ts';
+import { parseExact, writeExact } from '../formats/exact-json.ts';
+import { objectOf, sumOf } from '../formats/fields.ts';
+import { mergeProfile } from '../formats/merge.ts';
+import { partsInUse } from '../formats/part.ts';
+import type { Profile } from '../formats/profile.ts';
+import { maxProfileBytes } from '../limits.ts';
 import type { PartEntry, StoredJson } from './manifest-store.ts';
-import { mergeProfile } from './merge.ts';
-import { partsInUse } from './part.ts';
-import type { Profile } from './profile.ts';
 
 interface Merged {
   /** Absent if no part could be read. */

@@ -1,8 +1,8 @@
+import { maxPhaseId } from '../limits.ts';
 import { isObject, type JsonObject, parseSent } from './exact-json.ts';
 import { objectOf, objectsOf } from './fields.ts';
 import { fromDuckDb, isDuckDbProfile } from './from-duckdb.ts';
 import { fromPresto, isPrestoProfile } from './from-presto.ts';
-import { maxPhaseId } from './limits.ts';
 import type { Profile } from './profile.ts';
 import { invalid, sentJson } from './sent-json.ts';
 

@@ -1,26 +1,26 @@
-import type { Bucket } from '../aws/bucket.ts';
-import { bucketPrefixes } from '../aws/bucket-schema.ts';
-import type { Caller } from '../core/caller.ts';
-import { digest } from '../core/digest.ts';
-import { Problem } from '../core/problem.ts';
-import { Fingerprints } from '../jobs/credential-fingerprints.ts';
-import { type AttemptId, JobRuns, type Reporter } from '../jobs/job-runs.ts';
-import { JobStore } from '../jobs/job-store.ts';
-import type { Platform } from '../platform/platform.ts';
-import { maxPartBytes } from './limits.ts';
-import type { LogRecord } from './log-record.ts';
-import { ManifestStore } from './manifest-store.ts';
-import { isBase, type PartName, rankOf, type Sending } from './part.ts';
-import { PartStore } from './part-store.ts';
-import { uuidOf } from './profile.ts';
+import type { Bucket } from '../../aws/bucket.ts';
+import { bucketPrefixes } from '../../aws/bucket-schema.ts';
+import type { Caller } from '../../core/caller.ts';
+import { digest } from '../../core/digest.ts';
+import { Problem } from '../../core/problem.ts';
+import { Fingerprints } from '../../jobs/credential-fingerprints.ts';
+import { type AttemptId, JobRuns, type Reporter } from '../../jobs/job-runs.ts';
+import { JobStore } from '../../jobs/job-store.ts';
+import type { Platform } from '../../platform/platform.ts';
+import type { LogRecord } from '../formats/log-record.ts';
+import { isBase, type PartName, rankOf, type Sending } from '../formats/part.ts';
+import { uuidOf } from '../formats/profile.ts';
 import {
   type ProfileFormat,
   type ReadPart,
   readBasePart,
   readExecutorPart,
-} from './read-profile.ts';
-import { reportOf } from './run-report.ts';
-import { sentJson } from './sent-json.ts';
+} from '../formats/read-profile.ts';
+import { reportOf } from '../formats/run-report.ts';
+import { sentJson } from '../formats/sent-json.ts';
+import { maxPartBytes } from '../limits.ts';
+import { ManifestStore } from './manifest-store.ts';
+import { PartStore } from './part-store.ts';
 
 interface PartOptions extends Sending {
   format?: ProfileFormat;

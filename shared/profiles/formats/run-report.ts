@@ -1,4 +1,4 @@
-import type { Report } from '../jobs/job-runs.ts';
+import type { Report } from '../../jobs/job-runs.ts';
 import { amountOf, textOf, timeOf } from './fields.ts';
 import { type BaseName, baseNames } from './part.ts';
 import { outcomeOf, type Profile } from './profile.ts';

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { gunzipSync } from 'node:zlib';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { Problem } from '../core/problem.ts';
-import { maxPartBytes } from './limits.ts';
+import { Problem } from '../../core/problem.ts';
+import { maxPartBytes } from '../limits.ts';
 
 /** The text of a part in UTF-8, however it was saved or packed. It is not parsed yet. */
 export function sentJson(input: Uint8Array): Buffer {
