@@ -1,5 +1,12 @@
 import { SharedRuns } from '../core/shared-runs.ts';
-import { all, attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
+import {
+  all,
+  attribute,
+  type Changes,
+  condition,
+  type Expression,
+  expr,
+} from '../platform/expression.ts';
 import type { Table } from '../platform/table.ts';
 import { groupsOf, queueGroup } from './entry-key.ts';
 import { type Entry, type Gate, positionOf } from './gate.ts';
@@ -101,7 +108,7 @@ export class GateStore {
       ({ key, seq, expiresAt }) =>
         expr`${entry(key)} BETWEEN ${stamp(seq)} AND ${stamp(seq, expiresAt)}`,
     );
-    return this.#write(name, { set }, all(...onlyRaises));
+    return this.#write(name, { set }, condition('gate.extend', { onlyRaises }));
   }
 
   /** Lowers the expiry of an entry that joined with a holder's life, but has to wait. */

@@ -18,6 +18,7 @@ import {
   all,
   attribute,
   type Changes,
+  Condition,
   type Expression,
   expr,
   Placeholders,
@@ -61,7 +62,8 @@ export class DynamoTable implements Table {
       Item: toWire(item),
       ...expressions({ ConditionExpression: when }),
     };
-    const output = await this.#client.send(new PutItemCommand(input)).catch(unlessConditionFailed);
+    const command = labelled(new PutItemCommand(input), when);
+    const output = await this.#client.send(command).catch(unlessConditionFailed);
     return output !== undefined;
   }
 
@@ -72,7 +74,7 @@ export class DynamoTable implements Table {
       ReturnValues: 'ALL_NEW',
       ...expressions({ UpdateExpression: updateExpression(changes), ConditionExpression: when }),
     });
-    const output = await this.#client.send(command).catch(unlessConditionFailed);
+    const output = await this.#client.send(labelled(command, when)).catch(unlessConditionFailed);
     return output?.Attributes && fromWire<Item>(output.Attributes);
   }
 
@@ -83,7 +85,7 @@ export class DynamoTable implements Table {
       ReturnValues: 'ALL_OLD',
       ...expressions({ ConditionExpression: when }),
     });
-    const output = await this.#client.send(command).catch(unlessConditionFailed);
+    const output = await this.#client.send(labelled(command, when)).catch(unlessConditionFailed);
     return output?.Attributes && fromWire<Item>(output.Attributes);
   }
 
@@ -124,7 +126,25 @@ export class DynamoTable implements Table {
 
 export function dynamoClient(connection: Connection = {}): DynamoDBClient {
   const config: DynamoDBClientConfig = clientOptions(connection, requestTimeoutMs);
-  return new DynamoDBClient({ ...config, cacheMiddleware: true });
+  const client = new DynamoDBClient({ ...config, cacheMiddleware: true });
+  client.middlewareStack.add(
+    (next) => (args) => {
+      const label = labels.get(args.input);
+      const { headers } = args.request as { headers: Record<string, string> };
+      if (label) headers['x-sluice-write'] = label;
+      return next(args);
+    },
+    { step: 'build' },
+  );
+  return client;
+}
+
+/** The label of each write's condition, by its input. A cached middleware stack sees only that. */
+const labels = new WeakMap<object, string>();
+
+function labelled<Command extends { input: object }>(command: Command, when?: Expression): Command {
+  if (when instanceof Condition) labels.set(command.input, when.label);
+  return command;
 }
 
 function keyCondition({ index, partition, range }: Query): Expression {

@@ -29,6 +29,28 @@ export function all(...clauses: Expression[]): Expression {
   return join(clauses, ' AND ');
 }
 
+/**
+ * What a write requires: ``condition('gate.append', { hasRoom, isNew })``. Every clause must hold.
+ *
+ * The label travels with the request, so that a test can stall or fail that very write. The clauses'
+ * names let the simulation take one away, to show that it is needed.
+ */
+export function condition(label: string, clauses: Clauses): Condition {
+  return new Condition(label, clauses);
+}
+
+type Clauses = Record<string, Expression | Expression[]>;
+
+export class Condition extends Expression {
+  constructor(
+    readonly label: string,
+    readonly clauses: Clauses,
+  ) {
+    const { text, parts } = all(...Object.values(clauses).flat());
+    super(text, parts);
+  }
+}
+
 /** The clauses of an update, by verb. */
 export interface Changes {
   set?: Expression[];

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { failEach, gateWrite, matching, requestsOf, stallNext } from '../support/store-faults.ts';
 import {
   ask,
   atOnce,
@@ -11,7 +12,6 @@ import {
   totals,
 } from './lease-calls.ts';
 import { startServer, startTwoServers } from './start-servers.ts';
-import { failEach, gateWrite, matching, requestsOf, stallNext } from './store-faults.ts';
 
 describe('cleanup', () => {
   it('frees what has expired, ends its records, and leaves no ticket', async () => {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { isWrite } from '../support/shared-store.ts';
+import { gateWrite, matching } from '../support/store-faults.ts';
 import { granted, oneQueue, release } from './lease-calls.ts';
 import { startServer } from './start-servers.ts';
-import { gateWrite, matching } from './store-faults.ts';
 
 describe('the cost of a query with a free slot', () => {
   it.each([

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { failEach, gateWrite, recordWrite, stallNext } from '../support/store-faults.ts';
 import { dynamoError } from '../support/store-proxy.ts';
 import { ask, granted, totals } from './lease-calls.ts';
 import { patiently, startTwoServers } from './start-servers.ts';
-import { failEach, gateWrite, recordWrite, stallNext } from './store-faults.ts';
 
 describe('a request to a failing store', () => {
   it.each([

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { gateWrite, loseNextReply, matching, requestsOf } from '../support/store-faults.ts';
 import {
   ask,
   atOnce,
@@ -12,7 +13,6 @@ import {
   totals,
 } from './lease-calls.ts';
 import { startServer, startTwoServers } from './start-servers.ts';
-import { gateWrite, loseNextReply, matching, requestsOf } from './store-faults.ts';
 
 describe('faults that other semaphores have had', () => {
   it('loses no slot to waiters that disconnect: a grant and a cancellation cannot both win', async () => {

@@ -1,6 +1,15 @@
 import { describe, expect, it } from 'vitest';
 import { isWrite } from '../support/shared-store.ts';
 import {
+  failEach,
+  gateWrite,
+  loseNextReply,
+  matching,
+  recordWrite,
+  requestsOf,
+  stallNext,
+} from '../support/store-faults.ts';
+import {
   ask,
   atOnce,
   granted,
@@ -14,15 +23,6 @@ import {
   totals,
 } from './lease-calls.ts';
 import { patiently, startServer, startTwoServers } from './start-servers.ts';
-import {
-  failEach,
-  gateWrite,
-  loseNextReply,
-  matching,
-  recordWrite,
-  requestsOf,
-  stallNext,
-} from './store-faults.ts';
 
 describe('races in the protocol', () => {
   it("takes its entry out when the record shows that the job is another user's", async () => {
@@ -151,7 +151,7 @@ describe('races in the protocol', () => {
     const { ann, ann2, bob, proxy, clock } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann, { ttlSeconds: 100 });
     clock.advance(60_000);
-    const write = stallNext(proxy, /BETWEEN/);
+    const write = stallNext(proxy, 'gate.extend');
     const late = renew(ann, holder);
     await write.reached;
     clock.advance(30_000);
@@ -175,7 +175,7 @@ describe('races in the protocol', () => {
     const { ann2, bob, proxy, clock } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann2);
     clock.advance(29_000);
-    const renewal = stallNext(proxy, /BETWEEN/);
+    const renewal = stallNext(proxy, 'gate.extend');
     const renewing = renew(ann2, holder);
     await renewal.reached;
     clock.advance(3000);

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { mapLimited } from '../../shared/core/map-limited.ts';
 import { stillClock } from '../support/clocks.ts';
 import { everyPage } from '../support/every-page.ts';
+import { requestsOf } from '../support/store-faults.ts';
 import {
   ask,
   atOnce,
@@ -17,7 +18,6 @@ import {
   totals,
 } from './lease-calls.ts';
 import { startServer } from './start-servers.ts';
-import { requestsOf } from './store-faults.ts';
 
 /** The clock moves only when it is looked at, so that nothing expires however slow the machine is. */
 function start(config) {

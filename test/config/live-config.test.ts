@@ -13,8 +13,8 @@ import {
   totals,
 } from '../admission/lease-calls.ts';
 import { startServer } from '../admission/start-servers.ts';
-import { failEach, gateWrite, stallNext } from '../admission/store-faults.ts';
 import { startSluice } from '../support/sluice.ts';
+import { failEach, gateWrite, stallNext } from '../support/store-faults.ts';
 
 describe('the configuration', () => {
   it('is replaced only on the ETag that is in force, by one of several who try at once', async () => {

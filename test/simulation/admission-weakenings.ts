@@ -22,7 +22,7 @@ export const admissionWeakenings = {
     waive: { when: /#policyId/, test: /^#seq/ },
   },
   'a renewal needs its entry, and only raises the expiry': {
-    waive: { when: /BETWEEN/, test: /BETWEEN/ },
+    waive: { write: 'gate.extend', clause: 'onlyRaises' },
   },
   'a reclaim needs the entry not to have been renewed': {
     waive: { when: /^#entries\.#\d+ = :\d+($| AND #entries)/, test: /^#entries/ },

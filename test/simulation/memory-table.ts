@@ -1,4 +1,4 @@
-import { Placeholders, updateExpression } from '../../shared/platform/expression.ts';
+import { condition, Placeholders, updateExpression } from '../../shared/platform/expression.ts';
 import { tableSchema } from '../../shared/platform/table-schema.ts';
 import { compileCondition, compileUpdate } from './expression-parser.ts';
 
@@ -14,17 +14,19 @@ function cached(cache, text, compile) {
  * The table in memory, with synchronous methods. It evaluates the very expressions that are sent to
  * DynamoDB, and the contract suite holds it to the real one.
  *
- * `waive` is `{ when, test }`: in conditions that match `when`, tests that match `test` always pass.
+ * `waive` is `{ write, clause }`: the writes with that label (or labels) go without that clause.
  */
 export class MemoryTable {
   #partitions = new Map();
   #compile;
   #conditions;
+  #waive;
 
   constructor(waive = undefined) {
+    this.#waive = waive;
     this.#conditions = waive ? new Map() : conditions;
     this.#compile = (text) =>
-      compileCondition(text, (test) => Boolean(waive?.when.test(text) && waive.test.test(test)));
+      compileCondition(text, (test) => Boolean(waive?.when?.test(text) && waive.test.test(test)));
   }
 
   items() {
@@ -82,10 +84,18 @@ export class MemoryTable {
     return { items, next: items.length === limit ? keysOf(items.at(-1)) : undefined };
   }
 
-  #holds(when, key, request) {
+  #holds(given, key, request) {
+    const when = this.#weakened(given);
     return (
       !when || cached(this.#conditions, request.render(when), this.#compile)(this.get(key), request)
     );
+  }
+
+  #weakened(when) {
+    if (!when?.label || ![this.#waive?.write].flat().includes(when.label)) return when;
+    const { [this.#waive.clause]: waived, ...kept } = when.clauses;
+    if (!waived) throw new Error(`${when.label} has no clause ${this.#waive.clause}.`);
+    return Object.values(kept).flat().length > 0 ? condition(when.label, kept) : undefined;
   }
 
   #store(item) {

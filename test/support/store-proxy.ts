@@ -15,7 +15,8 @@ export async function startStoreProxy(target) {
     try {
       const body = await buffer(incoming);
       const action = incoming.headers['x-amz-target']?.split('.')[1] ?? incoming.method;
-      const seen = { action, path: incoming.url, text: body.toString() };
+      const label = incoming.headers['x-sluice-write'];
+      const seen = { action, label, path: incoming.url, text: body.toString() };
       proxy.requests?.push(seen);
       const reply = await proxy.intercept(seen, () => forward(incoming, body));
       if (reply) outgoing.writeHead(reply.status, reply.headers).end(reply.body);

@@ -1,4 +1,14 @@
-/** Stalls the next store request whose text matches, until `resume` is called. */
+/** A request is picked by the label of its condition, or by a function of it. */
+function matches(pattern, request) {
+  if (pattern instanceof RegExp) return pattern.test(`${request.action} ${request.text}`);
+  return typeof pattern === 'string' ? request.label === pattern : pattern(request);
+}
+
+/** Picks a read, or a write with no condition, by its action and the start of its partition key. */
+export const onPartition = (action, prefix) => (request) =>
+  request.action === action && request.text.includes(`{"S":"${prefix}`);
+
+/** Stalls the next store request that matches, until `resume` is called. */
 export function stallNext(proxy, pattern) {
   const signal = () => {
     let resolve;
@@ -13,8 +23,7 @@ export function stallNext(proxy, pattern) {
   const before = proxy.intercept;
   let isArmed = true;
   proxy.intercept = async (request, forward) => {
-    if (!isArmed || !pattern.test(`${request.action} ${request.text}`))
-      return before(request, forward);
+    if (!isArmed || !matches(pattern, request)) return before(request, forward);
     isArmed = false;
     reached.fire();
     await resumed;
@@ -33,7 +42,7 @@ export function stallNext(proxy, pattern) {
 export function failEach(proxy, pattern, fault = (_forward) => undefined) {
   const before = proxy.intercept;
   proxy.intercept = (request, forward) =>
-    pattern.test(`${request.action} ${request.text}`) ? fault(forward) : before(request, forward);
+    matches(pattern, request) ? fault(forward) : before(request, forward);
   return () => {
     proxy.intercept = before;
   };
@@ -58,4 +67,4 @@ export async function requestsOf(proxy, work) {
 }
 
 export const matching = (requests, pattern) =>
-  requests.filter(({ action, text }) => pattern.test(`${action} ${text}`));
+  requests.filter((request) => matches(pattern, request));
