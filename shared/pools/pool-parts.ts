@@ -1,11 +1,11 @@
 import type { ConfigSource } from '../config/config-source.ts';
 import type { PoolSettings } from '../config/pool-settings.ts';
 import type { Platform } from '../platform/platform.ts';
-import { EngineCap } from './engine-cap.ts';
-import { SlotStore } from './slot-store.ts';
-import { SlotWatch } from './slot-watch.ts';
-import { Turns } from './turns.ts';
-import { Upkeep } from './upkeep.ts';
+import { EngineCap } from './acquire/engine-cap.ts';
+import { Turns } from './acquire/polling-counters.ts';
+import { Upkeep } from './slots/slot-keeper.ts';
+import { SlotStore } from './slots/slot-store.ts';
+import { SlotWatch } from './slots/slot-watch.ts';
 
 /** What the pool services of one process share. */
 export interface PoolParts extends Platform {

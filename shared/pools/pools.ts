@@ -1,11 +1,11 @@
 import type { ConfigSource } from '../config/config-source.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Platform } from '../platform/platform.ts';
-import { type AcquireRequest, acquire } from './acquire.ts';
-import { Engines } from './engines.ts';
-import { type ListRequest, listEngines } from './listing.ts';
+import { type AcquireRequest, acquire } from './acquire/acquire.ts';
+import { Engines } from './engines/engines.ts';
+import { type ListRequest, listEngines } from './engines/listing.ts';
+import { Sessions } from './engines/sessions.ts';
 import { poolParts } from './pool-parts.ts';
-import { Sessions } from './sessions.ts';
 import { sweepPools } from './sweep.ts';
 
 /** Engine pools, as the handlers use them. A process makes one. */

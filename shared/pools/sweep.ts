@@ -1,10 +1,10 @@
 import type { PoolSettings } from '../config/pool-settings.ts';
 import { mapLimited } from '../core/map-limited.ts';
 import { settle } from '../core/settle.ts';
-import { anyChore, isDisposable } from './chores.ts';
-import { parentOf, shards } from './ids.ts';
 import type { PoolParts } from './pool-parts.ts';
-import type { Slot } from './slot.ts';
+import { anyChore, isDisposable } from './slots/rules/due-transitions.ts';
+import { parentOf, shards } from './slots/rules/ids.ts';
+import type { Slot } from './slots/rules/slot.ts';
 
 /** In each shard. All of a tenant's slots are in one, and it may have thousands. */
 const slotsAtOnce = 16;

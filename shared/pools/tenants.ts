@@ -1,7 +1,7 @@
 import { type Caller, hasRole, type Principal, roleGroups } from '../core/caller.ts';
 import { Problem } from '../core/problem.ts';
-import { parseEngineId, type TenantKind, tenantId } from './ids.ts';
 import type { ShareLevel, Wish } from './pool-schemas.ts';
+import { parseEngineId, type TenantKind, tenantId } from './slots/rules/ids.ts';
 
 /** Those who share an engine. */
 export interface Tenant {

@@ -1,10 +1,10 @@
-import { settle } from '../core/settle.ts';
-import type { Call } from './answers.ts';
-import { parentOf, parseEngineId } from './ids.ts';
-import type { Placement } from './placement.ts';
-import type { PoolParts } from './pool-parts.ts';
-import type { Slot, SlotName } from './slot.ts';
-import type { SlotStore } from './slot-store.ts';
+import { settle } from '../../core/settle.ts';
+import type { PoolParts } from '../pool-parts.ts';
+import { parentOf, parseEngineId } from '../slots/rules/ids.ts';
+import type { Slot, SlotName } from '../slots/rules/slot.ts';
+import type { SlotStore } from '../slots/slot-store.ts';
+import type { Call } from './rules/answers.ts';
+import type { Placement } from './rules/placement.ts';
 
 /** The records of the slots where a session may go, or may be already. It takes one round trip. */
 export async function readSlots(

@@ -1,12 +1,12 @@
-import { type Caller, hasRole, principalOf } from '../core/caller.ts';
-import { Problem } from '../core/problem.ts';
-import { anyChore } from './chores.ts';
-import { sessionKey, sessionTag } from './ids.ts';
-import type { PoolParts } from './pool-parts.ts';
-import type { Session } from './pool-schemas.ts';
-import { untilDecided } from './rounds.ts';
-import { type Engine, hasLapsed, later } from './slot.ts';
-import { assertMayReach } from './tenants.ts';
+import { type Caller, hasRole, principalOf } from '../../core/caller.ts';
+import { Problem } from '../../core/problem.ts';
+import type { PoolParts } from '../pool-parts.ts';
+import type { Session } from '../pool-schemas.ts';
+import { untilDecided } from '../slots/rounds.ts';
+import { anyChore } from '../slots/rules/due-transitions.ts';
+import { sessionKey, sessionTag } from '../slots/rules/ids.ts';
+import { type Engine, hasLapsed, later } from '../slots/rules/slot.ts';
+import { assertMayReach } from '../tenants.ts';
 
 interface SessionName {
   engineId: string;

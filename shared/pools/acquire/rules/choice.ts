@@ -1,5 +1,4 @@
-import { sessionKey } from './ids.ts';
-import type { Placement } from './placement.ts';
+import { sessionKey } from '../../slots/rules/ids.ts';
 import {
   type Engine,
   holdsLock,
@@ -7,7 +6,8 @@ import {
   type Slot,
   type SlotName,
   servingEngine,
-} from './slot.ts';
+} from '../../slots/rules/slot.ts';
+import type { Placement } from './placement.ts';
 
 /** What a session should do next. Each is only a proposal, until its conditional write succeeds. */
 export type Choice = Join | Launch | Wait;

@@ -1,9 +1,9 @@
-import type { PoolSettings } from '../config/pool-settings.ts';
-import { attributesOf, engineName } from './engine-view.ts';
+import type { PoolSettings } from '../../../config/pool-settings.ts';
+import { attributesOf, engineName } from '../../engines/rules/engine-view.ts';
+import type { Acquired } from '../../pool-schemas.ts';
+import type { Slot } from '../../slots/rules/slot.ts';
+import type { Found } from '../../slots/slot-keeper.ts';
 import type { Placement } from './placement.ts';
-import type { Acquired } from './pool-schemas.ts';
-import type { Slot } from './slot.ts';
-import type { Found } from './upkeep.ts';
 
 /** One call to acquire, resolved. */
 export interface Call {

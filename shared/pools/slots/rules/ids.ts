@@ -1,6 +1,6 @@
-import { maxPoolSize } from '../config/pool-settings.ts';
-import { digest } from '../core/digest.ts';
-import type { Key } from '../platform/table.ts';
+import { maxPoolSize } from '../../../config/pool-settings.ts';
+import { digest } from '../../../core/digest.ts';
+import type { Key } from '../../../platform/table.ts';
 
 /*
  * Ids nest: an engine's id begins with its slot's, that with its pool's, that with its tenant's, and

@@ -1,17 +1,24 @@
-import type { PoolSettings } from '../config/pool-settings.ts';
-import type { Caller } from '../core/caller.ts';
-import { Problem } from '../core/problem.ts';
-import { storableText } from '../jobs/storable-text.ts';
-import { anyChore, type ChoreFinder } from './chores.ts';
-import { isTokenOf, tokenDigest, withoutTokens } from './engine-token.ts';
-import { engineView } from './engine-view.ts';
-import { sessionKey } from './ids.ts';
-import type { PoolParts } from './pool-parts.ts';
-import type { Direction, EngineView, Registration } from './pool-schemas.ts';
-import { untilDecided } from './rounds.ts';
-import { type Engine, engineIn, later, launchEndsAt, liveSessions, type Slot } from './slot.ts';
-import { assertMayReach, noSuchEngine } from './tenants.ts';
-import type { Found } from './upkeep.ts';
+import type { PoolSettings } from '../../config/pool-settings.ts';
+import type { Caller } from '../../core/caller.ts';
+import { Problem } from '../../core/problem.ts';
+import { storableText } from '../../jobs/storable-text.ts';
+import type { PoolParts } from '../pool-parts.ts';
+import type { Direction, EngineView, Registration } from '../pool-schemas.ts';
+import { untilDecided } from '../slots/rounds.ts';
+import { anyChore, type ChoreFinder } from '../slots/rules/due-transitions.ts';
+import { sessionKey } from '../slots/rules/ids.ts';
+import {
+  type Engine,
+  engineIn,
+  later,
+  launchEndsAt,
+  liveSessions,
+  type Slot,
+} from '../slots/rules/slot.ts';
+import type { Found } from '../slots/slot-keeper.ts';
+import { assertMayReach, noSuchEngine } from '../tenants.ts';
+import { isTokenOf, tokenDigest, withoutTokens } from './rules/engine-token.ts';
+import { engineView } from './rules/engine-view.ts';
 
 /** An engine's id, and the token that shows that the caller speaks for it. */
 export interface Credentials {

@@ -1,7 +1,7 @@
-import { settle } from '../core/settle.ts';
-import { attribute, expr } from '../platform/expression.ts';
-import { pages, type StoredItem, type Table } from '../platform/table.ts';
-import { keyOf } from './ids.ts';
+import { settle } from '../../core/settle.ts';
+import { attribute, expr } from '../../platform/expression.ts';
+import { pages, type StoredItem, type Table } from '../../platform/table.ts';
+import { keyOf } from '../slots/rules/ids.ts';
 
 type TurnsItem = StoredItem & { next: number; usedAt: number } & Record<`@${string}`, number>;
 

@@ -1,5 +1,5 @@
-import type { Clock } from '../core/clock.ts';
-import type { Slot } from './slot.ts';
+import type { Clock } from '../../core/clock.ts';
+import type { Slot } from './rules/slot.ts';
 import type { SlotStore } from './slot-store.ts';
 
 interface Poll {

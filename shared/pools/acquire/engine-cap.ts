@@ -1,11 +1,11 @@
-import type { PoolSettings } from '../config/pool-settings.ts';
-import { settle } from '../core/settle.ts';
-import { expr } from '../platform/expression.ts';
-import { type Key, pages, type StoredItem, type Table } from '../platform/table.ts';
-import { keyOf, parentOf, tenantId } from './ids.ts';
-import { untilDecided } from './rounds.ts';
-import type { SlotStore } from './slot-store.ts';
-import type { Upkeep } from './upkeep.ts';
+import type { PoolSettings } from '../../config/pool-settings.ts';
+import { settle } from '../../core/settle.ts';
+import { expr } from '../../platform/expression.ts';
+import { type Key, pages, type StoredItem, type Table } from '../../platform/table.ts';
+import { untilDecided } from '../slots/rounds.ts';
+import { keyOf, parentOf, tenantId } from '../slots/rules/ids.ts';
+import type { Upkeep } from '../slots/slot-keeper.ts';
+import type { SlotStore } from '../slots/slot-store.ts';
 
 interface ClaimsItem extends StoredItem {
   /** DynamoDB drops a set that becomes empty. */

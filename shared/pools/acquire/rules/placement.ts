@@ -1,9 +1,9 @@
-import type { PoolSettings } from '../config/pool-settings.ts';
-import { Problem } from '../core/problem.ts';
-import { poolId, slotId, tenantId } from './ids.ts';
-import type { Wish } from './pool-schemas.ts';
-import type { SlotName } from './slot.ts';
-import type { Tenant } from './tenants.ts';
+import type { PoolSettings } from '../../../config/pool-settings.ts';
+import { Problem } from '../../../core/problem.ts';
+import type { Wish } from '../../pool-schemas.ts';
+import { poolId, slotId, tenantId } from '../../slots/rules/ids.ts';
+import type { SlotName } from '../../slots/rules/slot.ts';
+import type { Tenant } from '../../tenants.ts';
 
 /** Where a session may go: a pool, or one slot. */
 export interface Placement {

@@ -1,5 +1,5 @@
-import type { EngineView } from './pool-schemas.ts';
-import { type Engine, idleSince, liveSessions, type Slot } from './slot.ts';
+import type { EngineView } from '../../pool-schemas.ts';
+import { type Engine, idleSince, liveSessions, type Slot } from '../../slots/rules/slot.ts';
 
 /** An engine as callers see it. Fields are picked one by one, so that the token cannot slip in. */
 export function engineView(slot: Slot, engine: Engine, now: number): EngineView {

@@ -1,4 +1,4 @@
-import { Problem } from '../core/problem.ts';
+import { Problem } from '../../core/problem.ts';
 
 /** Enough for a caller that loses a race at every slot of the largest pool, twice. */
 const maxRounds = 80;

@@ -1,7 +1,7 @@
-import { all, attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
-import { pages, type StoredItem, type Table, withPrefix } from '../platform/table.ts';
-import { keyOf, parentOf } from './ids.ts';
-import type { Engine, Failure, Slot, SlotName } from './slot.ts';
+import { all, attribute, type Changes, type Expression, expr } from '../../platform/expression.ts';
+import { pages, type StoredItem, type Table, withPrefix } from '../../platform/table.ts';
+import { keyOf, parentOf } from './rules/ids.ts';
+import type { Engine, Failure, Slot, SlotName } from './rules/slot.ts';
 
 interface SlotItem extends StoredItem, Omit<Slot, 'id' | 'engines'> {
   engines: Record<string, Omit<Engine, 'id'>>;

@@ -1,15 +1,15 @@
-import { poolSettingsFor } from '../config/pool-settings.ts';
-import { type Caller, type Principal, principalOf } from '../core/caller.ts';
-import { digest } from '../core/digest.ts';
-import { settle } from '../core/settle.ts';
+import { poolSettingsFor } from '../../config/pool-settings.ts';
+import { type Caller, type Principal, principalOf } from '../../core/caller.ts';
+import { digest } from '../../core/digest.ts';
+import { settle } from '../../core/settle.ts';
+import type { PoolParts } from '../pool-parts.ts';
+import type { Acquired, Wish } from '../pool-schemas.ts';
+import { sessionKey } from '../slots/rules/ids.ts';
+import { later } from '../slots/rules/slot.ts';
+import { tenantFor } from '../tenants.ts';
 import { Acquisition } from './acquisition.ts';
-import { sessionKey } from './ids.ts';
-import { place } from './placement.ts';
-import type { PoolParts } from './pool-parts.ts';
-import type { Acquired, Wish } from './pool-schemas.ts';
 import { readSlots } from './read-slots.ts';
-import { later } from './slot.ts';
-import { tenantFor } from './tenants.ts';
+import { place } from './rules/placement.ts';
 
 export type AcquireRequest = Wish & Partial<Principal> & { waitSeconds: number };
 

@@ -1,6 +1,6 @@
-import { digest } from '../core/digest.ts';
-import type { Random } from '../core/random.ts';
-import type { Engine } from './slot.ts';
+import { digest } from '../../../core/digest.ts';
+import type { Random } from '../../../core/random.ts';
+import type { Engine } from '../../slots/rules/slot.ts';
 
 /** A token can be told by its form, so it can be struck from a text when only its digest is kept. */
 const anyToken = /engine-token-[\w-]{22}/g;

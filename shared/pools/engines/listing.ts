@@ -1,16 +1,16 @@
-import { type Caller, hasRole } from '../core/caller.ts';
-import { chunks } from '../core/chunks.ts';
-import { Problem } from '../core/problem.ts';
-import { ReplyPage } from '../core/reply-size.ts';
-import { settle } from '../core/settle.ts';
-import { expiry } from './chores.ts';
-import { engineView } from './engine-view.ts';
-import { parseEngineId, shards, tenantId } from './ids.ts';
-import type { PoolParts } from './pool-parts.ts';
-import type { EngineFilter, EngineView } from './pool-schemas.ts';
-import type { Slot } from './slot.ts';
-import type { SlotStore } from './slot-store.ts';
-import { tenantsOf } from './tenants.ts';
+import { type Caller, hasRole } from '../../core/caller.ts';
+import { chunks } from '../../core/chunks.ts';
+import { Problem } from '../../core/problem.ts';
+import { ReplyPage } from '../../core/reply-size.ts';
+import { settle } from '../../core/settle.ts';
+import type { PoolParts } from '../pool-parts.ts';
+import type { EngineFilter, EngineView } from '../pool-schemas.ts';
+import { expiry } from '../slots/rules/due-transitions.ts';
+import { parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
+import type { Slot } from '../slots/rules/slot.ts';
+import type { SlotStore } from '../slots/slot-store.ts';
+import { tenantsOf } from '../tenants.ts';
+import { engineView } from './rules/engine-view.ts';
 
 export type ListRequest = EngineFilter & { limit: number; cursor?: string };
 

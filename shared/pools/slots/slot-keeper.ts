@@ -1,13 +1,13 @@
-import type { PoolSettings } from '../config/pool-settings.ts';
-import { clockSkewMs } from '../core/clock.ts';
-import type { Platform } from '../platform/platform.ts';
-import { type Chore, type ChoreFinder, urgentChore } from './chores.ts';
-import { parseEngineId } from './ids.ts';
+import type { PoolSettings } from '../../config/pool-settings.ts';
+import { clockSkewMs } from '../../core/clock.ts';
+import type { Platform } from '../../platform/platform.ts';
+import { noSuchEngine } from '../tenants.ts';
 import { untilDecided } from './rounds.ts';
-import { type Engine, engineIn, hasLapsed, later, nextFailure, type Slot } from './slot.ts';
+import { type Chore, type ChoreFinder, urgentChore } from './rules/due-transitions.ts';
+import { parseEngineId } from './rules/ids.ts';
+import { type Engine, engineIn, hasLapsed, later, nextFailure, type Slot } from './rules/slot.ts';
 import type { Guard, SlotStore } from './slot-store.ts';
 import type { SlotWatch } from './slot-watch.ts';
-import { noSuchEngine } from './tenants.ts';
 
 export interface Found {
   slot: Slot;

@@ -1,4 +1,4 @@
-import type { PoolSettings } from '../config/pool-settings.ts';
+import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { type Engine, hasLapsed, idleSince, later, liveSessions, type Slot } from './slot.ts';
 
 /** What the passing of time has made due for an engine. */

@@ -1,14 +1,11 @@
-import { sleep } from '../core/clock.ts';
-import { Problem } from '../core/problem.ts';
-import { settle } from '../core/settle.ts';
-import { type Call, connectAnswer, launchAnswer, waitAnswer } from './answers.ts';
-import { choose, type Join, type Launch, type Wait } from './choice.ts';
-import { newToken } from './engine-token.ts';
-import { engineId, sessionKey } from './ids.ts';
-import type { PoolParts } from './pool-parts.ts';
-import type { Acquired } from './pool-schemas.ts';
-import { readSlots } from './read-slots.ts';
-import { untilDecided } from './rounds.ts';
+import { sleep } from '../../core/clock.ts';
+import { Problem } from '../../core/problem.ts';
+import { settle } from '../../core/settle.ts';
+import { newToken } from '../engines/rules/engine-token.ts';
+import type { PoolParts } from '../pool-parts.ts';
+import type { Acquired } from '../pool-schemas.ts';
+import { untilDecided } from '../slots/rounds.ts';
+import { engineId, sessionKey } from '../slots/rules/ids.ts';
 import {
   type Engine,
   engineIn,
@@ -17,8 +14,11 @@ import {
   launchEndsAt,
   liveSessions,
   type Slot,
-} from './slot.ts';
-import type { Found } from './upkeep.ts';
+} from '../slots/rules/slot.ts';
+import type { Found } from '../slots/slot-keeper.ts';
+import { readSlots } from './read-slots.ts';
+import { type Call, connectAnswer, launchAnswer, waitAnswer } from './rules/answers.ts';
+import { choose, type Join, type Launch, type Wait } from './rules/choice.ts';
 
 /** An answer, or a launch to be held for, or `undefined` if the slots must be read again. */
 type Outcome = Acquired | Found | undefined;
