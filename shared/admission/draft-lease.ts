@@ -2,8 +2,8 @@ import type { LeaseRequest } from '../api/lease-routes.ts';
 import { type Config, capacityOf, queueSettings } from '../config/config.ts';
 import type { Principal } from '../core/caller.ts';
 import { digest } from '../core/digest.ts';
-import { maskCredentials } from '../jobs/credentials.ts';
 import type { LeaseRecord } from '../jobs/job.ts';
+import { maskCredentials } from '../masking/mask-credentials.ts';
 import { costOf, memoryLimit, type Routing, routeQuery } from '../routing/route-query.ts';
 
 /** What a request would get, and why. */

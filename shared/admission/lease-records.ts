@@ -11,7 +11,7 @@ import {
 import { leaseAttribute } from '../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../jobs/job-store.ts';
 import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../jobs/lease-id.ts';
-import { storableText } from '../jobs/storable-text.ts';
+import { storableText } from '../masking/storable-text.ts';
 import { all, type Expression, expr } from '../platform/expression.ts';
 import type { Platform } from '../platform/platform.ts';
 import { entryKey, jobTagOf } from './entry-key.ts';

@@ -1,8 +1,8 @@
 import pMap from 'p-map';
 import { Problem } from '../core/problem.ts';
-import { Fingerprints } from '../jobs/credential-fingerprints.ts';
-import { maskCredentials } from '../jobs/credentials.ts';
 import type { Job } from '../jobs/job.ts';
+import { secretFinder } from '../masking/fingerprints.ts';
+import { maskCredentials } from '../masking/mask-credentials.ts';
 import type { Platform } from '../platform/platform.ts';
 import type { LogRecord } from '../profiles/formats/log-record.ts';
 import type { Profile } from '../profiles/formats/profile.ts';
@@ -17,14 +17,12 @@ export class BundlePieces {
   readonly missing: { name: string; reason: string }[] = [];
   readonly #log: Platform['log'];
   readonly #parts: PartStore;
-  readonly #jobId: string;
-  readonly #fingerprints: Fingerprints;
+  readonly #job: Job;
 
-  constructor({ log }: Platform, parts: PartStore, { jobId, fingerprints }: Job) {
+  constructor({ log }: Platform, parts: PartStore, job: Job) {
     this.#log = log;
     this.#parts = parts;
-    this.#jobId = jobId;
-    this.#fingerprints = new Fingerprints(jobId, fingerprints);
+    this.#job = job;
   }
 
   async profile(name: string, parts: PartEntry[]): Promise<Profile | undefined> {
@@ -54,7 +52,8 @@ export class BundlePieces {
 
   /** A piece may have been stored before another request showed a word of it to be a secret. */
   withoutLateSecrets<Piece>(piece: Piece): Piece {
-    return this.#fingerprints.isEmpty ? piece : maskCredentials(piece, this.#fingerprints).value;
+    if (!this.#job.fingerprints?.length) return piece;
+    return maskCredentials(piece, secretFinder(this.#job)).value;
   }
 
   miss(name: string, reason: string): undefined {
@@ -62,6 +61,6 @@ export class BundlePieces {
   }
 
   #warn(name: string, error: unknown): void {
-    this.#log.warn('bundle piece unreadable', { jobId: this.#jobId, name, error });
+    this.#log.warn('bundle piece unreadable', { jobId: this.#job.jobId, name, error });
   }
 }

@@ -6,8 +6,8 @@ import { type BundleSettings, type Redaction, redactions } from '../config/bundl
 import type { ConfigSource } from '../config/config-source.ts';
 import { type Caller, hasRole } from '../core/caller.ts';
 import { Problem } from '../core/problem.ts';
-import { maskCredentials } from '../jobs/credentials.ts';
 import { JobHistory } from '../jobs/job-history.ts';
+import { maskCredentials } from '../masking/mask-credentials.ts';
 import type { Platform } from '../platform/platform.ts';
 import { BundleBuilder, bundleKey } from './bundle-builder.ts';
 import { findSources, isSmall } from './bundle-sources.ts';

@@ -130,7 +130,7 @@ export class BundleWriter {
     const name = `log_attempt_${attempt.attempt}.json`;
     const lines = logLines(await this.#pieces.logRecords(name, logs));
     if (lines.length === 0) this.#pieces.miss(name, 'No logs are stored. It holds only the error.');
-    const message = attemptError(attempt) ?? 'No logs were sent.';
+    const message = attemptError(this.#order.job, attempt) ?? 'No logs were sent.';
     const written = lines.length > 0 ? lines : [{ message }];
     this.#redactor.redact(written, trustedInLogs);
     await this.#archive.add(name, [Buffer.from(written.map(toLine).join(''))]);

@@ -2,8 +2,6 @@ import { digest } from '../core/digest.ts';
 import { attribute, type Expression } from '../platform/expression.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Key, StoredItem } from '../platform/table.ts';
-import { Fingerprints } from './credential-fingerprints.ts';
-import { maskCredentials } from './credentials.ts';
 import {
   isOpen,
   type Job,
@@ -24,7 +22,10 @@ export interface JobItem extends StoredItem {
   externalId?: string;
   /** As JSON. */
   metadata?: string;
+  /** Of the secrets in its first SQL, its parts and its logs. */
   fingerprints?: string[];
+  /** Of those in any attempt's SQL. It is a set, so that a write can add to it without a read. */
+  sqlFingerprints?: Set<string>;
   /** Rises with each write. */
   version: number;
   byState?: string;
@@ -79,26 +80,16 @@ export function toJob(item: JobItem): Job {
     createdAt: item.createdAt,
     sql: item.sql,
     externalId: item.externalId,
-    fingerprints: item.fingerprints,
+    fingerprints: [...new Set([...(item.fingerprints ?? []), ...(item.sqlFingerprints ?? [])])],
     metadata: item.metadata === undefined ? undefined : JSON.parse(item.metadata),
     attempts: [...new Set(numbers.map(Number))]
       .sort((a, b) => a - b)
       .map((attempt) => ({
         attempt,
-        lease: withErrorMasked(item, item[`lease${attempt}`]),
-        run: withErrorMasked(item, item[`run${attempt}`]),
+        lease: item[`lease${attempt}`],
+        run: item[`run${attempt}`],
       })),
   };
-}
-
-/** A release writes its error without reading the job, so it may have stored one of its secrets. */
-function withErrorMasked<Kept extends LeaseRecord | RunRecord>(
-  { sk: jobId, fingerprints }: JobItem,
-  record: Kept | undefined,
-): Kept | undefined {
-  if (!fingerprints || !record?.ending?.error) return record;
-  const error = maskCredentials(record.ending.error, new Fingerprints(jobId, fingerprints)).value;
-  return { ...record, ending: { ...record.ending, error } };
 }
 
 /** Each listing is spread over this many partitions of its index, so that none of them is hot. */

@@ -1,10 +1,9 @@
-import { settle } from '../core/settle.ts';
-import { all, attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
+import { fingerprintsOf } from '../masking/fingerprints.ts';
+import { maskCredentials } from '../masking/mask-credentials.ts';
+import { attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
 import type { Platform } from '../platform/platform.ts';
 import type { Settings } from '../platform/settings.ts';
 import { pages, type Table } from '../platform/table.ts';
-import { Fingerprints, maxFingerprints } from './credential-fingerprints.ts';
-import { maskCredentials } from './credentials.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
 import {
   deleteAt,
@@ -15,14 +14,13 @@ import {
   jobFormat,
   jobKey,
   jobPartition,
-  leaseAttribute,
   listedAt,
   shardOf,
   toJob,
 } from './job-item.ts';
 
 /** Changes to a job's attempts, with the state that they are expected to leave the job in. */
-export interface JobChanges extends Pick<Changes, 'set' | 'remove'> {
+export interface JobChanges extends Pick<Changes, 'set' | 'remove' | 'add'> {
   /** A right guess saves a second write. Leave it out if the changes cannot end or open anything. */
   expect?: JobState;
 }
@@ -73,13 +71,14 @@ export class JobStore {
     changes: JobChanges,
   ): Promise<Job | undefined> {
     const { jobId, user, createdAt, queue } = header;
-    const fingerprints = new Fingerprints(jobId);
     const texts = {
       sql: header.sql,
       externalId: header.externalId,
       metadata: header.metadata && structuredClone(header.metadata),
     };
-    const { sql, externalId, metadata } = maskCredentials(texts, fingerprints).value;
+    const masked = maskCredentials(texts);
+    const { sql, externalId, metadata } = masked.value;
+    const fingerprints = fingerprintsOf(jobId, masked.secrets);
     const shard = shardOf(jobId);
     const firstValues = {
       format: jobFormat,
@@ -88,7 +87,7 @@ export class JobStore {
       sql: sql?.slice(0, maxSqlLength).toWellFormed(),
       externalId,
       metadata: metadata && JSON.stringify(metadata),
-      fingerprints: fingerprints.added.length > 0 ? fingerprints.added : undefined,
+      fingerprints: fingerprints.length > 0 ? fingerprints : undefined,
       deleteAt: deleteAt(header, this.#settings),
       listedAt: listedAt(createdAt, jobId),
       byTime: indexPartition('', shard),
@@ -103,23 +102,8 @@ export class JobStore {
       );
     const isNewOrOurs = expr`attribute_not_exists(#pk) OR #user = ${user}`;
     set.push(...(changes.set ?? []));
-    const job = await this.change(jobId, { ...changes, set }, isNewOrOurs);
-    if (job) await this.addFingerprints(job, fingerprints);
-    return job;
-  }
-
-  /** It writes only if a request has brought a secret that the job does not know. */
-  async addFingerprints({ jobId, fingerprints }: Job, { added }: Fingerprints): Promise<void> {
-    const unknown = added.filter((each) => !fingerprints?.includes(each));
-    if (unknown.length === 0) return;
-    await this.change(
-      jobId,
-      { set: [expr`#fingerprints = list_append(if_not_exists(#fingerprints, ${[]}), ${unknown})`] },
-      all(
-        expr`attribute_exists(#pk)`,
-        expr`(attribute_not_exists(#fingerprints) OR size(#fingerprints) < ${maxFingerprints})`,
-      ),
-    );
+    const add = fingerprints.length > 0 ? [expr`#sqlFingerprints ${new Set(fingerprints)}`] : [];
+    return this.change(jobId, { ...changes, set, add }, isNewOrOurs);
   }
 
   /** Changes a job. `undefined` means that the condition failed, as it must if there is no job. */
@@ -130,13 +114,13 @@ export class JobStore {
       {
         set: [...(changes.set ?? []), ...(filing?.set ?? [])],
         remove: [...(changes.remove ?? []), ...(filing?.remove ?? [])],
-        add: [expr`#version ${1}`],
+        add: [expr`#version ${1}`, ...(changes.add ?? [])],
       },
       when,
     );
     if (!item) return undefined;
     const job = toJob(item);
-    await settle([this.#refile(item, job), this.#maskStoredErrors(item, job)]);
+    await this.#refile(item, job);
     return job;
   }
 
@@ -145,20 +129,6 @@ export class JobStore {
     const state = indexedState(job);
     if (item.byState === statePartition(job.jobId, state)) return;
     await this.#table.update(item, fileUnder(job.jobId, state), expr`#version = ${item.version}`);
-  }
-
-  /** Writes over a secret in a lease's error, once the record shows it to be one. */
-  async #maskStoredErrors(item: JobItem, { attempts }: Job): Promise<void> {
-    for (const { attempt, lease } of attempts) {
-      const [stored, masked] = [item[`lease${attempt}`]?.ending?.error, lease?.ending?.error];
-      if (stored === masked) continue;
-      const error = expr`${leaseAttribute(attempt)}.#ending.#error`;
-      await this.#table.update(
-        item,
-        { set: [expr`${error} = ${masked}`] },
-        expr`${error} = ${stored}`,
-      );
-    }
   }
 }
 

@@ -1,4 +1,6 @@
 import type { AttemptView, JobSummary, JobView } from '../api/job-routes.ts';
+import { secretFinder } from '../masking/fingerprints.ts';
+import { maskCredentials } from '../masking/mask-credentials.ts';
 import {
   type Attempt,
   attemptState,
@@ -61,8 +63,12 @@ export function attemptTimes({ lease, run }: Attempt, now: number): AttemptTimes
   };
 }
 
-export function attemptError({ lease, run }: Attempt): string | undefined {
-  return lease?.ending?.error ?? run?.ending?.error;
+/** A release stores its error without reading the job, so it may hold one of the job's secrets. */
+export function attemptError(job: Job, { lease, run }: Attempt): string | undefined {
+  const error = lease?.ending?.error ?? run?.ending?.error;
+  return error && job.fingerprints?.length
+    ? maskCredentials(error, secretFinder(job)).value
+    : error;
 }
 
 function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
@@ -77,7 +83,7 @@ function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
     startedAt: isoIfAny(times.startedAt),
     endedAt: isoIfAny(times.endedAt),
     endCode: lease?.ending?.code ?? (!lease && isAbandoned ? 'abandoned' : undefined),
-    error: attemptError(attempt),
+    error: attemptError(job, attempt),
     leaseId: lease?.queue ? formatLeaseId(leaseRefOf(job, attempt.attempt, lease)) : undefined,
     queue: lease?.queue || undefined,
     capacity: lease?.capacity,

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { secretForms } from '../jobs/secret-forms.ts';
+import { secretForms } from '../masking/secret-forms.ts';
 import {
   attemptPath,
   endpoint,
@@ -122,7 +122,7 @@ describe('a secret that one request gives away', () => {
     ["a lease's SQL", { sql: planning.query }, {}],
     ['a part', {}, planning],
   ])(
-    "is in no reply, log, bundle or record after %s, if a release's error has it",
+    "is in no reply, log or bundle after %s, if a release's error has it",
     async (_, lease, part) => {
       const store = await startSharedStore();
       const sluice = await store.startServer();
@@ -137,21 +137,18 @@ describe('a secret that one request gives away', () => {
         await alice.get('/v1/jobs'),
         (await openBundle(alice, 'job', { redaction: 'credentials' })).all,
         sluice.logs,
-        (await store.items()).filter(({ sk }) => sk === 'job'),
       ];
       expect((await alice.get('/v1/jobs/job')).body.attempts[0].error).toBe('Refused ****');
       expect(JSON.stringify(seen)).not.toContain('horse');
     },
   );
 
-  it("leaves a release's stored error when a later log gives it away", async () => {
-    const store = await startSharedStore();
-    const alice = (await store.startServer()).as('alice');
+  it("is masked in a release's error when a later log gives it away", async () => {
+    const alice = (await startSluice()).as('alice');
     const { leaseId } = (await alice.post('/v1/leases', { jobId: 'job', cost: 1 })).body;
     await alice.post(`/v1/leases/${leaseId}/release`, { outcome: 'failed', error: `No ${secret}` });
     await log(alice, planning.query);
-    const { lease0 } = (await store.items()).find(({ sk }) => sk === 'job');
-    expect(lease0.ending.error).toBe('No ****');
+    expect((await alice.get('/v1/jobs/job')).body.attempts[0].error).toBe('No ****');
   });
 
   it("is known from a later attempt's SQL too, and behind a comment", async () => {

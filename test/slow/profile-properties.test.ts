@@ -10,4 +10,4 @@ vi.setConfig({ testTimeout: 120_000 });
 await import('../profiles/merge.test.ts');
 await import('../bundles/planted.test.ts');
 await import('../bundles/redactor.test.ts');
-await import('../jobs/credentials.test.ts');
+await import('../masking/credentials.test.ts');

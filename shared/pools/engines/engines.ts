@@ -1,7 +1,7 @@
 import type { PoolSettings } from '../../config/pool-settings.ts';
 import type { Caller } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
-import { storableText } from '../../jobs/storable-text.ts';
+import { storableText } from '../../masking/storable-text.ts';
 import type { PoolParts } from '../pool-parts.ts';
 import type { Direction, EngineView, Registration } from '../pool-schemas.ts';
 import { untilDecided } from '../slots/rounds.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Problem } from '../../core/problem.ts';
-import type { Span } from '../../jobs/patterns.ts';
+import type { Span } from '../../masking/patterns.ts';
 import { scanJson } from './json-scan.ts';
 
 /**

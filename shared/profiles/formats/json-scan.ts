@@ -1,5 +1,5 @@
 import { Problem } from '../../core/problem.ts';
-import type { Span } from '../../jobs/patterns.ts';
+import type { Span } from '../../masking/patterns.ts';
 import { maxDepth, maxValues } from '../limits.ts';
 
 /** Bytes by what they mean outside a string. */

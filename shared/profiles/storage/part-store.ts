@@ -8,9 +8,9 @@ import pMap from 'p-map';
 import type { Bucket } from '../../aws/bucket.ts';
 import { bucketPrefixes } from '../../aws/bucket-schema.ts';
 import { Problem } from '../../core/problem.ts';
-import type { Fingerprints } from '../../jobs/credential-fingerprints.ts';
-import { maskCredentials } from '../../jobs/credentials.ts';
 import type { AttemptId } from '../../jobs/job-runs.ts';
+import type { SecretFinder } from '../../masking/fingerprints.ts';
+import { maskCredentials } from '../../masking/mask-credentials.ts';
 import { parseExact, writeExact } from '../formats/exact-json.ts';
 import { objectOf, sumOf } from '../formats/fields.ts';
 import { mergeProfile } from '../formats/merge.ts';
@@ -42,18 +42,18 @@ export class PartStore {
     id: AttemptId,
     json: Buffer,
     read: (json: Buffer) => { value: Value; isAsSent: boolean },
-    fingerprints: Fingerprints,
-  ): Promise<{ value: Value; stored: StoredJson; digest: string }> {
+    findKnown: SecretFinder,
+  ): Promise<{ value: Value; stored: StoredJson; digest: string; secrets: string[] }> {
     // Most parts are stored as they came, so another thread packs them while this one reads.
     const packingAsSent = packWhole(json);
     const { value, isAsSent } = read(json);
-    const credentialsMasked = maskCredentials(value, fingerprints).count;
+    const { count: credentialsMasked, secrets } = maskCredentials(value, findKnown);
     const isUnchanged = isAsSent && credentialsMasked === 0;
     const { packed, bytes } = await (isUnchanged ? packingAsSent : packChunks(writeExact(value)));
     const digest = hash('sha256', packed, 'hex').slice(0, 32);
     const key = `${bucketPrefixes.parts}${id.jobId}.${id.attempt}.${digest}.json.gz`;
     await this.#bucket.put(key, packed, 'application/gzip');
-    return { value, stored: { key, bytes, credentialsMasked }, digest };
+    return { value, stored: { key, bytes, credentialsMasked }, digest, secrets };
   }
 
   /** The JSON as it was written, or `undefined` if the object is gone. */

@@ -3,9 +3,11 @@ import { bucketPrefixes } from '../../aws/bucket-schema.ts';
 import type { Caller } from '../../core/caller.ts';
 import { digest } from '../../core/digest.ts';
 import { Problem } from '../../core/problem.ts';
-import { Fingerprints } from '../../jobs/credential-fingerprints.ts';
+import type { Job } from '../../jobs/job.ts';
 import { type AttemptId, JobRuns, type Reporter } from '../../jobs/job-runs.ts';
 import { JobStore } from '../../jobs/job-store.ts';
+import { fingerprintsOf, secretFinder } from '../../masking/fingerprints.ts';
+import { expr } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
 import type { LogRecord } from '../formats/log-record.ts';
 import { isBase, type PartName, rankOf, type Sending } from '../formats/part.ts';
@@ -21,6 +23,9 @@ import { sentJson } from '../formats/sent-json.ts';
 import { maxPartBytes } from '../limits.ts';
 import { ManifestStore } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
+
+/** Parts and logs add none to a job that has this many. */
+const maxFingerprints = 100;
 
 interface PartOptions extends Sending {
   format?: ProfileFormat;
@@ -77,12 +82,12 @@ export class ProfileIntake {
     const reporter = await this.#runs.authorize(caller, id, body.user);
     const { records } = body;
     if (!records[0]) return { stored: 0, credentialsMasked: 0 };
-    const fingerprints = new Fingerprints(id.jobId, reporter.job?.fingerprints);
+    const findKnown = secretFinder(reporter.job ?? id);
     const json = Buffer.from(JSON.stringify(records));
     const read = () => ({ value: records, isAsSent: true });
-    const { stored, digest } = await this.#parts.put(id, json, read, fingerprints);
+    const { stored, digest, secrets } = await this.#parts.put(id, json, read, findKnown);
     const job = await this.#runs.open(reporter, {});
-    await this.#jobs.addFingerprints(job, fingerprints);
+    await this.#remember(job, secrets);
     const name = `${new Date(records[0].timestamp).toISOString()}#${digest}`;
     await this.#manifests.put(job, id.attempt, { kind: 'log', name, ...stored });
     return { stored: records.length, credentialsMasked: stored.credentialsMasked };
@@ -115,21 +120,33 @@ export class ProfileIntake {
   }
 
   async #store(reporter: Reporter, name: PartName, options: PartOptions, bytes: Uint8Array) {
-    const { jobId, attempt } = reporter;
+    const { attempt } = reporter;
     const now = this.#platform.clock.now();
-    const fingerprints = new Fingerprints(jobId, reporter.job?.fingerprints);
     const read = (json: Buffer) => readPart(name, options, json);
-    const put = await this.#parts.put(reporter, sentJson(bytes), read, fingerprints);
-    const { value: part, stored, digest } = put;
+    const put = await this.#parts.put(
+      reporter,
+      sentJson(bytes),
+      read,
+      secretFinder(reporter.job ?? reporter),
+    );
+    const { value: part, stored, digest, secrets } = put;
     const rank = rankOf(part, options, { at: now, digest });
     const report = isBase(name) ? reportOf(name, part, { final: options.final, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
-    await this.#jobs.addFingerprints(job, fingerprints);
+    await this.#remember(job, secrets);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
     const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
     await this.#runs.end(reporter, report);
     return { job, receipt: { current, credentialsMasked: stored.credentialsMasked } };
+  }
+
+  /** Lets the job know these secrets again, in its later parts and logs and in its bundles. */
+  async #remember({ jobId, fingerprints: known = [] }: Job, secrets: string[]): Promise<void> {
+    const unknown = fingerprintsOf(jobId, secrets).filter((each) => !known.includes(each));
+    if (unknown.length === 0 || known.length >= maxFingerprints) return;
+    const append = expr`#fingerprints = list_append(if_not_exists(#fingerprints, ${[]}), ${unknown})`;
+    await this.#jobs.change(jobId, { set: [append] }, expr`attribute_exists(#pk)`);
   }
 }
 

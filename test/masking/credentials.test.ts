@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { maskCredentials } from '../../shared/jobs/credentials.ts';
-import { storableText } from '../../shared/jobs/storable-text.ts';
+import { secretFinder } from '../../shared/masking/fingerprints.ts';
+import { maskCredentials } from '../../shared/masking/mask-credentials.ts';
+import { storableText } from '../../shared/masking/storable-text.ts';
 import { secretForms } from './secret-forms.ts';
 
 const mask = (value) => maskCredentials(value).value;
@@ -99,6 +100,11 @@ describe('masking credentials', () => {
       sql: "PASSWORD '****'",
       'of ****': 1,
     });
+  });
+
+  it('knows a secret by the fingerprint that format 1 stored', () => {
+    const known = secretFinder({ jobId: 'job', fingerprints: ['239024.16.f91a7c1e'] });
+    expect(maskCredentials('No xcorrect horse 42', known).value).toBe('No x****');
   });
 
   it('masks before it cuts, so that the cut cannot hide what marks a secret', () => {

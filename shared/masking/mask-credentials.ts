@@ -1,21 +1,21 @@
-import type { Fingerprints } from './credential-fingerprints.ts';
 import { isCredentialName, mentionsCredential } from './credential-names.ts';
 import { credentialSpans } from './credential-spans.ts';
+import type { SecretFinder } from './fingerprints.ts';
 
 /**
  * Masks the credentials in a text, or in every text of a JSON document, which it changes in place.
- * A credential that is recognised once is also masked wherever else it recurs in the document. With
- * the job's `fingerprints`, so are those of its earlier requests, and the new ones are added.
+ * A credential that is recognised once is also masked wherever else it recurs in the document. So are
+ * the secrets that `findKnown` finds. `secrets` are those that the job should know again.
  */
 export function maskCredentials<Value>(
   value: Value,
-  fingerprints?: Fingerprints,
-): { value: Value; count: number } {
-  const masker = new Masker(fingerprints);
+  findKnown?: SecretFinder,
+): { value: Value; count: number; secrets: string[] } {
+  const masker = new Masker(findKnown);
   const once = masker.mask(value);
   // The first pass may have met a recurrence before the place that gave it away.
   const masked = masker.knowsSecrets ? masker.mask(once) : once;
-  return { value: masked as Value, count: masker.count };
+  return { value: masked as Value, count: masker.count, secrets: masker.secretsOfJob };
 }
 
 /** The same for all: a stand-in that depended on the secret would let a reader test guesses. */
@@ -32,13 +32,14 @@ const maxDepth = 1500;
 
 class Masker {
   count = 0;
+  readonly secretsOfJob: string[] = [];
   readonly #secrets: string[] = [];
   readonly #plainKeys = new Set<string>();
-  readonly #fingerprints: Fingerprints | undefined;
+  readonly #findKnown: SecretFinder | undefined;
   #embeddings = 0;
 
-  constructor(fingerprints: Fingerprints | undefined) {
-    this.#fingerprints = fingerprints;
+  constructor(findKnown: SecretFinder | undefined) {
+    this.#findKnown = findKnown;
   }
 
   get knowsSecrets(): boolean {
@@ -135,7 +136,7 @@ class Masker {
 
   /** Longest first, since one may be part of another. */
   #secretsFor(text: string): string[] {
-    const earlier = this.#fingerprints?.secretsIn(text) ?? [];
+    const earlier = this.#findKnown?.(text) ?? [];
     if (earlier.length === 0) return this.#secrets;
     return [...earlier, ...this.#secrets].sort(longestFirst);
   }
@@ -152,7 +153,7 @@ class Masker {
     if (this.#secrets.length >= maxSecretsTracked || this.#secrets.includes(secret)) return;
     this.#secrets.push(secret);
     this.#secrets.sort(longestFirst);
-    if (reach === 'job') this.#fingerprints?.add(secret);
+    if (reach === 'job') this.secretsOfJob.push(secret);
   }
 }
 
