@@ -1,7 +1,9 @@
 import middy from '@middy/core';
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
 import type { Admission } from '../../shared/admission/admission.ts';
+import { type Config, documentSchema } from '../../shared/config/config.ts';
 import { unpackConfig } from '../../shared/config/packed-config.ts';
+import { parse } from '../../shared/core/parse.ts';
 
 type Event = CloudFormationCustomResourceEvent<{ Document?: string }>;
 
@@ -26,11 +28,16 @@ export const configureHandler = ({ stores: { log }, liveConfig }: Admission) =>
     .handler(async ({ RequestType, StackId, ResourceProperties: { Document } }) => {
       if (RequestType === 'Delete') return;
       await liveConfig.adopt({
-        config: Document === undefined ? undefined : unpackConfig(Buffer.from(Document, 'base64')),
+        config: Document === undefined ? undefined : configIn(Document),
         author: `stack ${StackId.split('/')[1]}`,
         managed: Document !== undefined,
       });
     });
+
+/** The document comes with the release that wrote it, so nothing in it is to be ignored. */
+function configIn(document: string): Config {
+  return parse(documentSchema, unpackConfig(Buffer.from(document, 'base64')));
+}
 
 async function answer(event: Event, outcome: { Status: string; Reason?: string }): Promise<void> {
   const { ResponseURL, StackId, RequestId, LogicalResourceId } = event;

@@ -2,6 +2,7 @@ import type { Admission } from '../../shared/admission/admission.ts';
 import { configRoutes } from '../../shared/api/config-routes.ts';
 import { configVersion, configVersions } from '../../shared/config/config-history.ts';
 import { ConfigStore, type ConfigVersion } from '../../shared/config/config-store.ts';
+import { wholeDocument } from '../../shared/config/stored-document.ts';
 import { Problem } from '../../shared/core/problem.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
 
@@ -9,8 +10,8 @@ export function configEndpoints({ stores, liveConfig }: Admission) {
   const store = new ConfigStore(stores.table);
   return [
     endpoint(configRoutes.getConfig, async () => {
-      const { config, version } = await stores.config.reload();
-      return { ...ok(config), headers: etag(version) };
+      const state = await stores.config.reload();
+      return { ...ok(wholeDocument(state)), headers: etag(state.version) };
     }),
     endpoint(configRoutes.putConfig, async ({ caller, query: { dryRun }, headers, body }) => {
       const basedOn = versionIn(headers['if-match'], dryRun);
@@ -32,7 +33,7 @@ export function configEndpoints({ stores, liveConfig }: Admission) {
     }),
     endpoint(configRoutes.getConfigVersion, async ({ params }) => {
       const found = await configVersion(store, params.version);
-      return ok({ ...summary(found), config: found.config });
+      return ok({ ...summary(found), config: wholeDocument(found) });
     }),
   ];
 }

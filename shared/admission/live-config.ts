@@ -1,6 +1,8 @@
 import type { Config } from '../config/config.ts';
 import { type Change, configChanges } from '../config/config-changes.ts';
 import type { ConfigState, Pause } from '../config/config-store.ts';
+import { storedJson } from '../config/packed-config.ts';
+import { wholeDocument } from '../config/stored-document.ts';
 import { digest } from '../core/digest.ts';
 import { Problem } from '../core/problem.ts';
 import { configWarnings } from '../routing/config-warnings.ts';
@@ -63,7 +65,7 @@ export class LiveConfig {
    */
   async adopt({ config, author, managed }: Adoption): Promise<string[]> {
     const state = await this.#stores.config.reload();
-    const adopted = config && digest(JSON.stringify(config), 22);
+    const adopted = config && digest(storedJson(config), 22);
     if (managed !== state.managed || adopted !== state.adopted) {
       return (await this.#replace({ config: config ?? state.config, author }, { managed, adopted }))
         .warnings;
@@ -104,7 +106,7 @@ export class LiveConfig {
         throw new Problem('stale-config', `${cause} Read it again, and redo your change.`);
       }
       const report = {
-        changes: configChanges(state.config, config),
+        changes: configChanges(wholeDocument(state), config),
         warnings: configWarnings(config),
       };
       const moving = movingQueues(state, config);

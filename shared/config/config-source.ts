@@ -1,4 +1,5 @@
 import type { Clock } from '../core/clock.ts';
+import type { Log } from '../core/telemetry.ts';
 import type { Platform } from '../platform/platform.ts';
 import { type ConfigState, ConfigStore } from './config-store.ts';
 
@@ -10,13 +11,15 @@ const refreshAfterMs = 2000;
 export class ConfigSource {
   readonly #store: ConfigStore;
   readonly #clock: Clock;
+  readonly #log: Log;
   #state: ConfigState | undefined;
   #readAt = Number.NEGATIVE_INFINITY;
   #refresh: Promise<ConfigState> | undefined;
 
-  constructor({ table, clock }: Platform) {
+  constructor({ table, clock, log }: Platform) {
     this.#store = new ConfigStore(table);
     this.#clock = clock;
+    this.#log = log;
   }
 
   /**
@@ -44,6 +47,10 @@ export class ConfigSource {
   async reload(): Promise<ConfigState> {
     const readAt = this.#clock.now();
     const state = await this.#store.read(this.#state);
+    if (state.later && state.version !== this.#state?.version) {
+      const { ignored } = state.later;
+      this.#log.warn('settings of a later release are ignored', { ignored });
+    }
     if (!this.#state || state.revision >= this.#state.revision) this.#state = state;
     this.#readAt = Math.max(this.#readAt, readAt);
     return this.#state;

@@ -1,17 +1,13 @@
 import { expr } from '../platform/expression.ts';
 import type { Key, StoredItem, Table } from '../platform/table.ts';
-import { type Config, configSchema } from './config.ts';
-import { packConfig, unpackConfig } from './packed-config.ts';
+import { configSchema } from './config.ts';
+import { packConfig } from './packed-config.ts';
+import { readDocument, type StoredDocument } from './stored-document.ts';
 
 /** The configuration in force, with what admins have done to it besides editing it. */
-export interface ConfigState {
+export interface ConfigState extends ConfigVersion {
   /** Rises with every change, a pause included. Gates follow this. */
   revision: number;
-  /** Rises only when the document changes. 0 stands for the defaults. */
-  version: number;
-  config: Config;
-  author: string;
-  savedAt: number;
   /** Whether the deployment owns the document, so that the API may not replace it. */
   managed: boolean;
   /** A digest of the document that a server was last started or deployed with. */
@@ -27,10 +23,17 @@ export interface Pause {
   until?: number;
 }
 
-export type ConfigVersion = Pick<ConfigState, 'version' | 'config' | 'author' | 'savedAt'>;
+export interface ConfigVersion extends StoredDocument {
+  /** Rises only when the document changes. 0 stands for the defaults. */
+  version: number;
+  author: string;
+  savedAt: number;
+  /** The bytes that `config` was read from. They are written back as they are, so nothing is lost. */
+  document?: Uint8Array;
+}
 
 /** The document is gzipped JSON: every server reads it every few seconds, and pays by the size. */
-type Stored<State> = StoredItem & Omit<State, 'config'> & { document: Uint8Array };
+type Stored<State> = StoredItem & Omit<State, keyof StoredDocument> & { document: Uint8Array };
 type CurrentItem = Stored<ConfigState> & { writeId: string };
 
 const currentKey: Key = { pk: 'config', sk: 'current' };
@@ -61,24 +64,23 @@ export class ConfigStore {
     const item = await this.#table.get<CurrentItem>(currentKey);
     if (known && known.revision === (item?.revision ?? 0)) return known;
     if (!item) return defaults();
-    return {
-      ...toVersion(item),
-      revision: item.revision,
-      managed: item.managed,
-      adopted: item.adopted,
-      pauses: item.pauses,
-    };
+    // What a later release has added to the item stays in the state, and so in its next revision.
+    const { pk, sk, format, writeId, ...state } = item;
+    return { ...state, ...readDocument(item.document) };
   }
 
   /** Replaces `previous` by `next`, or says that someone else got there first. */
   async replace(previous: ConfigState, next: ConfigState, writeId: string): Promise<boolean> {
     // The outgoing version is filed first, so the history has no gap and holds no losing write.
     if (next.version !== previous.version) {
-      const { version, config, author, savedAt } = previous;
-      await this.#table.put(toItem(versionKey(version), { version, config, author, savedAt }));
+      const { version, config, document, author, savedAt } = previous;
+      const outgoing = { version, config, document, author, savedAt };
+      await this.#table.put(toItem(versionKey(version), outgoing));
     }
     const isNextOrRepeat = expr`attribute_not_exists(#pk) OR #revision = ${previous.revision} OR #writeId = ${writeId}`;
-    return this.#table.put({ ...toItem(currentKey, next), writeId }, isNextOrRepeat);
+    const document = next.config === previous.config ? previous.document : undefined;
+    const item = { ...toItem(currentKey, { ...next, document }), writeId };
+    return this.#table.put(item, isNextOrRepeat);
   }
 
   /** Versions that have been replaced, from `newest` back. */
@@ -90,14 +92,11 @@ export class ConfigStore {
       descending: true,
       limit,
     });
-    return items.map(toVersion);
+    return items.map((item) => ({ ...item, ...readDocument(item.document) }));
   }
 }
 
-function toItem<State extends ConfigVersion>(key: Key, { config, ...rest }: State): Stored<State> {
-  return { ...key, format: 1, ...rest, document: packConfig(config) };
-}
-
-function toVersion({ version, author, savedAt, document }: Stored<ConfigVersion>): ConfigVersion {
-  return { version, author, savedAt, config: unpackConfig(document) };
+function toItem<State extends ConfigVersion>(key: Key, state: State): Stored<State> {
+  const { config, later, ...rest } = state;
+  return { ...key, format: 1, ...rest, document: state.document ?? packConfig(config) };
 }

@@ -41,6 +41,7 @@ export const problemStatus = {
   'engine-limit': 429,
   internal: 500,
   unavailable: 503,
+  'newer-format': 503,
 } as const;
 
 export type ProblemCode = keyof typeof problemStatus;
