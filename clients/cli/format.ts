@@ -5,7 +5,11 @@ export { duration, size, timeSince } from '../../shared/core/quantities.ts';
 
 type Cell = string | number | undefined;
 
-/** Lines of aligned columns, each given by its heading and how to get its cell from a row. */
+/**
+ * Lines of aligned columns. Each column is a heading, and a function that gives a row's cell.
+ *
+ * Widths count UTF-16 units, so wide characters shift a row: `string-width` takes 30 ms to import.
+ */
 export function table<Row>(rows: Row[], columns: Record<string, (row: Row) => Cell>): string[] {
   const cellsOf = (row: Row) => Object.values(columns).map((cell) => cellText(cell(row)));
   const headings = Object.keys(columns);

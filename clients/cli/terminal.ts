@@ -11,7 +11,7 @@ export function print(lines: string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line).trimEnd()}\n`).join(''));
 }
 
-/** Prints JSON or YAML. Both have control characters only in quotes, where an escape is the same. */
+/** Prints JSON or YAML. Their control characters are all in quotes, so escaping keeps the meaning. */
 export function printDocument(text: string): void {
   process.stdout.write(`${text.trimEnd().replace(/[^\P{Cc}\t\r\n]/gu, escaped)}\n`);
 }

@@ -25,15 +25,15 @@ export class Column {
     this.#values[index] = value;
   }
 
-  /** Keeps the values at these places, in this order. */
-  reorder(places: Uint32Array): void {
-    const values = new this.#Type(places.length);
-    for (let to = 0; to < places.length; to++) values[to] = this.at(places[to] as number);
+  /** Keeps the values at these indexes, in this order. */
+  reorder(indexes: Uint32Array): void {
+    const values = new this.#Type(indexes.length);
+    for (let to = 0; to < indexes.length; to++) values[to] = this.at(indexes[to] as number);
     this.#values = values;
   }
 }
 
-/** Of sorted values, the least that has this percentage of them at or below it. */
+/** The nearest-rank percentile of sorted values. */
 export function percentile(sorted: Float64Array, percent: number): number | undefined {
   return sorted[Math.max(Math.ceil((percent * sorted.length) / 100 - 1e-9) - 1, 0)];
 }

@@ -4,7 +4,8 @@ import type { QueryLog } from './log/query-log.ts';
 import type { GroupsByUser } from './replay/lease-drafter.ts';
 import { Replay } from './replay/replay.ts';
 import { assumptions, configNotes, logNotes } from './report/notes.ts';
-import { type Outcome, outcomeOf } from './report/outcome.ts';
+import { outcomeOf } from './report/outcome.ts';
+import type { Report } from './report/report.ts';
 
 export interface Candidate {
   name: string;
@@ -14,14 +15,6 @@ export interface Candidate {
 interface SimulateOptions {
   groups?: GroupsByUser;
   onProgress?: (candidate: string, queriesDone: number) => void;
-}
-
-/** What `--json` prints. */
-export interface Report {
-  format: 1;
-  log: { queries: number; users: number; from: string; to: string; notes: string[] };
-  assumptions: string[];
-  configs: (Outcome & { name: string; notes: string[] })[];
 }
 
 /** Replays a log under each configuration. */

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { nameSchema, textSchema, workloadClassSchema } from '../core/schemas.ts';
-
-export const weekdays = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
+import { weekdays } from '../core/time-zone.ts';
 
 /** A list that matches by any member. One value may be written without the brackets. */
 const anyOf = <Member extends z.ZodType>(member: Member) =>

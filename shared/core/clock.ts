@@ -1,4 +1,4 @@
-/** Time, as an argument, so that services can run in virtual time. */
+/** Time is passed in, so that services can run in virtual time. */
 export interface Clock {
   /** Milliseconds since the epoch. */
   now(): number;
@@ -18,5 +18,5 @@ export function sleep(clock: Clock, ms: number): Promise<void> {
   return new Promise((resolve) => clock.after(ms, resolve));
 }
 
-/** How far two servers' clocks may differ. Whatever has expired is reclaimed this much late. */
+/** How far two servers' clocks may differ. What has expired is reclaimed only after this margin. */
 export const clockSkewMs = 1000;

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 
-/** Like `settle` over a list, with only so many under way at once. */
+/** Maps a list, `concurrency` items at a time. Like `settle`, it fails only once all have ended. */
 export async function mapLimited<Item, Result>(
   items: Iterable<Item>,
   concurrency: number,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-/** Chance, as an argument, so that services can be replayed from a seed. */
+/** Randomness is passed in, so that services can be replayed from a seed. */
 export interface Random {
   /** Uniform from 0, inclusive, to 1. Not for secrets. */
   fraction(): number;

@@ -1,4 +1,4 @@
-/** Lambda's reply holds 6 MB, in which the body is a JSON string: up to twice its own size. */
+/** Lambda's reply holds 6 MB. The body goes in it as a JSON string, which may double its size. */
 export const maxReplyBytes = 2_500_000;
 
 export const jsonBytes = (value: object): number => Buffer.byteLength(JSON.stringify(value));

@@ -1,6 +1,6 @@
 /**
  * Lets concurrent callers share work, by key. One run goes at a time, and all who call meanwhile
- * share the next. So a caller always gets a run that began after it called, and so saw its writes.
+ * share the next. A caller's run therefore begins after its call, and sees its earlier writes.
  */
 export class SharedRuns<Result> {
   readonly #running = new Map<string, Promise<Result>>();

@@ -2,7 +2,8 @@ import { expect, it } from 'vitest';
 import { fillPage } from '../../clients/console/page/fill-page.ts';
 import { duration, percent, size } from '../../clients/console/page/format.ts';
 import { findJobs } from '../../clients/console/page/jobs/find-jobs.ts';
-import { roundCount, spread, ticks } from '../../clients/console/page/scale.ts';
+import { spread } from '../../clients/console/page/jobs/spread.ts';
+import { roundCount, roundDuration, ticks } from '../../shared/core/axis.ts';
 import { ask, oneQueue } from '../admission/lease-calls.ts';
 import { clientOf } from '../sdk/support.ts';
 import { atOnce } from '../support/repeat.ts';
@@ -16,10 +17,12 @@ it('rounds a figure into the next unit, never to 60 s or 1000 kB', () => {
 });
 
 it('picks round scales, and a sample that keeps both extremes', () => {
-  expect([0, 1, 7, 11, 5000].map(roundCount)).toEqual([1, 1, 10, 20, 5000]);
-  expect(ticks(42_000, 6)).toEqual([0, 10_000, 20_000, 30_000, 40_000]);
-  expect(ticks(0, 6)).toEqual([0]);
-  expect(ticks(2 ** 64, 6).length).toBeLessThanOrEqual(7);
+  expect([0.3, 1, 7, 11, 5000].map(roundCount)).toEqual([0.5, 1, 10, 20, 5000]);
+  const sixSteps = (spanMs) => ticks(spanMs, roundDuration(spanMs / 6));
+  expect(ticks(0.3, 0.1)).toHaveLength(4);
+  expect(sixSteps(42_000)).toEqual([0, 10_000, 20_000, 30_000, 40_000]);
+  expect(sixSteps(0)).toEqual([0]);
+  expect(sixSteps(2 ** 64).length).toBeLessThanOrEqual(7);
   expect(spread([...Array(5001).keys()], 3)).toEqual([0, 2500, 5000]);
 });
 

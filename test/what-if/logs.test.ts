@@ -70,3 +70,10 @@ it('cuts a page into its jobs wherever its chunks end', () => {
     expect(found).toEqual([...jobs, { jobs: [], nextCursor: 'c' }]);
   }
 });
+
+it.each([
+  ['2027-03-28 02:30:00', 'came never in Europe/Paris'],
+  ['2027-10-31 02:30:00', 'came twice in Europe/Paris'],
+])('refuses %s, when the clocks changed', async (time, cause) => {
+  await expect(read(`start,run_s\n${time},1`, { timeZone: 'Europe/Paris' })).rejects.toThrow(cause);
+});

@@ -1,6 +1,5 @@
+import { headline, type Report, remarksOf } from '../../what-if/report/report.ts';
 import { type Table, tablesOf } from '../../what-if/report/tables.ts';
-import { headline, remarksOf } from '../../what-if/report/wording.ts';
-import type { Report } from '../../what-if/simulate.ts';
 import { excerpt, table } from '../format.ts';
 
 export function terminalReport(report: Report, mostUsers = 10): string[] {

@@ -17,6 +17,10 @@ export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  sluice ${line}`).join('\n')}`;
 }
 
+export function choice(flags: string, description: string, ...choices: string[]): Option {
+  return new Option(flags, description).choices(choices);
+}
+
 export function dataDirOption(): Option {
   return new Option('--data-dir <folder>', "a local server's data folder").default(defaultDataDir);
 }

@@ -1,5 +1,13 @@
-import { type Command, Option } from 'commander';
-import { amount, examples, lazily, repeated, resultCommand, serverCommand } from './definitions.ts';
+import type { Command } from 'commander';
+import {
+  amount,
+  choice,
+  examples,
+  lazily,
+  repeated,
+  resultCommand,
+  serverCommand,
+} from './definitions.ts';
 
 const engines = () => import('../actions/engines.ts');
 
@@ -21,11 +29,13 @@ export function addEngineCommands(program: Command): void {
     .option('--attribute <key=value>', 'shown to sessions (repeatable)', repeated)
     .option('--no-wait', 'register at once, not when the endpoint accepts a connection')
     .addOption(
-      new Option('--drain-signal <signal>', 'sent to the command when it drains').choices([
+      choice(
+        '--drain-signal <signal>',
+        'sent to the command when it drains',
         'SIGHUP',
         'SIGUSR1',
         'SIGUSR2',
-      ]),
+      ),
     )
     .option('--grace <seconds>', 'the time between SIGTERM and SIGKILL', amount, 10)
     .addHelpText(

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { count, examples, lazily, resultCommand, serverCommand } from './definitions.ts';
+import { choice, count, examples, lazily, resultCommand, serverCommand } from './definitions.ts';
 
 const transfers = () => import('../actions/transfers.ts');
 const attempt = (byDefault: string) =>
@@ -22,16 +22,10 @@ export function addJobCommands(program: Command): void {
   resultCommand(profile, 'upload <job> <file>')
     .description('store a profile from Dremio, Presto or DuckDB: JSON, plain or gzip')
     .addOption(attempt('0'))
-    .addOption(
-      new Option('--part <part>', 'which part it is').choices(['full', 'planning', 'tail']),
-    )
+    .addOption(choice('--part <part>', 'which part it is', 'full', 'planning', 'tail'))
     .addOption(new Option('--executor <node>', "it is this executor's report").conflicts('part'))
     .addOption(
-      new Option('--format <engine>', 'default: told from its fields').choices([
-        'dremio',
-        'presto',
-        'duckdb',
-      ]),
+      choice('--format <engine>', 'default: told from its fields', 'dremio', 'presto', 'duckdb'),
     )
     .option('--sequence <n>', 'of two reports of a part, the higher counts', count)
     .option('--final', 'it counts before any report that is not final')
@@ -49,11 +43,13 @@ export function addJobCommands(program: Command): void {
     .description("save a job's support bundle")
     .option('-o, --output <path>', 'a file, or a folder (default: this folder)')
     .addOption(
-      new Option('--redaction <level>', 'what to hide (default: literals)').choices([
+      choice(
+        '--redaction <level>',
+        'what to hide (default: literals)',
         'credentials',
         'literals',
         'identifiers',
-      ]),
+      ),
     )
     .addHelpText('after', examples('bundle JOB', 'bundle JOB --redaction identifiers -o case.zip'))
     .action(lazily(transfers, 'saveBundle'));

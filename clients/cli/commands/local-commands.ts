@@ -1,6 +1,6 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { withServeOptions } from '../../../infra/local/serve-options.ts';
-import { dataDirOption, examples, lazily, repeated, resultCommand } from './definitions.ts';
+import { choice, dataDirOption, examples, lazily, repeated, resultCommand } from './definitions.ts';
 
 const identity = () => import('../actions/identity.ts');
 
@@ -14,7 +14,7 @@ export function addLocalCommands(program: Command): void {
     .command('token [user]')
     .description("sign a token for a local server; with no user, an admin's")
     .option('--group <name>', "one of the user's groups (repeatable)", repeated)
-    .addOption(new Option('--role <role>', "the user's role").choices(['user', 'service', 'admin']))
+    .addOption(choice('--role <role>', "the user's role", 'user', 'service', 'admin'))
     .addOption(dataDirOption())
     .addHelpText('after', examples('token ann --group bi', 'token gateway --role service'))
     .action(lazily(identity, 'printToken'));

@@ -1,8 +1,5 @@
-import { type Command, Option } from 'commander';
-import { count, examples, lazily, repeated } from './definitions.ts';
-
-const choice = (flags: string, description: string, ...choices: string[]) =>
-  new Option(flags, description).choices(choices);
+import type { Command } from 'commander';
+import { choice, count, examples, lazily, repeated } from './definitions.ts';
 
 export function addSimulateCommand(program: Command): void {
   program

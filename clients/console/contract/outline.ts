@@ -28,7 +28,7 @@ export interface ThreadOutline {
   startMs: number;
   endMs: number;
   busyMs: number;
-  /** Inside its operators, mostly for a source. The rest of its life it was blocked or asleep. */
+  /** Time waiting inside operators, mostly for I/O. When neither busy nor waiting, it was blocked. */
   waitMs: number;
   /** The most that any of its operators took in. */
   rows: number;

@@ -1,6 +1,6 @@
 /**
- * What the page signs in with. A link's key ends with its server, so every tab may share it. A
- * token outlives the server, so only its own tab keeps it.
+ * What the page signs in with. A link's key is useless once its server stops, so all tabs share
+ * it. A token stays valid for longer, so only the tab that it was pasted into keeps it.
  */
 
 const item = 'sluice';

@@ -9,7 +9,7 @@ export interface Live<Value> {
   refresh(): void;
 }
 
-/** However slow a load is, the server spends at most a fifth of its time on it. */
+/** A poll rests for four times as long as its last load took, so a slow server is polled less. */
 const restPerLoad = 4;
 const retryMs = 3000;
 

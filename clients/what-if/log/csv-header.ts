@@ -95,7 +95,7 @@ function columnsOf(cells: string[]): Header['columns'] {
       columns[field] ??= { index, heading: cells[index]?.trim() ?? '', unit };
     }
   }
-  // A duration may or may not count the wait. Three times leave no doubt.
+  // A duration may or may not include the wait, so prefer the three times when the file has them.
   if (columns.submitted && columns.start && columns.end) delete columns.duration;
   return columns;
 }

@@ -7,13 +7,13 @@ import type { QueryLog } from './query-log.ts';
 
 type Row = { line: number; cells: string[] };
 
-/** One of these first rows may settle how the file writes its dates and numbers. */
+/** So many rows are held back, since any of them may show how the file writes dates and numbers. */
 const rowsToStudy = 20_000;
 
-/** Reads a table with a header, which must lie in the opening of the text. */
+/** Reads a table, given as its opening, which must hold the header, and the rest. */
 export async function readCsv(
   opening: string,
-  text: AsyncIterable<string>,
+  rest: AsyncIterable<string>,
   log: QueryLog,
   options: CsvOptions,
 ): Promise<void> {
@@ -60,7 +60,8 @@ export async function readCsv(
       parser.destroy(error as Error);
     }
   });
-  await pipeline(skip(text, header.offset), parser).catch((error) => {
+  parser.write(opening.slice(header.offset));
+  await pipeline(rest, parser).catch((error) => {
     if (!(error instanceof CsvError)) throw error;
     throw lineError(
       nextLine,
@@ -69,14 +70,6 @@ export async function readCsv(
   });
   endStudy();
   for (const remark of reader.remarks()) log.remarks.add(remark);
-}
-
-async function* skip(text: AsyncIterable<string>, count: number): AsyncGenerator<string> {
-  let left = count;
-  for await (const chunk of text) {
-    if (chunk.length > left) yield chunk.slice(left);
-    left = Math.max(left - chunk.length, 0);
-  }
 }
 
 function lineBreaksIn(cells: string[]): number {

@@ -7,7 +7,7 @@ import { type DecimalMark, NumberReader } from './numbers.ts';
 import type { LoggedQuery } from './query-log.ts';
 import { type TimeOptions, TimeReader } from './times.ts';
 
-/** What settles a value that could be read in two ways. */
+/** Options that say how to read an ambiguous value. */
 export interface CsvOptions extends TimeOptions {
   decimal?: DecimalMark;
   durationUnit?: string;
@@ -34,7 +34,7 @@ export class RowReader {
     this.#times = new TimeReader(this.#numbers, options);
   }
 
-  /** Not so for a blank row, or for the header again, as where files were joined. */
+  /** False for a blank row, and for a repeat of the header, which joined files have. */
   isQuery(cells: string[]): boolean {
     const { submitted, start } = this.#header.columns;
     const { index = 0, heading = '' } = submitted ?? start ?? {};
@@ -43,7 +43,7 @@ export class RowReader {
     return keyOf(cell) !== keyOf(heading) && cells.some((other) => other.trim() !== '');
   }
 
-  /** Learns from a row how the file writes dates and numbers. Its faults are left to `read`. */
+  /** Learns from a row how the file writes dates and numbers. It never throws. */
   study(cells: string[]): void {
     for (const field of timeFields) this.#times.study(this.#text(cells, field) ?? '');
     for (const field of [...durationFields, 'cost' as const]) {

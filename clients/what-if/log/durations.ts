@@ -18,7 +18,7 @@ const maxDurationMs = 366 * 86_400_000;
 export function readDuration(text: string, unit: string | undefined, numbers: NumberReader) {
   const ms = text.includes(':') ? fromClock(text) : fromAmounts(text, unit, numbers);
   if (ms > maxDurationMs) throw new Error('is over a year. Check the unit of its column.');
-  // A unit's factor leaves dust in the last bits, which would part two events of one instant.
+  // Without rounding, floating-point error would give two simultaneous events different times.
   return Math.round(ms * 1000) / 1000;
 }
 

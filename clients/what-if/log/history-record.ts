@@ -26,30 +26,25 @@ const jobSchema = requestSchema.extend({
   attempts: z.array(requestSchema).optional(),
 });
 
-/** A job that shows its attempts is a query for each. One from a list is a single query. */
+/** A job with its attempts gives one query for each. A job from a list gives one in all. */
 export function fromHistory(input: unknown): (LoggedQuery | LeftOut)[] {
   const job = parse(jobSchema, input);
   return (job.attempts ?? [job]).map((request) => queryOf(job.user, request));
 }
 
 function queryOf(user: string, request: z.output<typeof requestSchema>): LoggedQuery | LeftOut {
-  const { state, runMs, queue, direct, cost, workloadClass, queryType, tag, label, engine } =
-    request;
+  const { createdAt, state, runMs, queue, direct, ...routedBy } = request;
+  const { cost } = routedBy;
   if (queue === undefined && state !== 'rejected')
     return { leftOut: 'that never asked for a slot' };
   if (queue === undefined && cost === undefined) {
     return { leftOut: 'that a rule rejected, with no cost to route them by' };
   }
   return {
-    arrivedAt: Date.parse(request.createdAt),
+    ...routedBy,
+    arrivedAt: Date.parse(createdAt),
     runMs: runMs || state === 'completed' || state === 'running' ? runMs : undefined,
     queue: cost === undefined || direct ? queue : undefined,
     user,
-    cost,
-    workloadClass,
-    queryType,
-    tag,
-    label,
-    engine,
   };
 }

@@ -7,8 +7,8 @@ const plainText = /[^"\\\n]*/y;
 const pageOpening = /^\{\s*"jobs"\s*:\s*$/;
 
 /**
- * Cuts a stream of JSON into its objects, without holding more than one. They may follow each other,
- * as lines do, or be the members of an array, or of the `jobs` of a page of history.
+ * Cuts a stream of JSON into objects, and holds only one at a time. The objects may simply follow
+ * each other, or be in an array, or be the `jobs` of a page of history.
  */
 export class JsonRecords {
   readonly #onRecord: (text: string, line: number) => void;

@@ -1,6 +1,6 @@
 export type DecimalMark = 'point' | 'comma';
 
-/** A number's digits, in threes or in the Indian way, with each mark. */
+/** Matches a number with this decimal mark, whose digits may be grouped: 1,234,567 or 12,34,567. */
 const written = (mark: string, separator: string) =>
   new RegExp(
     `^\\+?(?=[.,]?\\d)(\\d*|[1-9]\\d{0,2}(?:[${separator}'’\\s]\\d{2,3})*[${separator}'’\\s]\\d{3})` +
@@ -20,7 +20,7 @@ export class NumberReader {
     this.#isCommaSeparated = isCommaSeparated;
   }
 
-  /** Takes on the mark of a number that can be read in only one way, such as 1,5. */
+  /** Learns the file's decimal mark from a number that can be read in only one way, such as 1,5. */
   study(text: string): void {
     if (this.#mark) return;
     const number = text.replace(/\s*\p{L}+$/u, '');
@@ -34,7 +34,7 @@ export class NumberReader {
     const readings = { point: valueWith('point', text), comma: valueWith('comma', text) };
     const { point, comma } = readings;
     if (point === undefined && comma === undefined) throw new Error('is not a number from 0.');
-    // Where commas part the cells, 1.234 has a decimal point unless another number shows otherwise.
+    // Where commas separate the cells, 1.234 has a decimal point unless another number shows otherwise.
     const isPlain = point === comma || (this.#isCommaSeparated && !text.includes(','));
     const mark = this.#mark ?? (isPlain ? 'point' : undefined);
     if (!mark) {

@@ -13,7 +13,7 @@ export interface LoggedQuery extends Traits {
   cost?: number;
 }
 
-/** A record that is no query to replay, with the reason as it reads after a count. */
+/** A record that is not replayed. The reason completes a sentence such as "Left out: 3 …". */
 export interface LeftOut {
   leftOut: string;
 }
@@ -28,10 +28,10 @@ export class QueryLog {
   readonly runMs = new Column(Float64Array);
   /** NaN where the log has none. */
   readonly cost = new Column(Float64Array);
-  /** A place in `users`. */
+  /** An index into `users`. */
   readonly user = new Column(Uint32Array);
   readonly leftOut = new Map<string, number>();
-  /** What a reader has to say of how it read a file. */
+  /** Notes for the report on how the files were read. */
   readonly remarks = new Set<string>();
   /** The queries whose run time is unknown, and the median that they get in its place. */
   readonly guessed = { count: 0, runMs: 0 };
@@ -54,8 +54,8 @@ export class QueryLog {
     this.arrivedAt.set(index, record.arrivedAt);
     this.runMs.set(index, record.runMs ?? Number.NaN);
     this.cost.set(index, record.cost ?? Number.NaN);
-    this.user.set(index, this.#users.placeOf(user, user));
-    this.#trait.set(index, this.#traits.placeOf(JSON.stringify(traits), traits));
+    this.user.set(index, this.#users.indexOf(user, user));
+    this.#trait.set(index, this.#traits.indexOf(JSON.stringify(traits), traits));
   }
 
   close(): this {
@@ -95,18 +95,18 @@ export class QueryLog {
 /** Keeps each value once. */
 class Distinct<Value> {
   readonly values: Value[] = [];
-  readonly #places = new Map<string, number>();
+  readonly #indexes = new Map<string, number>();
   readonly #what: string;
 
   constructor(what: string) {
     this.#what = what;
   }
 
-  placeOf(key: string, value: Value): number {
-    const known = this.#places.get(key);
+  indexOf(key: string, value: Value): number {
+    const known = this.#indexes.get(key);
     if (known !== undefined) return known;
     if (this.values.length === maxDistinct) throw tooMany(maxDistinct, this.#what);
-    this.#places.set(key, this.values.length);
+    this.#indexes.set(key, this.values.length);
     return this.values.push(value) - 1;
   }
 }

@@ -23,11 +23,11 @@ export async function readLog(paths: string[], options: LogOptions = {}): Promis
     const file = path === '-' ? process.stdin : createReadStream(path);
     try {
       const text = decode(await unzipped(file), options, () => options.onProgress?.(log.size));
-      const { first, all } = await peek(text, openingLength);
+      const { first, rest, all } = await peek(text, openingLength);
       const opening = first.join('');
       if (opening.trim() === '') continue;
       if (/^\s*(\{|\[\s*[{\]])|^.*\n\{"/.test(opening)) await readJson(all, log);
-      else await readCsv(opening, all, log, options);
+      else await readCsv(opening, rest, log, options);
     } catch (error) {
       throw new Error(`${path}: ${causeOf(error)}`, { cause: error });
     } finally {
@@ -42,7 +42,7 @@ export async function readLog(paths: string[], options: LogOptions = {}): Promis
 async function unzipped(file: Readable): Promise<AsyncIterable<Buffer>> {
   const { first, all } = await peek<Buffer>(file, 2);
   const [a, b] = Buffer.concat(first);
-  // A fault on the way ends the last stream too, where the reader meets it.
+  // The callback can ignore errors, since they also reach whoever reads the unzipped stream.
   return a === 0x1f && b === 0x8b ? pipeline(Readable.from(all), createGunzip(), () => {}) : all;
 }
 
@@ -60,7 +60,7 @@ async function* decode(bytes: AsyncIterable<Buffer>, options: LogOptions, onChun
   yield decoder.decode();
 }
 
-/** The first chunks of a stream, to at least a length, and the whole stream again. */
+/** Reads a stream's first chunks, to a length of `least`. Go on with either `rest` or `all`. */
 async function peek<Chunk extends { length: number }>(source: AsyncIterable<Chunk>, least: number) {
   const iterator = source[Symbol.asyncIterator]();
   const first: Chunk[] = [];
@@ -70,11 +70,12 @@ async function peek<Chunk extends { length: number }>(source: AsyncIterable<Chun
     first.push(next.value);
     length += next.value.length;
   }
+  const rest = { [Symbol.asyncIterator]: () => iterator };
   async function* all(): AsyncGenerator<Chunk> {
     yield* first;
-    yield* { [Symbol.asyncIterator]: () => iterator };
+    yield* rest;
   }
-  return { first, all: all() };
+  return { first, rest, all: all() };
 }
 
 const causes: Record<string, string> = {

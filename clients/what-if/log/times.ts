@@ -1,6 +1,6 @@
+import { offsetAt } from '../../../shared/core/time-zone.ts';
 import { unitMs } from './durations.ts';
 import type { NumberReader } from './numbers.ts';
-import { TimeZone } from './time-zone.ts';
 
 export interface TimeOptions {
   dateOrder?: 'dmy' | 'mdy';
@@ -16,16 +16,17 @@ const yearFirst = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$/;
 const yearLast = /^(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<!-)\d\d)$/;
 const monthNamed =
   /^(?:[a-z]+,?\s+)??(?:(\d\d?)[-\s]([a-z]+)|([a-z]+)\.?\s(\d\d?)),?[-\s](\d{4}|\d\d)$/i;
+const dayMs = 86_400_000;
 const months = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
 
-/** From 2001 to 2096, a count since 1970 shows by its size what it counts. */
+/** A count since 1970 is a date from 2001 to 2096 in at most one of these units. */
 const epochUnitsMs = [1000, 1, 1e-3, 1e-6];
 const isRecent = (ms: number) => ms >= 1e12 && ms < 4e12;
 
 /** Reads the times of one file, which has one order of day and month throughout. */
 export class TimeReader {
   readonly #numbers: NumberReader;
-  readonly #zone?: TimeZone;
+  readonly #zone?: string;
   readonly #needsZone: boolean;
   #order?: 'dmy' | 'mdy';
   #hasZoned = false;
@@ -36,14 +37,16 @@ export class TimeReader {
   constructor(numbers: NumberReader, { dateOrder, timeZone, needsZone = false }: TimeOptions) {
     this.#numbers = numbers;
     this.#order = dateOrder;
-    this.#zone = timeZone === undefined ? undefined : new TimeZone(timeZone);
+    this.#zone = timeZone;
+    // A wrong name is the option's fault, so it must fail here and not at some row.
+    if (timeZone !== undefined) offsetAt(timeZone, 0);
     this.#needsZone = needsZone;
   }
 
-  /** Takes on the order of a date that can be read in only one way, such as 31/01/2027. */
+  /** Learns the file's order from a date that can be read in only one way, such as 31/01/2027. */
   study(text: string): void {
-    const [, first, mark, second] = /^(\d\d?)([-/.])(\d\d?)\2\d/.exec(text) ?? [];
-    if (Number(first) > 12 || mark === '.') this.#order ??= 'dmy';
+    const [, first, separator, second] = /^(\d\d?)([-/.])(\d\d?)\2\d/.exec(text) ?? [];
+    if (Number(first) > 12 || separator === '.') this.#order ??= 'dmy';
     else if (Number(second) > 12) this.#order ??= 'mdy';
   }
 
@@ -58,7 +61,7 @@ export class TimeReader {
     const wallMs = this.#dateMs(date) + 1000 * seconds + Number(`0.${fraction}e3`);
     const offsetMinutes = 60 * Number(parts.hours ?? 0) + Number(parts.minutes ?? 0);
     const isZoned = zone !== undefined || sign !== undefined || unit === 'utc';
-    if (!isZoned && this.#zone) return this.#zone.instantOf(wallMs);
+    if (!isZoned && this.#zone) return instantIn(this.#zone, wallMs);
     if (isZoned) this.#hasZoned = true;
     else this.#assumedUtc = true;
     if (this.#assumedUtc && (this.#hasZoned || this.#needsZone)) {
@@ -120,6 +123,15 @@ export class TimeReader {
     }
     return this.#order === 'dmy' ? [year, second, first] : [year, first, second];
   }
+}
+
+/** The instant at which a zone's clocks showed a time. `wallMs` is that time, as if it were UTC. */
+function instantIn(zone: string, wallMs: number): number {
+  const nearby = new Set([offsetAt(zone, wallMs - dayMs), offsetAt(zone, wallMs + dayMs)]);
+  const [offset, other] = [...nearby].filter((ms) => offsetAt(zone, wallMs - ms) === ms);
+  if (offset !== undefined && other === undefined) return wallMs - offset;
+  const cause = `came ${offset === undefined ? 'never' : 'twice'} in ${zone}`;
+  throw new Error(`${cause}, as the clocks changed. Export the times in UTC, or with offsets.`);
 }
 
 function notATime(): Error {

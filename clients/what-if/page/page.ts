@@ -1,7 +1,6 @@
 import { curvePercents, type SlotFigures } from '../report/outcome.ts';
+import { headline, type Report, remarksOf } from '../report/report.ts';
 import { type Row, rowsOf, type Table, tablesOf } from '../report/tables.ts';
-import { headline, remarksOf } from '../report/wording.ts';
-import type { Report } from '../simulate.ts';
 import { type ChartLine, chart } from './chart.ts';
 import { html, type Markup } from './markup.ts';
 import { style } from './style.ts';

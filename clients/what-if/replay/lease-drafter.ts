@@ -25,7 +25,7 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
     const logged = log.cost.at(index);
     const fallback = queue === undefined ? 0 : undefined;
     const cost = Number.isNaN(logged) ? fallback : logged;
-    // One literal with every field, since routing copies it, and that is slow if fields are added.
+    // One literal with every field: routing copies it, which is slow for an object built by spreading.
     const request = {
       user,
       groups,

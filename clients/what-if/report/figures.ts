@@ -26,11 +26,11 @@ export interface Figures {
 
 export type Waits = Record<'mean' | 'p50' | 'p95' | 'p99' | 'max', number>;
 
-/** The figures of the queries at these places in the log. */
+/** The figures of the queries at these indexes in the log. */
 export function figuresOf(
   replay: Replay,
-  places: Uint32Array,
-  waits = sortedWaits(replay, places),
+  indexes: Uint32Array,
+  waits = sortedWaits(replay, indexes),
 ): Figures {
   const ended = {
     released: 0,
@@ -41,14 +41,14 @@ export function figuresOf(
     stranded: 0,
   };
   let [waited, wouldWait, slotMs] = [0, 0, 0];
-  for (const index of places) {
+  for (const index of indexes) {
     ended[replay.fateOf(index)]++;
     waited += Number(replay.waitMs.at(index) > 0);
     wouldWait += replay.wouldWait.at(index);
     slotMs += replay.heldMs.at(index);
   }
   return {
-    queries: places.length,
+    queries: indexes.length,
     ran: ended.released + ended['runtime-exceeded'],
     waited,
     timedOut: ended['queue-timeout'],
@@ -62,11 +62,11 @@ export function figuresOf(
   };
 }
 
-/** One that timed out counts with the time that it waited, or timeouts would flatter the rest. */
-export function sortedWaits(replay: Replay, places: Uint32Array): Float64Array {
-  const waits = new Float64Array(places.length);
+/** Queries that timed out count too. Otherwise a short timeout would make the waits look short. */
+export function sortedWaits(replay: Replay, indexes: Uint32Array): Float64Array {
+  const waits = new Float64Array(indexes.length);
   let count = 0;
-  for (const index of places) {
+  for (const index of indexes) {
     const fate = replay.fateOf(index);
     if (fate === 'released' || fate === 'runtime-exceeded' || fate === 'queue-timeout') {
       waits[count++] = replay.waitMs.at(index);

@@ -1,6 +1,7 @@
 import type { Config } from '../../../shared/config/config.ts';
 import { count, duration } from '../../../shared/core/quantities.ts';
 import { configWarnings } from '../../../shared/routing/config-warnings.ts';
+import { listKeys } from '../../../shared/routing/match-rule.ts';
 import type { QueryLog } from '../log/query-log.ts';
 import type { GroupsByUser } from '../replay/lease-drafter.ts';
 import type { Figures } from './figures.ts';
@@ -11,7 +12,7 @@ export const assumptions = [
   'Arrivals do not change either: nobody retries, cancels, or waits for one query to send the next.',
 ];
 
-/** What the reader of a report must know of how its log was read, and of what that lacks. */
+/** Notes on how a log was read, and on what it lacks. */
 export function logNotes(log: QueryLog): string[] {
   const hasQueue = (index: number) => log.traitsOf(index).queue !== undefined;
   const pinned = log.count(hasQueue);
@@ -35,11 +36,11 @@ export function logNotes(log: QueryLog): string[] {
   ].filter((note) => note !== false);
 }
 
-const ruleKeys = ['workloadClass', 'queryType', 'tag', 'label', 'engine'] as const;
-
-/** What keeps a configuration from being tried in full, or from doing what its author meant. */
+/** A configuration's warnings, and its rules that this log cannot test. */
 export function configNotes(log: QueryLog, config: Config, total: Figures, groups?: GroupsByUser) {
-  const absent = ruleKeys.filter((key) => log.traits.every((traits) => !traits[key]));
+  const absent = listKeys.filter(
+    (key) => key !== 'user' && log.traits.every((traits) => !traits[key]),
+  );
   const hasGroups = Boolean(groups?.size) || log.traits.some((traits) => traits.groups);
   const blind = config.rules.flatMap(({ name, when }) => {
     const key = absent.find((other) => when[other]);

@@ -33,7 +33,7 @@ export interface UserFigures extends Figures {
   slotShare: number;
 }
 
-/** From 0 to 99.9, in even steps of the number of nines, so that the tail has room. */
+/** Percentiles from 0 to 99.9, spaced so that 0, 90, 99 and 99.9 are equally far apart. */
 export const curvePercents = Array.from({ length: 91 }, (_, step) => 100 - 10 ** (2 - step / 30));
 
 export function outcomeOf(log: QueryLog, config: Config, replay: Replay): Outcome {
@@ -42,11 +42,11 @@ export function outcomeOf(log: QueryLog, config: Config, replay: Replay): Outcom
   const waits = sortedWaits(replay, all);
   const total = figuresOf(replay, all, waits);
 
-  function slotFigures(name: string, limit: number, places: Uint32Array, peaks?: Peaks) {
-    if (places.length === 0 || !peaks) return [];
-    const figures = figuresOf(replay, places);
+  function slotFigures(name: string, limit: number, indexes: Uint32Array, peaks?: Peaks) {
+    if (indexes.length === 0 || !peaks) return [];
+    const figures = figuresOf(replay, indexes);
     const slotUse = limit * spanMs > 0 ? rounded(figures.slotMs / (limit * spanMs)) : null;
-    const timeline = timelineOf(log, replay, places);
+    const timeline = timelineOf(log, replay, indexes);
     return [{ name, limit, ...figures, slotUse, ...peaks, timeline }];
   }
 
@@ -61,8 +61,8 @@ export function outcomeOf(log: QueryLog, config: Config, replay: Replay): Outcom
   const capacities = Object.entries(config.capacities).flatMap(([name, { limit, shares }]) => {
     const members = Object.keys(shares);
     const numbers = new Set(members.map((queue) => replay.queues.indexOf(queue)));
-    const places = all.filter((index) => numbers.has(replay.queue.at(index)));
-    return slotFigures(name, limit, places, replay.gates.get(members[0] ?? '')?.peaks);
+    const indexes = all.filter((index) => numbers.has(replay.queue.at(index)));
+    return slotFigures(name, limit, indexes, replay.gates.get(members[0] ?? '')?.peaks);
   });
 
   const ofUser = grouped(all, log.users.length, (index) => log.user.at(index));
@@ -76,17 +76,17 @@ export function outcomeOf(log: QueryLog, config: Config, replay: Replay): Outcom
   return { spanMs: rounded(spanMs), total, waitCurveMs, queues, capacities, users };
 }
 
-/** Sorts places into numbered groups, by counting. One whose group is -1 is in none. */
-function grouped(places: Uint32Array, groups: number, groupOf: (index: number) => number) {
+/** Splits indexes into numbered groups, with a counting sort. Those of group -1 are left out. */
+function grouped(indexes: Uint32Array, groups: number, groupOf: (index: number) => number) {
   const ends = new Uint32Array(groups + 1);
   const raise = (at: number, by: number) => {
     ends[at] = (ends[at] ?? 0) + by;
     return ends[at];
   };
-  for (const index of places) raise(groupOf(index) + 1, 1);
+  for (const index of indexes) raise(groupOf(index) + 1, 1);
   for (let at = 1; at <= groups; at++) raise(at, ends[at - 1] ?? 0);
   const bounds = ends.slice();
-  const sorted = new Uint32Array(places.length);
-  for (const index of places) sorted[raise(groupOf(index) + 1, -1)] = index;
+  const sorted = new Uint32Array(indexes.length);
+  for (const index of indexes) sorted[raise(groupOf(index) + 1, -1)] = index;
   return (group: number) => sorted.subarray(bounds[group], bounds[group + 1]);
 }

@@ -1,7 +1,7 @@
 import { count } from '../../../shared/core/quantities.ts';
-import type { Report } from '../simulate.ts';
 import type { Figures } from './figures.ts';
 import type { Outcome, SlotFigures, UserFigures } from './outcome.ts';
+import type { Report } from './report.ts';
 import { percent, waitText } from './wording.ts';
 
 /** One subject, such as a queue, under one configuration. */
@@ -10,7 +10,7 @@ export interface Row<Shown = Figures> {
   /** Whether it is the first of its subject's rows, which follow each other. */
   isFirst: boolean;
   config: string;
-  /** The configuration's place in the report. */
+  /** The configuration's index in the report. */
   series: number;
   figures: Shown;
 }
@@ -60,7 +60,7 @@ export function tablesOf(report: Report, mostUsers: number): Table[] {
   ].filter(({ rows }) => rows.length > 0);
 }
 
-/** Each subject's rows, side by side, with the subjects in a given order or as they come. */
+/** A row for each subject under each configuration, grouped by subject. `order` lists which go first. */
 export function rowsOf<Shown extends { name: string }>(
   { configs }: Report,
   pick: (outcome: Outcome) => Shown[],

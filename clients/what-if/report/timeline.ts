@@ -14,12 +14,12 @@ export interface Timeline {
 
 const steps = 120;
 
-export function timelineOf(log: QueryLog, replay: Replay, places: Uint32Array): Timeline {
+export function timelineOf(log: QueryLog, replay: Replay, indexes: Uint32Array): Timeline {
   const from = log.arrivedAt.at(0);
   const stepMs = Math.max(replay.endedAt - from, 1) / steps;
   const [running, queued] = [new Occupancy(), new Occupancy()];
   const longestWaitMs = new Array<number>(steps).fill(0);
-  for (const index of places) {
+  for (const index of indexes) {
     const waitMs = replay.waitMs.at(index);
     const arrival = (log.arrivedAt.at(index) - from) / stepMs;
     const grant = replay.fateOf(index) === 'stranded' ? steps : arrival + waitMs / stepMs;
@@ -31,7 +31,7 @@ export function timelineOf(log: QueryLog, replay: Replay, places: Uint32Array): 
   return { stepMs, running: running.means(), queued: queued.means(), longestWaitMs };
 }
 
-/** How many intervals cover each step on average. It keeps differences, so a long one costs no more. */
+/** How many intervals cover each step, on average. Only their ends are recorded, so length is free. */
 class Occupancy {
   readonly #changes = new Float64Array(steps + 2);
 

@@ -44,7 +44,7 @@ export async function findJobs(
 
 const plain = (text = '') => text.toLowerCase().replace(/\s+/g, ' ');
 
-/** What is no time at all is passed on, for the API to refuse in its own words. */
+/** A text that is not a time is passed on as it is, so that the API says what is wrong. */
 const instant = (localTime: string) => new Date(localTime).toJSON() ?? localTime;
 
 function noSuchJob(error: unknown): undefined {

@@ -1,17 +1,18 @@
 import { useState } from 'preact/hooks';
+import { roundDuration, ticks } from '../../../../shared/core/axis.ts';
 import type { Outline, PhaseOutline, ThreadOutline } from '../../contract/outline.ts';
 import { compact, duration, percent, plural, size, twoDigits } from '../format.ts';
-import { spread, ticks } from '../scale.ts';
 import { useSlice } from '../ui/pager.tsx';
 import { Legend, Panel } from '../ui/panel.tsx';
 import { Empty, State } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
+import { spread } from './spread.ts';
 
 const phasesInPage = 30;
 const threadsInPage = 10;
 /** A phase with more threads shows a sample, from the busiest to the least busy. */
 const barsInPhase = 16;
-/** A thread lags if it is this many times busier than the median, for this share of the run. */
+/** A thread lags if it works `ratio` times as long as the median, and longer by `share` of the run. */
 const lagging = { ratio: 2, share: 0.05 };
 
 const legend = { busy: 'Working', bad: 'Skewed', other: 'Waiting for I/O', idle: 'Blocked' };
@@ -27,7 +28,10 @@ export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>)
       </Panel>
     );
   }
-  const marks = ticks(spanMs, 6).map((ms) => ({ ms, left: percent(ms, spanMs) }));
+  const gridLines = ticks(spanMs, roundDuration(spanMs / 6)).map((ms) => ({
+    ms,
+    left: percent(ms, spanMs),
+  }));
   return (
     <Panel
       title="Timeline"
@@ -41,7 +45,7 @@ export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>)
     >
       <div class="phase axis" aria-hidden="true">
         <div class="track">
-          {marks.map(({ ms, left }) => (
+          {gridLines.map(({ ms, left }) => (
             <small key={ms} style={{ left }}>
               {ms > 0 ? duration(ms) : 0}
             </small>
@@ -49,14 +53,14 @@ export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>)
         </div>
       </div>
       {rows.map((phase) => (
-        <Phase key={phase.phase} {...phase} spanMs={spanMs} marks={marks} />
+        <Phase key={phase.phase} {...phase} spanMs={spanMs} gridLines={gridLines} />
       ))}
     </Panel>
   );
 }
 
-function Phase(props: PhaseOutline & { spanMs: number; marks: { left: string }[] }) {
-  const { phase, threads, medianBusyMs, spanMs, marks } = props;
+function Phase(props: PhaseOutline & { spanMs: number; gridLines: { left: string }[] }) {
+  const { phase, threads, medianBusyMs, spanMs, gridLines } = props;
   const [isOpen, setOpen] = useState(false);
   const lags = ({ busyMs }: ThreadOutline) =>
     busyMs >= lagging.ratio * medianBusyMs && busyMs - medianBusyMs > lagging.share * spanMs;
@@ -75,7 +79,7 @@ function Phase(props: PhaseOutline & { spanMs: number; marks: { left: string }[]
           <small class="muted">{plural(threads.length, 'thread')}</small>
         </span>
         <span class={`track ${threads.length > 4 ? 'dense' : ''}`}>
-          {marks.map(({ left }) => (
+          {gridLines.map(({ left }) => (
             <i key={left} class="rule" style={{ left }} />
           ))}
           {spread(threads, barsInPhase).map((thread) => (

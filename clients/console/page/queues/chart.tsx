@@ -8,7 +8,7 @@ interface Frame {
   top: number;
 }
 
-interface Marks {
+interface Series {
   frame: Frame;
   points: { at: number; amount: number }[];
 }
@@ -27,7 +27,7 @@ export function Chart(props: {
   return (
     <section class="panel chart" aria-label={title}>
       <h2>{title}</h2>
-      <p>
+      <p class="clip">
         <b>{figure}</b> <span class="muted">{note}</span>
       </p>
       <small class="top-label">{format(frame.top)}</small>
@@ -40,9 +40,9 @@ export function Chart(props: {
   );
 }
 
-/** It breaks where nothing was seen for `gapMs`, as while the tab was hidden. */
-export function Line({ frame, points, gapMs }: Marks & { gapMs: number }) {
-  const stretches: Marks['points'][] = [];
+/** The line has a break wherever nothing was seen for `gapMs`, as while the tab was hidden. */
+export function Line({ frame, points, gapMs }: Series & { gapMs: number }) {
+  const stretches: Series['points'][] = [];
   for (const [index, point] of points.entries()) {
     if (point.at - (points[index - 1]?.at ?? 0) > gapMs) stretches.push([]);
     stretches.at(-1)?.push(point);
@@ -60,11 +60,11 @@ export function Line({ frame, points, gapMs }: Marks & { gapMs: number }) {
   );
 }
 
-export function Dots({ frame, points }: Marks) {
+export function Dots({ frame, points }: Series) {
   return <path class="dots" d={points.map((point) => `M${place(frame, point)}h0`).join('')} />;
 }
 
-function place({ from, to, top }: Frame, { at, amount }: Marks['points'][number]): string[] {
+function place({ from, to, top }: Frame, { at, amount }: Series['points'][number]): string[] {
   const shares = [Math.min((at - from) / (to - from), 1), 1 - amount / top];
   return shares.map((share) => (100 * share).toFixed(2));
 }

@@ -1,8 +1,8 @@
 import type { QueueStatus } from '../../../../shared/api/queue-routes.ts';
+import { roundCount, roundDuration } from '../../../../shared/core/axis.ts';
 import type { Viewer } from '../../contract/calls.ts';
 import { api } from '../api.ts';
 import { count, duration, plural } from '../format.ts';
-import { roundCount, roundDuration } from '../scale.ts';
 import { useLive } from '../use-live.ts';
 import { Chart, Dots, Line } from './chart.tsx';
 import { type QueuesNow, unwatchedEveryMs } from './use-queues.ts';
@@ -44,7 +44,7 @@ export function QueueCharts(props: {
         figure={count(queue.queued)}
         tone="warn"
         format={count}
-        {...series('queued', roundCount)}
+        {...series('queued', (most) => roundCount(most || 1))}
       />
       <Chart
         title="Longest wait"

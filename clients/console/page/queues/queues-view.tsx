@@ -69,10 +69,10 @@ function QueueLink({ queue, isCurrent }: { queue: QueueStatus; isCurrent: boolea
         {paused && <State state="paused" />}
       </span>
       <Meter parts={{ busy: running }} of={Math.max(limit, running)} />
-      <small class={queued > 0 ? 'warn' : 'muted'}>
+      <small class={`clip ${queued > 0 ? 'warn' : 'muted'}`}>
         {queued > 0 ? `${count(queued)} waiting · ${duration(oldestWaitMs)}` : 'Nobody waits'}
       </small>
-      <small class="muted">
+      <small class="clip muted">
         {count(running)} / {count(limit)}
       </small>
     </a>
