@@ -6,6 +6,13 @@ declare module 'dynalite' {
   export default function dynalite(options: { path?: string; createTableMs: number }): Server;
 }
 
+declare module 'dynalite/db/index.js' {
+  const db: {
+    checkConditional(request: object, item?: object): { body: { Item?: object } } | null;
+  };
+  export default db;
+}
+
 declare module '@20minutes/s3rver' {
   import type { RequestListener } from 'node:http';
   import type { Readable } from 'node:stream';

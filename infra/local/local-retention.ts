@@ -3,6 +3,7 @@ import { newestEntries } from '../../shared/jobs/job-index.ts';
 import { belongingsOf, jobKey, listedAt, retentionMs } from '../../shared/jobs/job-item.ts';
 import { JobStore } from '../../shared/jobs/job-store.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
+import { passOverNewer } from '../../shared/platform/stored-format.ts';
 import { pages } from '../../shared/platform/table.ts';
 import { expireObjects } from './local-bucket.ts';
 
@@ -24,17 +25,21 @@ export function localRetention(platform: Platform, dataDir: string) {
 
 async function expireJobs(platform: Platform, now: number): Promise<number> {
   const { table } = platform;
+  const onNewer = passOverNewer(platform.log);
   const store = new JobStore(platform);
   const createdBefore = Math.max(0, Math.floor(now - retentionMs(platform.settings)));
   const listing = { index: 'byTime', value: '', from: listedAt(0, '') } as const;
   let expired = 0;
   for (let before: string | undefined = listedAt(createdBefore, ''); before; ) {
     const { entries } = await newestEntries(table, { ...listing, before }, 100);
-    const jobs = await store.getMany(entries.map(({ sk }) => sk));
+    const jobs = await store.getMany(
+      entries.map(({ sk }) => sk),
+      onNewer,
+    );
     await pMap(
       [...jobs.values()].filter((job) => job.createdAt < createdBefore),
       async (job) => {
-        for await (const items of pages(table, { partition: belongingsOf(job) })) {
+        for await (const items of pages(table, { partition: belongingsOf(job), onNewer })) {
           for (const item of items) await table.delete(item);
         }
         await table.delete(jobKey(job.jobId));

@@ -10,10 +10,19 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import { ClassicLevel } from 'classic-level';
 import dynalite from 'dynalite';
+import dynaliteDb from 'dynalite/db/index.js';
 import type { Connection } from '../../shared/aws/client-options.ts';
 import { tableSchema } from '../../shared/platform/table-schema.ts';
 import { listenPrivately, type Stop } from './listen.ts';
 import { StartError } from './start-error.ts';
+
+// dynalite lacks `ReturnValuesOnConditionCheckFailure`, by which a write learns an item's format.
+const { checkConditional } = dynaliteDb;
+dynaliteDb.checkConditional = (request, item) => {
+  const failure = checkConditional(request, item);
+  if (failure) failure.body.Item = item;
+  return failure;
+};
 
 /** Starts dynalite on the data folder, where only this user's processes can reach it. */
 export async function startEmbeddedTable(

@@ -7,6 +7,7 @@ import {
   type Expression,
   expr,
 } from '../platform/expression.ts';
+import type { OnNewer } from '../platform/stored-format.ts';
 import type { Table } from '../platform/table.ts';
 import { groupsOf, queueGroup } from './entry-key.ts';
 import { type Entry, type Gate, positionOf } from './gate.ts';
@@ -54,8 +55,8 @@ export class GateStore {
   }
 
   /** The gates that exist. They are not shown to the watch, which is for gates with waiters. */
-  async readMany(names: string[]): Promise<Gate[]> {
-    return (await this.#table.getMany<GateItem>(names.map(gateKey))).map(toGate);
+  async readMany(names: string[], onNewer?: OnNewer): Promise<Gate[]> {
+    return (await this.#table.getMany<GateItem>(names.map(gateKey), onNewer)).map(toGate);
   }
 
   /** Adds a newcomer at the back, if there is room and it passes nobody. Its queue must not be shut. */

@@ -2,8 +2,10 @@ import { chunks } from '../core/chunks.ts';
 import { sleep } from '../core/clock.ts';
 import { mapLimited } from '../core/map-limited.ts';
 import { gateNameOf } from '../jobs/lease-id.ts';
+import { passOverNewer } from '../platform/stored-format.ts';
 import type { AdmissionStores } from './admission-stores.ts';
 import { type Gate, hasLapsed } from './gate.ts';
+import { gateKey } from './gate-item.ts';
 import type { GateKeeper } from './gate-keeper.ts';
 import { gatePolicies, type QueuePolicy } from './gate-policy.ts';
 import { byGate, type Recorded } from './lease-records.ts';
@@ -24,17 +26,18 @@ const recordsInBatch = 5000;
 /** Does for every gate what requests do for the gates that they touch, and records its totals. */
 export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
   const { config, gates, watch, metrics, clock } = stores;
-  const existing = await gates.readMany([...gatePolicies(await config.reload()).keys()]);
+  const passOver = passOverNewer(stores.log);
+  const existing = await gates.readMany([...gatePolicies(await config.reload()).keys()], passOver);
   const counts = { entriesReclaimed: 0, ticketsDropped: 0 };
-  await mapLimited(existing, atOnce, async (read) => {
+  async function sweepGate(read: Gate) {
     watch.show(read);
     const { gate, policy } = await keeper.governed(read.name);
     counts.entriesReclaimed += gate.entries.filter((entry) => hasLapsed(entry, clock.now())).length;
     const oldestArrivals = new Map<QueuePolicy, number>();
     for (const queue of policy.queues) {
-      const { dropped, oldestAt } = await sweepTickets(stores, gate, queue);
-      counts.ticketsDropped += dropped;
-      oldestArrivals.set(queue, oldestAt);
+      const swept = await sweepTickets(stores, gate, queue).catch(passOver);
+      counts.ticketsDropped += swept?.dropped ?? 0;
+      if (swept) oldestArrivals.set(queue, swept.oldestAt);
     }
     await keeper.reclaim(gate);
     await keeper.refill(gate.name);
@@ -46,7 +49,8 @@ export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
       const oldestWaitMs = Math.max(status.oldestWaitMs, clock.now() - oldestAt);
       metrics.record('OldestWait', status.paused ? 0 : oldestWaitMs, queue.name);
     }
-  });
+  }
+  await mapLimited(existing, atOnce, (read) => sweepGate(read).catch(passOver));
   return counts;
 }
 
@@ -115,15 +119,25 @@ async function placeless(stores: AdmissionStores, leases: Recorded[]): Promise<R
   return withoutEntry(stores, await withoutTicket(stores, await withoutEntry(stores, leases)));
 }
 
+/** A lease may have its place in an item of a newer format, so it is then taken to have one. */
 async function withoutEntry({ gates }: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
-  const read = await gates.readMany([...byGate(leases).keys()]);
+  const newer = new Set<string>();
+  const names = [...byGate(leases).keys()];
+  const read = await gates.readMany(names, ({ partition }) => newer.add(partition));
   const byName = new Map(read.map((gate) => [gate.name, gate]));
-  return leases.filter(({ ref, key }) => !byName.get(gateNameOf(ref))?.byKey.has(key));
+  return leases.filter(({ ref, key }) => {
+    const name = gateNameOf(ref);
+    return !newer.has(gateKey(name).pk) && !byName.get(name)?.byKey.has(key);
+  });
 }
 
 async function withoutTicket(stores: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
   const missing = await mapLimited(byGate(leases), atOnce, async ([name, inGate]) => {
-    const tickets = await stores.ticketsOf(name).getMany(inGate.map(ticketRef));
+    const tickets = await stores
+      .ticketsOf(name)
+      .getMany(inGate.map(ticketRef))
+      .catch(passOverNewer(stores.log));
+    if (!tickets) return [];
     const ticketed = new Set(tickets.map(({ key }) => key));
     return inGate.filter(({ key }) => !ticketed.has(key));
   });

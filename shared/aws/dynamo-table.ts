@@ -24,6 +24,7 @@ import {
   Placeholders,
   updateExpression,
 } from '../platform/expression.ts';
+import { andNotNewer, type OnNewer, refusalOf } from '../platform/stored-format.ts';
 import type { Key, Page, Query, Table } from '../platform/table.ts';
 import { tableSchema } from '../platform/table-schema.ts';
 import { type Connection, clientOptions, retryDelayMs, storeProblem } from './client-options.ts';
@@ -46,21 +47,21 @@ export class DynamoTable implements Table {
   async get<Item extends Key>(key: Key) {
     const input = { TableName: this.#name, Key: wireKey(key), ConsistentRead: true };
     const output = await this.#client.send(new GetItemCommand(input)).catch(refuse);
-    return output.Item && fromWire<Item>(output.Item);
+    return readable<Item>([output.Item])[0];
   }
 
-  async getMany<Item extends Key>(keys: Key[]) {
+  async getMany<Item extends Key>(keys: Key[], onNewer?: OnNewer) {
     const distinct = new Map(keys.map((key) => [`${key.pk}\n${key.sk}`, wireKey(key)]));
     const batches = chunks([...distinct.values()], maxKeysInBatch);
     const found = await settle(batches.map((batch) => this.#getBatch(batch)));
-    return found.flat().map((item) => fromWire<Item>(item));
+    return readable<Item>(found.flat(), onNewer);
   }
 
   async put<Item extends Key>(item: Item, when?: Expression) {
     const input = {
       TableName: this.#name,
       Item: toWire(item),
-      ...expressions({ ConditionExpression: when }),
+      ...guarded(when),
     };
     const command = labelled(new PutItemCommand(input), when);
     const output = await this.#client.send(command).catch(unlessConditionFailed);
@@ -72,10 +73,10 @@ export class DynamoTable implements Table {
       TableName: this.#name,
       Key: wireKey(key),
       ReturnValues: 'ALL_NEW',
-      ...expressions({ UpdateExpression: updateExpression(changes), ConditionExpression: when }),
+      ...guarded(when, changes),
     });
     const output = await this.#client.send(labelled(command, when)).catch(unlessConditionFailed);
-    return output?.Attributes && fromWire<Item>(output.Attributes);
+    return readable<Item>([output?.Attributes])[0];
   }
 
   async delete<Item extends Key>(key: Key, when?: Expression) {
@@ -83,10 +84,10 @@ export class DynamoTable implements Table {
       TableName: this.#name,
       Key: wireKey(key),
       ReturnValues: 'ALL_OLD',
-      ...expressions({ ConditionExpression: when }),
+      ...guarded(when),
     });
     const output = await this.#client.send(labelled(command, when)).catch(unlessConditionFailed);
-    return output?.Attributes && fromWire<Item>(output.Attributes);
+    return readable<Item>([output?.Attributes])[0];
   }
 
   async query<Item extends Key>(query: Query): Promise<Page<Item>> {
@@ -101,8 +102,8 @@ export class DynamoTable implements Table {
     });
     const { Items = [], LastEvaluatedKey } = await this.#client.send(command).catch(refuse);
     return {
-      items: Items.map((item) => fromWire<Item>(item)),
-      next: LastEvaluatedKey && fromWire<Record<string, string>>(LastEvaluatedKey),
+      items: readable<Item>(Items, query.onNewer),
+      next: LastEvaluatedKey && unmarshall(LastEvaluatedKey),
     };
   }
 
@@ -154,6 +155,15 @@ function keyCondition({ index, partition, range }: Query): Expression {
   return all(inPartition, expr`${sortKey} BETWEEN ${range.from} AND ${range.to}`);
 }
 
+/** What every write sends. A failed condition brings the item back, to show if its format was the cause. */
+function guarded(when: Expression | undefined, changes?: Changes) {
+  const UpdateExpression = changes && updateExpression(changes);
+  return {
+    ...expressions({ UpdateExpression, ConditionExpression: andNotNewer(when) }),
+    ReturnValuesOnConditionCheckFailure: 'ALL_OLD' as const,
+  };
+}
+
 /** DynamoDB refuses an empty map of placeholders, so each is left out unless it is used. */
 function expressions<Field extends string>(fields: Record<Field, Expression | undefined>) {
   const placeholders = new Placeholders();
@@ -172,10 +182,24 @@ function expressions<Field extends string>(fields: Record<Field, Expression | un
 
 const wireKey = ({ pk, sk }: Key): WireItem => ({ pk: { S: pk }, sk: { S: sk } });
 const toWire = (item: object): WireItem => marshall(item, { removeUndefinedValues: true });
-const fromWire = <Item>(item: WireItem) => unmarshall(item) as Item;
 
-function unlessConditionFailed(error: Error): undefined {
-  return error.name === 'ConditionalCheckFailedException' ? undefined : refuse(error);
+/** Every item that the table hands out passes through here. */
+function readable<Item extends Key>(found: (WireItem | undefined)[], onNewer?: OnNewer): Item[] {
+  return found.flatMap((wire) => {
+    if (!wire) return [];
+    const item = unmarshall(wire) as Item;
+    const refusal = refusalOf(item);
+    if (!refusal) return item;
+    if (!onNewer) throw refusal;
+    onNewer(refusal);
+    return [];
+  });
+}
+
+function unlessConditionFailed(error: Error & { Item?: WireItem }): undefined {
+  if (error.name !== 'ConditionalCheckFailedException') refuse(error);
+  const { pk, format } = error.Item ?? {};
+  if (pk && format) readable([{ pk, format }]);
 }
 
 function refuse(error: Error): never {

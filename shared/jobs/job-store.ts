@@ -3,6 +3,7 @@ import { maskCredentials } from '../masking/mask-credentials.ts';
 import { attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
 import type { Platform } from '../platform/platform.ts';
 import type { Settings } from '../platform/settings.ts';
+import { type OnNewer, passOverNewer } from '../platform/stored-format.ts';
 import { pages, type Table } from '../platform/table.ts';
 import type { Job, JobHeader, JobState } from './job.ts';
 import {
@@ -30,10 +31,12 @@ const maxSqlLength = 32_000;
 export class JobStore {
   readonly #table: Table;
   readonly #settings: Settings;
+  readonly #passOver: OnNewer;
 
-  constructor({ table, settings }: Platform) {
+  constructor({ table, settings, log }: Platform) {
     this.#table = table;
     this.#settings = settings;
+    this.#passOver = passOverNewer(log);
   }
 
   async get(jobId: string): Promise<Job | undefined> {
@@ -42,8 +45,8 @@ export class JobStore {
   }
 
   /** The jobs that exist, by id. */
-  async getMany(jobIds: string[]): Promise<Map<string, Job>> {
-    const items = await this.#table.getMany<JobItem>(jobIds.map(jobKey));
+  async getMany(jobIds: string[], onNewer?: OnNewer): Promise<Map<string, Job>> {
+    const items = await this.#table.getMany<JobItem>(jobIds.map(jobKey), onNewer);
     return new Map(items.map((item) => [item.sk, toJob(item)]));
   }
 
@@ -60,7 +63,7 @@ export class JobStore {
       const partition = indexPartition('open', shard);
       const query = { index: 'byState', partition, range, limit: 500 } as const;
       for await (const keys of pages(this.#table, query)) {
-        yield (await this.#table.getMany<JobItem>(keys)).map(toJob);
+        yield (await this.#table.getMany<JobItem>(keys, this.#passOver)).map(toJob);
       }
     }
   }

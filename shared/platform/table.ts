@@ -1,9 +1,11 @@
 import type { Changes, Expression } from './expression.ts';
+import type { OnNewer } from './stored-format.ts';
 import type { IndexName } from './table-schema.ts';
 
 /**
  * The one DynamoDB table, as the stores use it: consistent reads, and conditional writes to single
  * items. A failed condition is a value. A store that cannot be reached is an `unavailable` problem.
+ * Any read or write that meets an item of a newer format throws `NewerFormat`, and leaves it as it is.
  *
  * A write may be retried after it has landed, so it may land twice, or fail its condition against
  * its own first try. Callers must be right in both cases.
@@ -11,7 +13,7 @@ import type { IndexName } from './table-schema.ts';
 export interface Table {
   get<Item extends Key>(key: Key): Promise<Item | undefined>;
   /** The items that exist, in no order. */
-  getMany<Item extends Key>(keys: Key[]): Promise<Item[]>;
+  getMany<Item extends Key>(keys: Key[], onNewer?: OnNewer): Promise<Item[]>;
   /** Whether the condition held. */
   put<Item extends Key>(item: Item, when?: Expression): Promise<boolean>;
   /** The item after the update, or `undefined` if the condition failed. */
@@ -48,6 +50,7 @@ export interface Query {
   limit?: number;
   /** The `next` of the page before. */
   after?: Record<string, string>;
+  onNewer?: OnNewer;
 }
 
 export interface Page<Item> {

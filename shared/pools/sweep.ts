@@ -1,6 +1,7 @@
 import type { PoolSettings } from '../config/pool-settings.ts';
 import { mapLimited } from '../core/map-limited.ts';
 import { settle } from '../core/settle.ts';
+import { passOverNewer } from '../platform/stored-format.ts';
 import type { PoolParts } from './pool-parts.ts';
 import { anyChore, isDisposable } from './slots/rules/due-transitions.ts';
 import { parentOf, shards } from './slots/rules/ids.ts';
@@ -13,6 +14,7 @@ const slotsAtOnce = 16;
 export function sweepPools(parts: PoolParts): Promise<Record<string, number>> {
   const { store, upkeep, turns, cap, clock } = parts;
   const counts = { slots: 0, enginesEnded: 0, recordsDeleted: 0 };
+  const passOver = passOverNewer(parts.log);
   const liveEngines = new Set<string>();
   const livePools = new Set<string>();
   // A shard that fails must not keep the others from being swept, or leave them running.
@@ -30,13 +32,13 @@ export function sweepPools(parts: PoolParts): Promise<Record<string, number>> {
 
   return parts.withSettings(async (settings) => {
     await inEveryShard(async (shard) => {
-      for await (const page of store.under(shard)) {
+      for await (const page of store.under(shard, shard, passOver)) {
         await mapLimited(page, slotsAtOnce, (slot) => sweepSlot(slot, settings));
       }
     });
     await inEveryShard(async (shard) => {
-      const counters = await turns.sweep(shard, livePools, clock.now());
-      const claims = await cap.sweep(shard, liveEngines, settings);
+      const counters = await turns.sweep(shard, livePools, clock.now(), passOver);
+      const claims = await cap.sweep(shard, liveEngines, settings, passOver);
       counts.recordsDeleted += counters + claims;
     });
     return counts;

@@ -1,6 +1,7 @@
 import type { PoolSettings } from '../../config/pool-settings.ts';
 import { settle } from '../../core/settle.ts';
 import { expr } from '../../platform/expression.ts';
+import type { PassOver } from '../../platform/stored-format.ts';
 import { type Key, pages, type StoredItem, type Table } from '../../platform/table.ts';
 import { untilDecided } from '../slots/rounds.ts';
 import { keyOf, parentOf, tenantId } from '../slots/rules/ids.ts';
@@ -52,13 +53,18 @@ export class EngineCap {
   }
 
   /** Clears a shard's ended claims, and deletes the items left empty. It says how many those were. */
-  async sweep(shard: string, liveEngines: Set<string>, settings: PoolSettings): Promise<number> {
+  async sweep(
+    shard: string,
+    liveEngines: Set<string>,
+    settings: PoolSettings,
+    passOver: PassOver,
+  ): Promise<number> {
     let deleted = 0;
-    const query = { partition: keyOf('claims', shard).pk };
+    const query = { partition: keyOf('claims', shard).pk, onNewer: passOver };
     for await (const items of pages<ClaimsItem>(this.#table, query)) {
       for (const item of items) {
         const doubtful = [...(item.engines ?? [])].filter((id) => !liveEngines.has(id));
-        if ((await this.#clearEnded(item, doubtful, settings)) > 0) continue;
+        if ((await this.#clearEnded(item, doubtful, settings).catch(passOver)) !== 0) continue;
         if (await this.#table.delete(item, expr`attribute_not_exists(#engines)`)) deleted++;
       }
     }

@@ -1,5 +1,6 @@
 import { settle } from '../../core/settle.ts';
 import { attribute, expr } from '../../platform/expression.ts';
+import type { OnNewer } from '../../platform/stored-format.ts';
 import { pages, type StoredItem, type Table } from '../../platform/table.ts';
 import { keyOf } from '../slots/rules/ids.ts';
 
@@ -53,9 +54,14 @@ export class Turns {
   }
 
   /** Deletes a shard's counters whose pools have gone, and says how many. */
-  async sweep(shard: string, livePools: Set<string>, now: number): Promise<number> {
+  async sweep(
+    shard: string,
+    livePools: Set<string>,
+    now: number,
+    onNewer: OnNewer,
+  ): Promise<number> {
     let deleted = 0;
-    const query = { partition: keyOf('turns', shard).pk };
+    const query = { partition: keyOf('turns', shard).pk, onNewer };
     for await (const items of pages<TurnsItem>(this.#table, query)) {
       for (const item of items) {
         if (livePools.has(item.sk) || now < item.usedAt + keepUnusedMs) continue;

@@ -1,4 +1,5 @@
 import { all, attribute, type Changes, type Expression, expr } from '../../platform/expression.ts';
+import type { OnNewer } from '../../platform/stored-format.ts';
 import { pages, type StoredItem, type Table, withPrefix } from '../../platform/table.ts';
 import { keyOf, parentOf } from './rules/ids.ts';
 import type { Engine, Failure, Slot, SlotName } from './rules/slot.ts';
@@ -55,9 +56,9 @@ export class SlotStore {
   }
 
   /** Pages of the slots of a pool, a tenant or a shard, in the order of their ids. */
-  async *under(prefix: string, from = prefix): AsyncGenerator<Slot[], void> {
+  async *under(prefix: string, from = prefix, onNewer?: OnNewer): AsyncGenerator<Slot[], void> {
     const range = { ...withPrefix(prefix), from };
-    const query = { partition: keyOf('slots', prefix).pk, range, limit: slotsInPage };
+    const query = { partition: keyOf('slots', prefix).pk, range, limit: slotsInPage, onNewer };
     for await (const items of pages<SlotItem>(this.#table, query)) yield items.map(toSlot);
   }
 
