@@ -3,14 +3,22 @@
 declare module 'dynalite' {
   import type { Server } from 'node:http';
 
-  export default function dynalite(options: { path?: string; createTableMs: number }): Server;
+  export default function dynalite(): Server;
 }
 
 declare module 'dynalite/db/index.js' {
-  const db: {
+  import type { Readable } from 'node:stream';
+
+  export interface Database {
+    values(range: object): AsyncIterable<unknown>;
+    createValueStream(range: object): Readable;
+  }
+
+  const stores: {
+    create(options: { createTableMs: number }): { db: Database };
     checkConditional(request: object, item?: object): { body: { Item?: object } } | null;
   };
-  export default db;
+  export default stores;
 }
 
 declare module '@20minutes/s3rver' {

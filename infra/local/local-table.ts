@@ -1,75 +1,36 @@
-/// <reference path="./embedded-stores.d.ts" />
-import type { Server, ServerResponse } from 'node:http';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import {
   CreateTableCommand,
   DescribeTableCommand,
   type DynamoDBClient,
   type KeySchemaElement,
+  type TableDescription,
 } from '@aws-sdk/client-dynamodb';
-import { ClassicLevel } from 'classic-level';
-import dynalite from 'dynalite';
-import dynaliteDb from 'dynalite/db/index.js';
 import type { Connection } from '../../shared/aws/client-options.ts';
 import { tableSchema } from '../../shared/platform/table-schema.ts';
+import { dynaliteServer } from './dynalite-server.ts';
 import { listenPrivately, type Stop } from './listen.ts';
 import { StartError } from './start-error.ts';
-
-// dynalite lacks `ReturnValuesOnConditionCheckFailure`, by which a write learns an item's format.
-const { checkConditional } = dynaliteDb;
-dynaliteDb.checkConditional = (request, item) => {
-  const failure = checkConditional(request, item);
-  if (failure) failure.body.Item = item;
-  return failure;
-};
+import { type Level, TableFiles } from './table-files.ts';
 
 /** Starts dynalite on the data folder, where only this user's processes can reach it. */
 export async function startEmbeddedTable(
   dataDir: string,
 ): Promise<{ connection: Connection; stop: Stop }> {
-  const path = join(dataDir, 'dynamodb');
-  await prepareFolder(path, dataDir);
-  const { socketPath, stop } = await listenPrivately(dynaliteServer(path));
-  return { connection: { endpoint: 'http://127.0.0.1', socketPath }, stop };
-}
-
-/** dynalite, in memory if it has no path. It closes its database only once no request is using it. */
-export function dynaliteServer(path?: string): Server {
-  const server = dynalite({ path, createTableMs: 0 });
-  const unanswered = new Set<ServerResponse>();
-  server.on('request', (_request, response: ServerResponse) => {
-    unanswered.add(response);
-    response.once('finish', () => unanswered.delete(response));
-  });
-  // A request whose client has gone runs on, and would crash the process if the database closed.
-  const isRunning = ({ req, writableEnded }: ServerResponse) => req.readableEnded && !writableEnded;
-  const close = server.close.bind(server);
-  server.close = (callback) => {
-    if ([...unanswered].some(isRunning)) setTimeout(() => server.close(callback), 10);
-    else close(callback);
-    return server;
+  const files = await TableFiles.open(dataDir);
+  await files.write(dropUnfinishedTables);
+  const { socketPath, stop } = await listenPrivately(dynaliteServer(files));
+  return {
+    connection: { endpoint: 'http://127.0.0.1', socketPath },
+    stop: () => stop().finally(() => files.close()),
   };
-  return server;
 }
 
-/**
- * Opens dynalite's database once before it does. LevelDB's lock dies with its process, so it tells
- * a live server from a killed one, whereas dynalite would only crash at its first request.
- */
-async function prepareFolder(path: string, dataDir: string): Promise<void> {
-  const database = new ClassicLevel<string, { TableStatus: string }>(path, {
-    valueEncoding: 'json',
-  });
-  await database.open().catch((error: Error & { cause?: { code?: string } }) => {
-    if (error.cause?.code !== 'LEVEL_LOCKED') throw error;
-    throw new StartError(`Another server uses ${dataDir}. Stop it, or pick another --data-dir.`);
-  });
-  // Killed while it created a table, dynalite leaves that table, still empty, unusable for ever.
-  for await (const [key, table] of database.iterator({ gt: 'table~', lt: 'table\x7f' })) {
-    if (table.TableStatus === 'CREATING') await database.del(key);
+/** Killed while it created a table, dynalite leaves that table, still empty, unusable for ever. */
+async function dropUnfinishedTables(level: Level): Promise<void> {
+  for await (const [key, table] of level.iterator({ gt: 'table~', lt: 'table\x7f' })) {
+    if ((table as TableDescription).TableStatus === 'CREATING') await level.del(key);
   }
-  await database.close();
 }
 
 /** Creates the table unless it is there, and waits until it can be used. */

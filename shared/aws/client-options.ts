@@ -48,13 +48,17 @@ export function retryDelayMs(attempt: number): number {
   return Math.random() * Math.min(25 * 2 ** attempt, 500);
 }
 
+/** HTTP's "Insufficient Storage", which only the embedded stores send. */
+export const diskFailureStatus = 507;
+
 /** An SDK error as the caller should see it: `unavailable` if trying again may help. */
 export function storeProblem(error: Error & { $metadata?: { httpStatusCode?: number } }): Error {
   const status = error.$metadata?.httpStatusCode;
   const isThrottled = /Throttl|ThroughputExceeded|LimitExceeded|SlowDown/.test(error.name);
   const isOurFault = status !== undefined && status >= 400 && status < 500 && status !== 429;
   if (isOurFault && !isThrottled) return error;
-  const cause = isThrottled ? 'is throttling requests' : 'did not answer';
+  let cause = isThrottled ? 'is throttling requests' : 'did not answer';
+  if (status === diskFailureStatus) cause = 'cannot write to its disk, which may be full';
   return new Problem('unavailable', `The store ${cause}. Send the same request again shortly.`, {
     cause: error,
   });

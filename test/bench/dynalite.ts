@@ -1,11 +1,11 @@
 // The embedded DynamoDB on a loopback port, so that a relay can stand in front of it.
 // Its parent sends "reset" to start its meter afresh, and "read" for a reading.
-import dynalite from 'dynalite';
+import { dynaliteServer } from '../../infra/local/dynalite-server.ts';
 import { listenOnLoopback } from '../../infra/local/listen.ts';
 import { storeMeter } from './store-meter.ts';
 
 const meter = storeMeter();
-const server = dynalite({ createTableMs: 0 });
+const server = dynaliteServer();
 
 /** The meter's work is put off until it is read, so that it does not slow what is being timed. */
 const backlog = [];

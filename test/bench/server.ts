@@ -1,4 +1,7 @@
 // Sluice in a process of its own. The argument is the options of `startLocalServer`, as JSON.
 import { startLocalServer } from '../../infra/local/local-server.ts';
 
-console.log((await startLocalServer(JSON.parse(process.argv[2]))).url);
+const { cleanUpEveryMs, ...options } = JSON.parse(process.argv[2]);
+const server = await startLocalServer(options);
+if (cleanUpEveryMs) setInterval(() => server.cleanUp().catch(console.error), cleanUpEveryMs);
+console.log(server.url);

@@ -1,6 +1,7 @@
 import { benchAdmission } from './admission.ts';
 import { benchBundle } from './bundle.ts';
 import { benchCosts } from './costs.ts';
+import { benchLongRun } from './long-run.ts';
 import { benchPools } from './pools.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
@@ -25,6 +26,7 @@ export const suites = {
       row,
     ]),
   'what-if': ({ full }) => benchWhatIf(full ? {} : { sizes: [100_000] }),
+  'long-run': ({ full }) => benchLongRun({ queries: full ? 100_000 : 5000 }),
   bundle: () => benchBundle(),
 };
 

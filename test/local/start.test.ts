@@ -1,32 +1,15 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ClassicLevel } from 'classic-level';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { ask, inTurn, oneQueue, release, states } from '../admission/lease-calls.ts';
-import { httpCaller } from '../support/http-caller.ts';
-import { scratchFolder, secret, startSluice } from '../support/sluice.ts';
+import { scratchFolder, startSluice } from '../support/sluice.ts';
+import { main, startProcess } from './start-process.ts';
 
-const main = ['--import', 'tsx', 'infra/local/main.ts'];
-
-/** Runs what `npm start` runs, until it has printed its banner. */
-async function start(...flags) {
-  const env = { ...process.env, SLUICE_LOCAL_SECRET: secret };
-  const child = spawn(process.execPath, [...main, '--port', '0', ...flags], {
-    env,
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  let banner = '';
-  for await (const text of child.stdout.iterator({ destroyOnReturn: false })) {
-    banner += text;
-    if (banner.includes('curl')) break;
-  }
-  const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(banner);
-  return { child, banner, url, ann: httpCaller(url, { secret, user: 'ann', groups: [] }) };
-}
+const start = (...flags) => startProcess(flags);
 
 const refusal = (...flags) =>
   promisify(execFile)(process.execPath, [...main, ...flags]).catch((error) => error);
