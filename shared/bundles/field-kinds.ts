@@ -1,4 +1,4 @@
-import type { Syntax } from './tokens.ts';
+import type { Syntax } from '../masking/literals/text-tokens.ts';
 
 /**
  * What the text in a field is, by the field's name.

@@ -1,7 +1,7 @@
 import type { Redaction } from '../config/bundle-settings.ts';
+import { TextRedactor } from '../masking/literals/text-redactor.ts';
 import { digitsOf, parseExact, writeExact } from '../profiles/formats/exact-json.ts';
 import type { FieldKind } from './field-kinds.ts';
-import { TextRedactor } from './text-redactor.ts';
 import { findSites, type Site, type SiteSearch } from './text-sites.ts';
 
 const uuidOrVersion =

@@ -1,4 +1,4 @@
-import { isCredentialName } from './credential-names.ts';
+import { isCredentialName } from './credentials/names.ts';
 import { anyOf, closerOf, matchAt, raw, type Span } from './patterns.ts';
 
 /** Functions whose second argument is a key. */

@@ -1,5 +1,5 @@
-import { isCredentialName, mentionsCredential } from './credential-names.ts';
-import { credentialSpans } from './credential-spans.ts';
+import { credentialSpans } from './credentials/in-text.ts';
+import { isCredentialName, mentionsCredential } from './credentials/names.ts';
 import type { SecretFinder } from './fingerprints.ts';
 
 /**

@@ -1,4 +1,4 @@
-import { anyOf, matchAt, raw } from '../masking/patterns.ts';
+import { anyOf, matchAt, raw } from '../patterns.ts';
 
 /**
  * Splits SQL and free text into what redaction tells apart. What lies between tokens is ASCII

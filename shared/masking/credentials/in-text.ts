@@ -1,6 +1,6 @@
-import { name } from './credential-names.ts';
-import { listedValues } from './listed-credentials.ts';
-import { anyOf, closerOf, matchAt, notAfter, raw, type Span } from './patterns.ts';
+import { listedValues } from '../listed-credentials.ts';
+import { anyOf, closerOf, matchAt, notAfter, raw, type Span } from '../patterns.ts';
+import { name } from './names.ts';
 
 /**
  * Where credentials stand in a text, as sorted spans that may overlap.

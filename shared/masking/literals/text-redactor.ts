@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { Glossary } from './glossary.ts';
-import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-tokens.ts';
+import { Glossary } from './query-terms.ts';
+import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-literals.ts';
 import {
   foldCase,
   isNumber,
@@ -11,7 +11,7 @@ import {
   tokens,
   unquote,
   wordsIn,
-} from './tokens.ts';
+} from './text-tokens.ts';
 import { isKnownWord, partsOf, sqlKeywords } from './vocabulary.ts';
 
 /** What a stand-in stands for. `text` is whatever is not known to be safe. */

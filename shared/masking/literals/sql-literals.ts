@@ -1,4 +1,4 @@
-import { isNumber, type Token, tokens, unquote } from './tokens.ts';
+import { isNumber, type Token, tokens, unquote } from './text-tokens.ts';
 import { isKnownWord, sqlKeywords } from './vocabulary.ts';
 
 /**

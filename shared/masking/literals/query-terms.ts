@@ -1,4 +1,4 @@
-import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-tokens.ts';
+import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-literals.ts';
 import {
   foldCase,
   isNumber,
@@ -7,7 +7,7 @@ import {
   stringsIn,
   type Token,
   wordsIn,
-} from './tokens.ts';
+} from './text-tokens.ts';
 
 /** A shorter literal is too likely to be part of another word or figure by chance. */
 const minFragment = 4;

@@ -1,4 +1,4 @@
-import { anyOf, notAfter, raw } from './patterns.ts';
+import { anyOf, notAfter, raw } from '../patterns.ts';
 
 /** Whether a field or option of this name holds a credential. */
 export function isCredentialName(name: string): boolean {
