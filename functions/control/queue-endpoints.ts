@@ -1,12 +1,12 @@
-import type { Admission } from '../../shared/admission/admission.ts';
-import { explainRouting } from '../../shared/admission/draft-lease.ts';
-import { inspectLease } from '../../shared/admission/inspect-lease.ts';
-import { listQueueLeases } from '../../shared/admission/queue-leases.ts';
+import { listQueueLeases } from '../../shared/admission/admin/queue-leases.ts';
 import {
   queueStatus,
   queueStatuses,
   statusAfterChange,
-} from '../../shared/admission/queue-status.ts';
+} from '../../shared/admission/admin/queue-status.ts';
+import type { Admission } from '../../shared/admission/admission.ts';
+import { explainRouting } from '../../shared/admission/leases/draft-lease.ts';
+import { inspectLease } from '../../shared/admission/leases/inspect-lease.ts';
 import { leaseRoutes } from '../../shared/api/lease-routes.ts';
 import { queueRoutes } from '../../shared/api/queue-routes.ts';
 import { principalOf } from '../../shared/core/caller.ts';

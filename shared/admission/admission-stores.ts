@@ -1,10 +1,10 @@
 import type { ConfigSource } from '../config/config-source.ts';
 import type { Platform } from '../platform/platform.ts';
-import { GateStore } from './gate-store.ts';
-import { GateWatch } from './gate-watch.ts';
-import { LeaseRecords } from './lease-records.ts';
-import { TicketPositions } from './ticket-positions.ts';
-import { TicketStore } from './ticket-store.ts';
+import { GateStore } from './gate/gate-store.ts';
+import { GateWatch } from './gate/gate-watch.ts';
+import { LeaseRecords } from './records/lease-records.ts';
+import { TicketStore } from './tickets/ticket-store.ts';
+import { TicketPositions } from './waiting/ticket-positions.ts';
 
 /** What all of admission's services in one process share. */
 export interface AdmissionStores extends Platform {

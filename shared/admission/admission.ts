@@ -1,10 +1,10 @@
 import type { ConfigSource } from '../config/config-source.ts';
 import type { Platform } from '../platform/platform.ts';
+import { LiveConfig } from './admin/live-config.ts';
+import { sweepGates, sweepRecords } from './admin/sweep.ts';
 import { type AdmissionStores, admissionStores } from './admission-stores.ts';
-import { GateKeeper } from './gate-keeper.ts';
-import { Leases } from './leases.ts';
-import { LiveConfig } from './live-config.ts';
-import { sweepGates, sweepRecords } from './sweep.ts';
+import { Leases } from './leases/leases.ts';
+import { GateKeeper } from './upkeep/gate-keeper.ts';
 
 /** Admission's services. Make one set for each process, so that its calls share what they learn. */
 export interface Admission {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { entryKey } from '../../shared/admission/entry-key.ts';
-import { rankMaker, ticketFor } from '../../shared/admission/ticket.ts';
-import { TicketStore } from '../../shared/admission/ticket-store.ts';
+import { entryKey } from '../../shared/admission/gate/entry-key.ts';
+import { rankMaker, ticketFor } from '../../shared/admission/tickets/ticket.ts';
+import { TicketStore } from '../../shared/admission/tickets/ticket-store.ts';
 import { mapLimited } from '../../shared/core/map-limited.ts';
 import { ownerDigest } from '../../shared/jobs/lease-id.ts';
 import { isWrite } from '../support/shared-store.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { entryKey } from '../../shared/admission/entry-key.ts';
+import { entryKey } from '../../shared/admission/gate/entry-key.ts';
 import { formatLeaseId, ownerDigest } from '../../shared/jobs/lease-id.ts';
 import { everyPage } from '../support/every-page.ts';
 

@@ -1,6 +1,6 @@
-import { entryKey } from '../../shared/admission/entry-key.ts';
-import { hasLapsed, holds } from '../../shared/admission/gate.ts';
-import { toGate } from '../../shared/admission/gate-item.ts';
+import { entryKey } from '../../shared/admission/gate/entry-key.ts';
+import { hasLapsed, holds } from '../../shared/admission/gate/gate.ts';
+import { toGate } from '../../shared/admission/gate/gate-item.ts';
 import { ownerDigest } from '../../shared/jobs/lease-id.ts';
 
 /**

@@ -1,9 +1,9 @@
 import { expect, it, vi } from 'vitest';
 import { Line } from '../../clients/what-if/replay/line.ts';
 import { simulate } from '../../clients/what-if/simulate.ts';
-import { Tally } from '../../shared/admission/gate.ts';
-import { policyOfQueue } from '../../shared/admission/gate-policy.ts';
-import { admitNext } from '../../shared/admission/next-in-line.ts';
+import { Tally } from '../../shared/admission/gate/gate.ts';
+import { policyOfQueue } from '../../shared/admission/gate/gate-policy.ts';
+import { admitNext } from '../../shared/admission/tickets/next-in-line.ts';
 import { candidate, logOf, monday, poisson, seeded } from './workloads.ts';
 
 // These take seconds of CPU, and a loaded machine must not fail them.

@@ -1,4 +1,4 @@
-import { draftLease } from '../../../shared/admission/draft-lease.ts';
+import { draftLease } from '../../../shared/admission/leases/draft-lease.ts';
 import { type Config, queueSettings } from '../../../shared/config/config.ts';
 import type { LeaseRecord } from '../../../shared/jobs/job.ts';
 import type { QueryLog } from '../log/query-log.ts';

@@ -1,5 +1,5 @@
-import type { QueuePolicy } from '../../../shared/admission/gate-policy.ts';
-import type { Contender, Standing } from '../../../shared/admission/next-in-line.ts';
+import type { QueuePolicy } from '../../../shared/admission/gate/gate-policy.ts';
+import type { Contender, Standing } from '../../../shared/admission/tickets/next-in-line.ts';
 import { SortedList } from './sorted-list.ts';
 
 /** What lanes sort by. */

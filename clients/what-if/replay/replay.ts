@@ -1,6 +1,6 @@
-import { userTag } from '../../../shared/admission/entry-key.ts';
-import { gatePolicies } from '../../../shared/admission/gate-policy.ts';
-import type { Contender } from '../../../shared/admission/next-in-line.ts';
+import { userTag } from '../../../shared/admission/gate/entry-key.ts';
+import { gatePolicies } from '../../../shared/admission/gate/gate-policy.ts';
+import type { Contender } from '../../../shared/admission/tickets/next-in-line.ts';
 import type { Config } from '../../../shared/config/config.ts';
 import { ownerDigest } from '../../../shared/jobs/lease-id.ts';
 import { Column } from '../column.ts';

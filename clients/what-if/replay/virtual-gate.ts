@@ -1,15 +1,15 @@
-import { Tally } from '../../../shared/admission/gate.ts';
+import { Tally } from '../../../shared/admission/gate/gate.ts';
 import {
   type GatePolicy,
   maxRefill,
   type QueuePolicy,
   refillBatch,
-} from '../../../shared/admission/gate-policy.ts';
+} from '../../../shared/admission/gate/gate-policy.ts';
 import {
   admitNext,
   type Contender,
   type Standing,
-} from '../../../shared/admission/next-in-line.ts';
+} from '../../../shared/admission/tickets/next-in-line.ts';
 import { Line } from './line.ts';
 
 /** What a gate has of one queue. */

@@ -1,0 +1,182 @@
+import type { Config } from '../../config/config.ts';
+import { type Change, configChanges } from '../../config/config-changes.ts';
+import type { ConfigState, Pause } from '../../config/config-store.ts';
+import { storedJson } from '../../config/packed-config.ts';
+import { wholeDocument } from '../../config/stored-document.ts';
+import { digest } from '../../core/digest.ts';
+import { Problem } from '../../core/problem.ts';
+import { configWarnings } from '../../routing/config-warnings.ts';
+import type { AdmissionStores } from '../admission-stores.ts';
+import { tooContended } from '../contention.ts';
+import { policyOfQueue } from '../gate/gate-policy.ts';
+import type { GateKeeper } from '../upkeep/gate-keeper.ts';
+import { ConfigCommits } from './config-commits.ts';
+import { findQueue, queueStatuses } from './queue-status.ts';
+
+interface Replacement {
+  config: Config;
+  author: string;
+  /** The version that it is based on. Without one, it replaces whatever is in force. */
+  basedOn?: number;
+  dryRun?: boolean;
+}
+
+interface Adoption {
+  config?: Config;
+  author: string;
+  managed: boolean;
+}
+
+interface Replaced {
+  version: number;
+  changes: Change[];
+  warnings: string[];
+}
+
+const maxTries = 10;
+const movePauseMs = 60_000;
+
+/** Changes the configuration, and has the gates obey it before it answers. */
+export class LiveConfig {
+  readonly #stores: AdmissionStores;
+  readonly #commits: ConfigCommits;
+
+  constructor(stores: AdmissionStores, keeper: GateKeeper) {
+    this.#stores = stores;
+    this.#commits = new ConfigCommits(stores, keeper);
+  }
+
+  /** Replaces the document for an admin. */
+  async replace(replacement: Replacement): Promise<Replaced> {
+    const state = await this.#stores.config.reload();
+    if (state.managed && !replacement.dryRun) {
+      throw new Problem(
+        'config-managed',
+        'The deployment owns the configuration. Change it there.',
+      );
+    }
+    return this.#replace(replacement, {});
+  }
+
+  /**
+   * Applies the document that a server was started or deployed with, and returns warnings. It is applied
+   * once, so a restart does not undo what admins have changed since. With `managed`, they can no longer
+   * replace it. Without a document, the one in force stays.
+   */
+  async adopt({ config, author, managed }: Adoption): Promise<string[]> {
+    const state = await this.#stores.config.reload();
+    const adopted = config && digest(storedJson(config), 22);
+    if (managed !== state.managed || adopted !== state.adopted) {
+      return (await this.#replace({ config: config ?? state.config, author }, { managed, adopted }))
+        .warnings;
+    }
+    const edits = configChanges(config ?? state.config, state.config);
+    const kept = edits.map(
+      ({ path }) => `${path}: ${state.author} has changed it, and that stands`,
+    );
+    return [...configWarnings(state.config), ...kept];
+  }
+
+  pause(pause: Pause): Promise<void> {
+    return this.#changePauses([pause.queue], (pauses) => [
+      ...pauses.filter(({ queue }) => queue !== pause.queue),
+      pause,
+    ]);
+  }
+
+  resume(name: string): Promise<void> {
+    return this.#changePauses([name], (pauses) => pauses.filter(({ queue }) => queue !== name));
+  }
+
+  /** Lifts the pauses that Sluice made for itself, of those that are due by this time. */
+  liftOwnPauses(dueBy: number): Promise<void> {
+    return this.#changePauses([], (pauses) =>
+      pauses.filter(({ until = Infinity }) => until > dueBy),
+    );
+  }
+
+  async #replace(
+    { config, author, basedOn, dryRun }: Replacement,
+    origin: Partial<Pick<ConfigState, 'managed' | 'adopted'>>,
+  ): Promise<Replaced> {
+    for (let tries = 0; tries < maxTries; tries++) {
+      const state = await this.#stores.config.reload();
+      if (basedOn !== undefined && basedOn !== state.version) {
+        const cause = `${state.author} has changed the configuration since you read it.`;
+        throw new Problem('stale-config', `${cause} Read it again, and redo your change.`);
+      }
+      const report = {
+        changes: configChanges(wholeDocument(state), config),
+        warnings: configWarnings(config),
+      };
+      const moving = movingQueues(state, config);
+      const busy = await this.#busyQueues(moving);
+      if (dryRun) {
+        return { ...report, version: state.version, warnings: [...report.warnings, ...busy] };
+      }
+      if (busy.length > 0) throw new Problem('queue-busy', busy.join('; '));
+
+      const emptied = await this.#keepEmpty(state, moving, author);
+      const version = state.version + 1;
+      const pauses = state.pauses.filter(
+        ({ queue, until }) => !until && Object.hasOwn(config.queues, queue),
+      );
+      const savedAt = this.#stores.clock.now();
+      const change = { config, author, savedAt, version, pauses, ...origin };
+      if (emptied && (await this.#commits.commit(emptied, change))) return { ...report, version };
+      if (moving.length > 0) await this.liftOwnPauses(Number.MAX_SAFE_INTEGER);
+    }
+    throw tooContended('The configuration');
+  }
+
+  /**
+   * Shuts the queues that are to change gates, and checks that they are still empty. Otherwise a server
+   * that has not heard of the change could grant from the old gate, while others grant from the new.
+   */
+  async #keepEmpty(
+    state: ConfigState,
+    moving: string[],
+    by: string,
+  ): Promise<ConfigState | undefined> {
+    if (moving.length === 0) return state;
+    const until = this.#stores.clock.now() + movePauseMs;
+    const added = moving
+      .filter((name) => !state.pauses.some(({ queue }) => queue === name))
+      .map((queue) => ({ queue, by, reason: 'the configuration is moving it', until }));
+    const shut = await this.#commits.commit(state, { pauses: [...state.pauses, ...added] }, moving);
+    return shut && (await this.#busyQueues(moving)).length === 0 ? shut : undefined;
+  }
+
+  async #busyQueues(names: string[]): Promise<string[]> {
+    return (await queueStatuses(this.#stores, names))
+      .filter(({ running, queued }) => running + queued > 0)
+      .map(
+        ({ name, running, queued }) =>
+          `queues.${name}: has ${running} running and ${queued} waiting, and must be empty to be removed or to change capacity`,
+      );
+  }
+
+  /** Even if that changes nothing, the gates of `queues` obey the pauses when it returns. */
+  async #changePauses(queues: string[], change: (pauses: Pause[]) => Pause[]): Promise<void> {
+    for (let tries = 0; tries < maxTries; tries++) {
+      const state = await this.#stores.config.reload();
+      for (const queue of queues) findQueue(state, queue);
+      const pauses = change(state.pauses);
+      const isSame =
+        pauses.length === state.pauses.length && pauses.every((p) => state.pauses.includes(p));
+      if (isSame) return this.#commits.catchUp(state, queues);
+      if (await this.#commits.commit(state, { pauses }, queues)) return;
+    }
+    throw tooContended('The configuration');
+  }
+}
+
+/** The queues that a new document removes, or gives another gate. */
+function movingQueues(state: ConfigState, config: Config): string[] {
+  const next = { ...state, config };
+  return Object.keys(state.config.queues).filter(
+    (queue) =>
+      !Object.hasOwn(config.queues, queue) ||
+      policyOfQueue(state, queue).gate !== policyOfQueue(next, queue).gate,
+  );
+}

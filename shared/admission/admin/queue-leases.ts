@@ -1,0 +1,168 @@
+import type { QueueLease } from '../../api/queue-routes.ts';
+import { type Caller, hasRole } from '../../core/caller.ts';
+import { Problem } from '../../core/problem.ts';
+import { settle } from '../../core/settle.ts';
+import { grantTime } from '../../jobs/job.ts';
+import { formatLeaseId, ownerDigest } from '../../jobs/lease-id.ts';
+import type { AdmissionStores } from '../admission-stores.ts';
+import { userTag, userTagOf } from '../gate/entry-key.ts';
+import { entriesOf, type Gate, hasLapsed, holds, positionOf } from '../gate/gate.ts';
+import type { QueuePolicy } from '../gate/gate-policy.ts';
+import { waitReason } from '../leases/lease-report.ts';
+import type { Recorded } from '../records/lease-records.ts';
+import { laneOf, levelOf, readTicketId, type Ticket } from '../tickets/ticket.ts';
+import { orderOf } from '../waiting/line-estimates.ts';
+import { findQueue } from './queue-status.ts';
+
+const maxTies = 500;
+
+/** How far a listing has got: through the gate's entries, and then through the tickets. */
+interface Cursor {
+  afterSeq: number;
+  ticketsSeen: number;
+  fromTicket?: string;
+}
+
+/** One page of who runs in a queue, and then who waits. */
+export async function listQueueLeases(
+  stores: AdmissionStores,
+  caller: Caller,
+  name: string,
+  page: { limit: number; cursor?: string },
+): Promise<{ leases: QueueLease[]; nextCursor?: string }> {
+  const { config, gates, records, clock } = stores;
+  const cursor = readCursor(page.cursor);
+  const { policy, queue } = findQueue(await config.current(), name);
+  const gate = await gates.read(policy.gate);
+  if (!gate) return { leases: [] };
+
+  const now = clock.now();
+  const seesAll = hasRole(caller, 'service');
+  const ownTag = userTag(ownerDigest(caller.user));
+  const isShown = (held: { key: string; expiresAt: number }) =>
+    !hasLapsed(held, now) && (seesAll || userTagOf(held.key) === ownTag);
+
+  const unlisted = entriesOf(gate, queue).filter(
+    (entry) => entry.seq > cursor.afterSeq && isShown(entry),
+  );
+  const entries = cursor.fromTicket === undefined ? unlisted.slice(0, page.limit) : [];
+  const room = page.limit - entries.length;
+  const outside = await ticketPage(stores, gate, queue, cursor, room, seesAll ? undefined : ownTag);
+  const tickets = outside.tickets.filter(({ ticket }) => isShown(ticket));
+  const [ofTickets, ...ofEntries] = await settle([
+    records.ofTickets(
+      gate.name,
+      tickets.map(({ ticket }) => ticket),
+    ),
+    ...entries.map(({ key }) => records.ofEntry(gate.name, key)),
+  ]);
+
+  const waiting = (key: string, position?: number) => ({
+    position,
+    reason: waitReason(gate, policy, key),
+  });
+  const rows = [
+    ...entries.map((entry, i) =>
+      row(
+        ofEntries[i],
+        holds(gate, entry) ? undefined : waiting(entry.key, positionOf(gate, entry)),
+        now,
+      ),
+    ),
+    ...tickets.map(({ ticket, position }, i) =>
+      row(ofTickets[i], waiting(ticket.key, position), now),
+    ),
+  ];
+  const next = room > 0 ? outside.next : { ...cursor, afterSeq: entries.at(-1)?.seq ?? 0 };
+  const hasMore = room > 0 || unlisted.length > entries.length || gate.tickets.has(name);
+  return {
+    leases: rows.flat().filter(({ user }) => seesAll || user === caller.user),
+    nextCursor: next && hasMore ? writeCursor(next) : undefined,
+  };
+}
+
+async function ticketPage(
+  stores: AdmissionStores,
+  gate: Gate,
+  queue: QueuePolicy,
+  cursor: Cursor,
+  limit: number,
+  onlyUser: string | undefined,
+): Promise<{ tickets: { ticket: Ticket; position?: number }[]; next?: Cursor }> {
+  if (limit === 0 || !gate.tickets.has(queue.name)) return { tickets: [] };
+  const from = cursor.fromTicket;
+  const store = stores.ticketsOf(gate.name);
+  const page = await store.page(queue.name, limit, from);
+  const last = page.tickets.at(-1)?.id ?? '';
+  const fromTicket = page.more ? resumeAfter(last, onlyUser) : undefined;
+  if (fromTicket && onlyUser !== undefined && !queue.hasUserLanes) {
+    // The cursor may pass a whole rank, which tickets that came to several servers at once share.
+    page.tickets.push(...(await store.page(queue.name, maxTies, `${last}-`, fromTicket)).tickets);
+  }
+  const waiting = page.tickets.filter(({ id, key }) => !gate.moved.has(id) && !gate.byKey.has(key));
+  const inside = gate.entries.length - gate.holders;
+  const ticketsSeen = cursor.ticketsSeen + waiting.length;
+  const next = fromTicket ? { afterSeq: 0, ticketsSeen, fromTicket } : undefined;
+  if (!queue.hasUserLanes) {
+    const ahead = inside + cursor.ticketsSeen;
+    return { tickets: waiting.map((ticket, i) => ({ ticket, position: ahead + i + 1 })), next };
+  }
+  // These are filed by user, so their order can only be told when all of them are on one page.
+  if (page.more || from) return { tickets: waiting.map((ticket) => ({ ticket })), next };
+  const order = orderOf(gate, queue, waiting);
+  const tickets = waiting.map((ticket) => ({
+    ticket,
+    position: inside + (order.get(ticket.id) ?? 0),
+  }));
+  return { tickets: tickets.sort((a, b) => a.position - b.position) };
+}
+
+/** A cursor shows its reader no other user's digest, nor that of any job but their own. */
+function resumeAfter(id: string, onlyUser: string | undefined): string {
+  const { user, rank } = readTicketId(id);
+  const [level, lane] = [levelOf(id), laneOf(id)];
+  if (onlyUser === undefined || onlyUser === user) return `${id}-`;
+  if (lane === `${level}.`) return `${lane}${rank}~`;
+  return user < onlyUser ? level + onlyUser : `${level}~`;
+}
+
+function row(
+  recorded: Recorded | undefined,
+  waiting: { position?: number; reason: string } | undefined,
+  now: number,
+): QueueLease[] {
+  if (!recorded) return [];
+  const { ref, user, lease } = recorded;
+  const { priority, rule, holder, label, wouldWaitFor } = lease;
+  const since = waiting ? lease.createdAt : (grantTime(lease) ?? now);
+  return [
+    {
+      leaseId: formatLeaseId(ref),
+      jobId: ref.jobId,
+      attempt: ref.attempt,
+      user,
+      state: waiting ? 'queued' : 'granted',
+      since: new Date(since).toISOString(),
+      cost: lease.cost === undefined ? undefined : Number(lease.cost),
+      revoked: lease.ending?.code === 'revoked',
+      ...{ priority, rule, holder, label, wouldWaitFor },
+      ...waiting,
+    },
+  ];
+}
+
+function writeCursor({ afterSeq, ticketsSeen, fromTicket = '' }: Cursor): string {
+  return `${afterSeq}~${ticketsSeen}~${fromTicket}`;
+}
+
+function readCursor(text = '0~0~'): Cursor {
+  const [, afterSeq, ticketsSeen, fromTicket] =
+    /^(\d{1,15})~(\d{1,9})~(\d[\w.~-]{0,99})?$/.exec(text) ?? [];
+  if (afterSeq === undefined) {
+    throw new Problem(
+      'invalid-request',
+      'cursor: send the nextCursor of the page before, unchanged.',
+    );
+  }
+  return { afterSeq: Number(afterSeq), ticketsSeen: Number(ticketsSeen), fromTicket };
+}

@@ -1,0 +1,104 @@
+import type { QueueStatus } from '../../api/queue-routes.ts';
+import { queueSettings } from '../../config/config.ts';
+import type { ConfigState } from '../../config/config-store.ts';
+import { Problem } from '../../core/problem.ts';
+import { settle } from '../../core/settle.ts';
+import type { AdmissionStores } from '../admission-stores.ts';
+import { entriesOf, type Gate, hasLapsed, holds } from '../gate/gate.ts';
+import { type GatePolicy, policyOfQueue, type QueuePolicy } from '../gate/gate-policy.ts';
+import { arrivalTime } from '../tickets/ticket.ts';
+import { pageSize } from '../tickets/ticket-scan.ts';
+
+/** The totals of these queues, or else of all, in the order of the configuration. */
+export async function queueStatuses(
+  stores: AdmissionStores,
+  names?: string[],
+): Promise<QueueStatus[]> {
+  const state = await stores.config.current();
+  const queues = (names ?? Object.keys(state.config.queues)).map((name) => findQueue(state, name));
+  const gates = await stores.gates.readMany(queues.map(({ policy }) => policy.gate));
+  const byName = new Map(gates.map((gate) => [gate.name, gate]));
+  return settle(
+    queues.map(({ policy, queue }) => statusOf(stores, byName.get(policy.gate), policy, queue)),
+  );
+}
+
+export async function queueStatus(stores: AdmissionStores, name: string): Promise<QueueStatus> {
+  const { policy, queue } = findQueue(await stores.config.current(), name);
+  return statusOf(stores, await stores.gates.read(policy.gate), policy, queue);
+}
+
+/** The totals of a queue whose gate this call has just written, which spares reading that again. */
+export async function statusAfterChange(
+  stores: AdmissionStores,
+  name: string,
+): Promise<QueueStatus> {
+  const { policy, queue } = findQueue(await stores.config.current(), name);
+  return statusOf(stores, stores.watch.recent(policy.gate), policy, queue);
+}
+
+export function findQueue(
+  state: ConfigState,
+  name: string,
+): { policy: GatePolicy; queue: QueuePolicy } {
+  const policy = queueSettings(state.config, name) && policyOfQueue(state, name);
+  const queue = policy?.queues.find((candidate) => candidate.name === name);
+  if (policy && queue) return { policy, queue };
+  throw new Problem(
+    'not-found',
+    'There is no queue of this name. Case counts. List them with `sluice queues` or GET /v1/queues.',
+  );
+}
+
+export async function statusOf(
+  stores: AdmissionStores,
+  gate: Gate | undefined,
+  policy: GatePolicy,
+  queue: QueuePolicy,
+): Promise<QueueStatus> {
+  const now = stores.clock.now();
+  const { limit, enforce = true, perUserLimit } = queue.settings;
+  const holders =
+    gate?.entries.slice(0, gate.holders).filter((entry) => !hasLapsed(entry, now)) ?? [];
+  const { running, queued, oldestAt } = gate
+    ? await countLeases(stores, gate, queue, now)
+    : { running: 0, queued: 0, oldestAt: now };
+  return {
+    name: queue.name,
+    limit,
+    running,
+    queued,
+    oldestWaitMs: Math.max(now - oldestAt, 0),
+    paused: queue.pause !== undefined,
+    pauseReason: queue.pause?.reason,
+    enforce,
+    perUserLimit,
+    capacity:
+      policy.capacity === undefined
+        ? undefined
+        : { name: policy.capacity, limit: policy.slots, running: holders.length },
+  };
+}
+
+/** A line of up to one page is counted exactly. Past that, the gate's own count stands. */
+async function countLeases(stores: AdmissionStores, gate: Gate, queue: QueuePolicy, now: number) {
+  const entries = entriesOf(gate, queue).filter((entry) => !hasLapsed(entry, now));
+  const inside = entries.filter((entry) => !holds(gate, entry));
+  const marked = gate.tickets.get(queue.name);
+  const [first, front] = await settle([
+    inside[0] && stores.records.ofEntry(gate.name, inside[0].key),
+    marked === undefined ? undefined : stores.ticketsOf(gate.name).page(queue.name, pageSize),
+  ]);
+  const outside = (front?.tickets ?? []).filter(
+    (ticket) =>
+      !hasLapsed(ticket, now) && !gate.byKey.has(ticket.key) && !gate.moved.has(ticket.id),
+  );
+  return {
+    running: entries.length - inside.length,
+    queued: inside.length + Math.max(front?.more ? (marked ?? 0) : 0, outside.length),
+    oldestAt: Math.min(
+      first?.lease.createdAt ?? now,
+      ...outside.map(({ rank }) => arrivalTime(rank)),
+    ),
+  };
+}

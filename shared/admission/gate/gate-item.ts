@@ -1,0 +1,125 @@
+import type { Key, StoredItem } from '../../platform/table.ts';
+import { groupsOf } from './entry-key.ts';
+import type { Entry, Gate } from './gate.ts';
+import { type GatePolicy, queueOfKey } from './gate-policy.ts';
+
+/** A gate as it is stored. The fields are those of `Gate`, apart from the ones described here. */
+export interface GateItem extends StoredItem {
+  version: number;
+  /** A stamp for each key. */
+  entries: Record<string, Stamp>;
+  /** A stamp with only the next sequence number in it. */
+  seq: Stamp;
+  slots: number;
+  /** After a limit was lowered: entries up to this sequence number held a slot, and still do. */
+  heldThrough?: number;
+  departures: number;
+  policyId: string;
+  revision: number;
+  upgradingTo?: number;
+  tickets: Record<string, number>;
+  marks: Record<string, number>;
+  moved?: Set<string>;
+  cursors: Record<string, string>;
+  /** The keys in each group that has a cap. A condition can take a set's size, but cannot count. */
+  [group: `${'q' | 'u'}:${string}`]: Set<string>;
+}
+
+/**
+ * An entry as one decimal number: its sequence number, 13 digits of expiry, and a digit that says
+ * whether it is provisional. That is half the size of a list, and an update can work it out as
+ * `seq + :rest` without knowing the sequence number.
+ */
+export type Stamp = bigint | number;
+
+export const seqUnit = 10n ** 14n;
+
+export function stamp(seq: number, expiresAt = 0, provisional = false): bigint {
+  return BigInt(seq) * seqUnit + BigInt(expiresAt * 10 + Number(provisional));
+}
+
+export const stampOf = (entry: Entry): bigint =>
+  stamp(entry.seq, entry.expiresAt, entry.provisional);
+
+const partitionPrefix = 'gate#';
+export const gateKey = (name: string): Key => ({ pk: partitionPrefix + name, sk: 'gate' });
+
+export function toGate(item: GateItem): Gate {
+  const entries = Object.entries(item.entries).map(toEntry);
+  entries.sort((a, b) => a.seq - b.seq);
+  for (const [index, entry] of entries.entries()) entry.index = index;
+  const heldBefore = entries.findLastIndex(({ seq }) => seq <= (item.heldThrough ?? 0)) + 1;
+  return {
+    name: item.pk.slice(partitionPrefix.length),
+    version: item.version,
+    entries,
+    byKey: new Map(entries.map((entry) => [entry.key, entry])),
+    holders: Math.max(Math.min(item.slots, entries.length), heldBefore),
+    slots: item.slots,
+    seq: Number(BigInt(item.seq) / seqUnit),
+    departures: item.departures,
+    policyId: item.policyId,
+    revision: item.revision,
+    upgradingTo: item.upgradingTo,
+    tickets: new Map(Object.entries(item.tickets)),
+    marks: new Map(Object.entries(item.marks)),
+    moved: item.moved ?? new Set(),
+    cursors: new Map(Object.entries(item.cursors)),
+  };
+}
+
+function toEntry([key, value]: [string, Stamp]): Entry {
+  const rest = Number(BigInt(value) % seqUnit);
+  const seq = Number(BigInt(value) / seqUnit);
+  return { key, seq, index: 0, expiresAt: Math.floor(rest / 10), provisional: rest % 10 === 1 };
+}
+
+/** What a whole gate is written from, when it is created or given a new policy. */
+export type GateContents = Pick<
+  Gate,
+  'version' | 'entries' | 'holders' | 'seq' | 'departures' | 'tickets' | 'marks' | 'moved'
+>;
+
+export function toGateItem(gate: GateContents, policy: GatePolicy): GateItem {
+  const keys = gate.entries.map(({ key }) => key);
+  return {
+    ...gateKey(policy.gate),
+    format: 1,
+    version: gate.version,
+    entries: Object.fromEntries(gate.entries.map((entry) => [entry.key, stampOf(entry)])),
+    seq: stamp(gate.seq),
+    slots: policy.slots,
+    heldThrough: gate.holders > policy.slots ? gate.entries[gate.holders - 1]?.seq : undefined,
+    departures: gate.departures,
+    policyId: policy.id,
+    revision: policy.revision,
+    tickets: Object.fromEntries(gate.tickets),
+    marks: Object.fromEntries(gate.marks),
+    moved: gate.moved.size > 0 ? gate.moved : undefined,
+    cursors: {},
+    ...Object.fromEntries(
+      keysByGroup(keys, (key) => capsOn(policy, key).map(({ group }) => group)),
+    ),
+  };
+}
+
+/** The capped groups that an entry with this key counts in. */
+export function capsOn(policy: GatePolicy, key: string): { group: string; cap: number }[] {
+  const queue = queueOfKey(policy, key);
+  const caps = [queue?.queueCap, queue?.userCap];
+  return groupsOf(key).flatMap((group, index) => {
+    const cap = caps[index];
+    return cap === undefined ? [] : [{ group, cap }];
+  });
+}
+
+export function keysByGroup(
+  keys: string[],
+  groups: (key: string) => string[],
+): Map<string, Set<string>> {
+  const byGroup = new Map<string, Set<string>>();
+  for (const key of keys) {
+    for (const group of groups(key)) byGroup.set(group, (byGroup.get(group) ?? new Set()).add(key));
+  }
+  return byGroup;
+}

@@ -1,0 +1,257 @@
+import { SharedRuns } from '../../core/shared-runs.ts';
+import {
+  all,
+  attribute,
+  type Changes,
+  condition,
+  type Expression,
+  expr,
+} from '../../platform/expression.ts';
+import type { OnNewer } from '../../platform/stored-format.ts';
+import type { Table } from '../../platform/table.ts';
+import { groupsOf, queueGroup } from './entry-key.ts';
+import { type Entry, type Gate, positionOf } from './gate.ts';
+import {
+  capsOn,
+  type GateContents,
+  type GateItem,
+  gateKey,
+  keysByGroup,
+  seqUnit,
+  stamp,
+  stampOf,
+  toGate,
+  toGateItem,
+} from './gate-item.ts';
+import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
+import type { GateWatch } from './gate-watch.ts';
+
+/** An entry to be: a key, and when it would expire. */
+export type Joiner = Pick<Entry, 'key' | 'expiresAt'>;
+
+/** How many entries one write may name, within DynamoDB's 4 KB for an expression. */
+export const maxEntriesInWrite = 50;
+
+type Written = Promise<Gate | undefined>;
+
+/**
+ * Every read and write of a gate. A write returns the gate after it, or `undefined` if its condition
+ * failed. Each is safe if it lands twice, or late.
+ */
+export class GateStore {
+  readonly #table: Table;
+  readonly #watch: GateWatch;
+  readonly #reads: SharedRuns<Gate | undefined>;
+
+  constructor(table: Table, watch: GateWatch) {
+    this.#table = table;
+    this.#watch = watch;
+    this.#reads = new SharedRuns(async (name) => this.#seen(await table.get(gateKey(name))));
+  }
+
+  /** One read answers for all of this process's callers. */
+  read(name: string): Promise<Gate | undefined> {
+    return this.#reads.run(name);
+  }
+
+  /** The gates that exist. They are not shown to the watch, which is for gates with waiters. */
+  async readMany(names: string[], onNewer?: OnNewer): Promise<Gate[]> {
+    return (await this.#table.getMany<GateItem>(names.map(gateKey), onNewer)).map(toGate);
+  }
+
+  /** Adds a newcomer at the back, if there is room and it passes nobody. Its queue must not be shut. */
+  append(policy: GatePolicy, { key, expiresAt }: Joiner, provisional: boolean): Written {
+    const hasRoom = expr`size(#entries) < ${policy.slots + policy.lookahead}`;
+    const isNew = expr`attribute_not_exists(${entry(key)})`;
+    const withinCaps = capsOn(policy, key).map(({ group, cap }) => hasFewerThan(group, cap));
+    const passesNobody = policy.queues.filter(({ isShut }) => !isShut).map(noTicketCanJoin);
+    return this.#write(
+      policy.gate,
+      {
+        set: [expr`${entry(key)} = #seq + ${stamp(0, expiresAt, provisional)}`, raiseSeq(1)],
+        add: joinGroups(policy, [key]),
+      },
+      all(obeying(policy), hasRoom, isNew, ...withinCaps, ...passesNobody),
+    );
+  }
+
+  /** Adds tickets at the back. Departures since the snapshot only leave more room, so they may pass. */
+  refill(gate: Gate, policy: GatePolicy, refill: Refill): Written {
+    const { joiners, moved, gone, cursors } = refill;
+    const nobodyJoinedOrWithdrew = expr`#seq = ${stamp(gate.seq)}`;
+    return this.#write(
+      gate.name,
+      {
+        set: [
+          ...joiners.map(
+            ({ key, expiresAt }, i) => expr`${entry(key)} = ${stamp(gate.seq + i, expiresAt)}`,
+          ),
+          raiseSeq(joiners.length + 1),
+          expr`#moved = ${moved}`,
+          ...[...gone].map(([queue, count]) => countTickets(queue, -count)),
+          ...[...cursors].map(([queue, user]) => expr`#cursors.${attribute(queue)} = ${user}`),
+        ],
+        add: joinGroups(
+          policy,
+          joiners.map(({ key }) => key),
+        ),
+      },
+      all(obeying(policy), nobodyJoinedOrWithdrew),
+    );
+  }
+
+  /** Raises expiries, and never lowers one. It fails as a whole if any of the entries has left. */
+  extend(name: string, entries: Pick<Entry, 'key' | 'seq' | 'expiresAt'>[]): Written {
+    const set = entries.map(
+      ({ key, seq, expiresAt }) => expr`${entry(key)} = ${stamp(seq, expiresAt)}`,
+    );
+    const onlyRaises = entries.map(
+      ({ key, seq, expiresAt }) =>
+        expr`${entry(key)} BETWEEN ${stamp(seq)} AND ${stamp(seq, expiresAt)}`,
+    );
+    return this.#write(name, { set }, condition('gate.extend', { onlyRaises }));
+  }
+
+  /** Lowers the expiry of an entry that joined with a holder's life, but has to wait. */
+  shorten(gate: Gate, waiter: Entry, expiresAt: number): Written {
+    const set = [expr`${entry(waiter.key)} = ${stamp(waiter.seq, expiresAt)}`];
+    return this.#write(gate.name, { set }, all(isUnchanged(waiter), stillWaits(gate, waiter)));
+  }
+
+  /** Takes an entry out, whether it holds or waits. Only its owner or an admin may ask for this. */
+  remove(name: string, key: string): Written {
+    return this.#write(name, departure([key]), expr`attribute_exists(${entry(key)})`);
+  }
+
+  /** Takes an entry out, unless it may have got a slot since the snapshot. */
+  removeWaiter(gate: Gate, waiter: Entry): Written {
+    const when = all(isUnchanged(waiter), stillWaits(gate, waiter));
+    return this.#write(gate.name, departure([waiter.key]), when);
+  }
+
+  /** Takes entries out, unless any has been renewed since it was seen. */
+  removeUnchanged(name: string, entries: Entry[]): Written {
+    const keys = entries.map(({ key }) => key);
+    return this.#write(name, departure(keys), all(...entries.map(isUnchanged)));
+  }
+
+  /** Says that a queue has a new ticket. Put the ticket first, so that no refill can miss it. */
+  mark(name: string, queue: string, ticketId: string): Written {
+    const set = [countTickets(queue, 1), raiseMarks(queue)];
+    const changes = { set, delete: [expr`#moved ${new Set([ticketId])}`] };
+    return this.#write(name, changes, all(exists, isSettled));
+  }
+
+  /** Says that a queue has no tickets, unless a newer mark has come. */
+  unmark(gate: Gate, queue: string, forgetMoved: boolean): Written {
+    const seen = gate.marks.get(queue) ?? 0;
+    const noNewerMark = expr`(attribute_not_exists(${marks(queue)}) OR ${marks(queue)} = ${seen})`;
+    const noNewerRefill = expr`#seq = ${stamp(gate.seq)}`;
+    const remove = forgetMoved ? [tickets(queue), expr`#moved`] : [tickets(queue)];
+    return this.#write(gate.name, { remove }, all(noNewerMark, noNewerRefill));
+  }
+
+  /** Sets a queue's count of tickets, which drifts when writes land twice. */
+  recount(name: string, queue: string, count: number): Written {
+    const set = [expr`${tickets(queue)} = ${count}`, raiseMarks(queue)];
+    return this.#write(name, { set }, exists);
+  }
+
+  /** Takes tickets that have been deleted off a queue's count. */
+  discount(name: string, queue: string, count: number): Written {
+    const isMarked = expr`attribute_exists(${tickets(queue)})`;
+    return this.#write(name, { set: [countTickets(queue, -count)] }, isMarked);
+  }
+
+  /**
+   * After a ticket is deleted, fails any refill that has read it and has yet to write. With `key`, it
+   * also takes out the entry that a quicker refill may have made. The caller must then tend the gate.
+   */
+  fence(name: string, { key, discount }: { key?: string; discount?: string }): Written {
+    const set = discount === undefined ? [raiseSeq(1)] : [raiseSeq(1), countTickets(discount, -1)];
+    return this.#write(name, { ...(key !== undefined && departure([key])), set }, exists);
+  }
+
+  /** Stops all joining until the gate has been rewritten for this revision or a later one. */
+  freeze(name: string, revision: number): Written {
+    const isNotNewer = expr`#revision <= ${revision}`;
+    const isNotFrozenForLater = expr`(${isSettled} OR #upgradingTo <= ${revision})`;
+    const set = [expr`#upgradingTo = ${revision}`];
+    return this.#write(name, { set }, all(isNotNewer, isNotFrozenForLater));
+  }
+
+  /** Writes a whole gate, in place of the version before it. */
+  async rewrite(contents: GateContents, policy: GatePolicy): Written {
+    const item = toGateItem(contents, policy);
+    const isNext = expr`attribute_not_exists(#pk) OR #version = ${contents.version - 1}`;
+    return (await this.#table.put(item, isNext)) ? this.#seen(item) : undefined;
+  }
+
+  async #write(name: string, changes: Changes, when: Expression): Written {
+    const add = [...(changes.add ?? []), expr`#version ${1}`];
+    return this.#seen(await this.#table.update<GateItem>(gateKey(name), { ...changes, add }, when));
+  }
+
+  #seen(item: GateItem | undefined): Gate | undefined {
+    const gate = item && toGate(item);
+    if (gate) this.#watch.show(gate);
+    return gate;
+  }
+}
+
+export interface Refill {
+  joiners: Joiner[];
+  /** The gate's new list of moved tickets. It is not empty. */
+  moved: Set<string>;
+  /** How many tickets each queue loses. */
+  gone: Map<string, number>;
+  cursors: Map<string, string>;
+}
+
+const entry = (key: string) => expr`#entries.${attribute(key)}`;
+const tickets = (queue: string) => expr`#tickets.${attribute(queue)}`;
+const marks = (queue: string) => expr`#marks.${attribute(queue)}`;
+
+const exists = expr`attribute_exists(#pk)`;
+const isSettled = expr`attribute_not_exists(#upgradingTo)`;
+const obeying = (policy: GatePolicy) => expr`#policyId = ${policy.id} AND ${isSettled}`;
+const isUnchanged = (seen: Entry) => expr`${entry(seen.key)} = ${stampOf(seen)}`;
+
+const hasFewerThan = (group: string, cap: number) =>
+  expr`(attribute_not_exists(${attribute(group)}) OR size(${attribute(group)}) < ${cap})`;
+
+/** A queue's tickets do not hold up a newcomer to another queue while their own is full. */
+function noTicketCanJoin({ name, tag, queueCap }: QueuePolicy): Expression {
+  const hasNone = expr`attribute_not_exists(${tickets(name)})`;
+  if (queueCap === undefined) return hasNone;
+  return expr`(${hasNone} OR size(${attribute(queueGroup(tag))}) >= ${queueCap})`;
+}
+
+/** A waiter gets a slot only through departures, or a new policy. */
+function stillWaits(gate: Gate, waiter: Entry): Expression {
+  const tooFewLeft = expr`#departures < ${gate.departures + positionOf(gate, waiter)}`;
+  return all(tooFewLeft, expr`#revision = ${gate.revision} AND #policyId = ${gate.policyId}`);
+}
+
+const raiseSeq = (count: number) => expr`#seq = #seq + ${BigInt(count) * seqUnit}`;
+const raiseMarks = (queue: string) =>
+  expr`${marks(queue)} = if_not_exists(${marks(queue)}, ${0}) + ${1}`;
+const countTickets = (queue: string, change: number) =>
+  expr`${tickets(queue)} = if_not_exists(${tickets(queue)}, ${0}) + ${change}`;
+
+function joinGroups(policy: GatePolicy, keys: string[]): Expression[] {
+  return setClauses(keysByGroup(keys, (key) => capsOn(policy, key).map(({ group }) => group)));
+}
+
+/** Leaving a group that the gate does not keep does nothing, so a departure needs no policy. */
+function departure(keys: string[]): Changes {
+  return {
+    remove: keys.map(entry),
+    add: [expr`#departures ${keys.length}`],
+    delete: setClauses(keysByGroup(keys, groupsOf)),
+  };
+}
+
+function setClauses(byGroup: Map<string, Set<string>>): Expression[] {
+  return [...byGroup].map(([group, keys]) => expr`${attribute(group)} ${keys}`);
+}

@@ -1,0 +1,170 @@
+import { clockSkewMs } from '../../core/clock.ts';
+import { queueTagOf, userTagOf } from './entry-key.ts';
+import { type GatePolicy, type QueuePolicy, queueOfKey, refillBatch } from './gate-policy.ts';
+
+/** One moment of a gate: the item that decides who holds the slots of a queue or a capacity. */
+export interface Gate {
+  name: string;
+  /** Rises with every write, so the later of two snapshots can be told. */
+  version: number;
+  /** In the order in which they joined. */
+  entries: Entry[];
+  byKey: Map<string, Entry>;
+  /**
+   * How many of the first entries hold a slot.
+   *
+   * Entries only join at the back, so one that holds a slot holds it until it leaves.
+   */
+  holders: number;
+  slots: number;
+  /** The next entry's sequence number. It also rises when a ticket is withdrawn. */
+  seq: number;
+  departures: number;
+  policyId: string;
+  /** The revision of the configuration that its policy came from. */
+  revision: number;
+  /** Set while its policy is being changed. Meanwhile nothing joins. */
+  upgradingTo?: number;
+  /** For each queue that may have tickets, about how many. No newcomer passes such a queue's. */
+  tickets: Map<string, number>;
+  /** For each queue, how many tickets it has ever had. */
+  marks: Map<string, number>;
+  /** The ids of tickets that have been moved in, and may not have been deleted yet. */
+  moved: Set<string>;
+  /** For each queue with user lanes, the user after whom the next turn begins. */
+  cursors: Map<string, string>;
+}
+
+export interface Entry {
+  key: string;
+  seq: number;
+  /** Its place among the gate's entries, from 0. */
+  index: number;
+  expiresAt: number;
+  /** Appended before its job's record had been seen, and not renewed since. */
+  provisional: boolean;
+}
+
+/** A gate, and the policy that it obeyed at that moment. */
+export interface GateWithPolicy {
+  gate: Gate;
+  policy: GatePolicy;
+}
+
+export function holds(gate: Gate, entry: Entry): boolean {
+  return entry.index < gate.holders;
+}
+
+/** A waiting entry's place in line, from 1. At least this many must leave before it holds. */
+export function positionOf(gate: Gate, entry: Entry): number {
+  return entry.index - gate.holders + 1;
+}
+
+/** Whether anyone may take it away. That is a little late, in case our clock is fast. */
+export function hasLapsed({ expiresAt }: { expiresAt: number }, now: number): boolean {
+  return expiresAt + clockSkewMs < now;
+}
+
+export function obeys(gate: Gate, policy: GatePolicy): boolean {
+  return gate.policyId === policy.id && gate.upgradingTo === undefined;
+}
+
+export function roomIn(gate: Gate, { slots, lookahead }: GatePolicy): number {
+  return slots + lookahead - gate.entries.length;
+}
+
+/** How many entries there are of each queue, and of each user in it. */
+export class Tally {
+  /** By the queue's tag. */
+  readonly #queues = new Map<string, { total: number; byUser: Map<string, number> }>();
+
+  static of(entries: { key: string }[]): Tally {
+    const tally = new Tally();
+    for (const { key } of entries) tally.add({ tag: queueTagOf(key) }, userTagOf(key));
+    return tally;
+  }
+
+  add({ tag }: Pick<QueuePolicy, 'tag'>, user: string, count = 1): void {
+    const counts = this.#queues.get(tag) ?? { total: 0, byUser: new Map() };
+    this.#queues.set(tag, counts);
+    counts.total += count;
+    counts.byUser.set(user, (counts.byUser.get(user) ?? 0) + count);
+  }
+
+  inQueue(queue: QueuePolicy): number {
+    return this.#queues.get(queue.tag)?.total ?? 0;
+  }
+
+  ofUser(queue: QueuePolicy, user: string): number {
+    return this.#queues.get(queue.tag)?.byUser.get(user) ?? 0;
+  }
+
+  /** Whether the queue's own limits let one more of its entries join. */
+  isOpen(queue: QueuePolicy): boolean {
+    return !queue.isShut && this.inQueue(queue) < (queue.queueCap ?? Infinity);
+  }
+
+  isOpenTo(queue: QueuePolicy, user: string): boolean {
+    return this.isOpen(queue) && this.ofUser(queue, user) < (queue.userCap ?? Infinity);
+  }
+}
+
+const tallies = new WeakMap<Gate, Tally>();
+
+/** A gate's own tally, which is shared: to add to one, make another. */
+export function tallyOf(gate: Gate): Tally {
+  const tally = tallies.get(gate) ?? Tally.of(gate.entries);
+  tallies.set(gate, tally);
+  return tally;
+}
+
+export function entriesOf(gate: Gate, queue: QueuePolicy): Entry[] {
+  return gate.entries.filter(({ key }) => queueTagOf(key) === queue.tag);
+}
+
+/** How many wait in a queue: exactly in the gate, and approximately outside it. */
+export function waitersIn(gate: Gate, queue: QueuePolicy): number {
+  const inside = entriesOf(gate, queue).filter((entry) => !holds(gate, entry));
+  return inside.length + Math.max(gate.tickets.get(queue.name) ?? 0, 0);
+}
+
+/** The queues that may have tickets, and that could take one more entry. */
+export function queuesToRefill(gate: Gate, { queues }: GatePolicy): QueuePolicy[] {
+  return queues.filter((queue) => gate.tickets.has(queue.name) && tallyOf(gate).isOpen(queue));
+}
+
+/** Whether a newcomer could join at once, and pass nobody. */
+export function admits(gate: Gate, policy: GatePolicy, key: string, user: string): boolean {
+  const queue = queueOfKey(policy, key);
+  return (
+    queue !== undefined &&
+    obeys(gate, policy) &&
+    roomIn(gate, policy) > 0 &&
+    tallyOf(gate).isOpenTo(queue, user) &&
+    queuesToRefill(gate, policy).length === 0
+  );
+}
+
+export function hasFreeSlot(gate: Gate, policy: GatePolicy): boolean {
+  return gate.entries.length < policy.slots;
+}
+
+/**
+ * Whether it falls to the one who just took an entry out to refill. While no slot is free,
+ * that is only the one who brings the room to a multiple of the batch, which avoids a herd.
+ */
+export function isRefillDue(gate: Gate, policy: GatePolicy): boolean {
+  if (queuesToRefill(gate, policy).length === 0) return false;
+  const room = roomIn(gate, policy);
+  return hasFreeSlot(gate, policy) || (room > 0 && room % refillBatch(policy) === 0);
+}
+
+/**
+ * Whether a queue's newest ticket can leave the free slots to those who freed them. In a busy gate a
+ * few are always free for a moment, and older tickets will take them. Another refill would only collide.
+ */
+export function isBeingRefilled(gate: Gate, { slots }: GatePolicy, queue: QueuePolicy): boolean {
+  const free = slots - gate.entries.length;
+  const older = (gate.tickets.get(queue.name) ?? 0) - 1;
+  return queue.userCap === undefined && free <= older && free < gate.entries.length;
+}

@@ -1,0 +1,159 @@
+import type { ConfigState } from '../../config/config-store.ts';
+import { Problem } from '../../core/problem.ts';
+import { settle } from '../../core/settle.ts';
+import type { JobHeader, LeaseRecord } from '../../jobs/job.ts';
+import { gateNameOf, leaseRefOf } from '../../jobs/lease-id.ts';
+import type { AdmissionStores } from '../admission-stores.ts';
+import { entryKey, userTagOf } from '../gate/entry-key.ts';
+import { admits, type Gate, waitersIn } from '../gate/gate.ts';
+import {
+  type GatePolicy,
+  policyOfGate,
+  type QueuePolicy,
+  queueOfKey,
+} from '../gate/gate-policy.ts';
+import type { Joiner } from '../gate/gate-store.ts';
+import { type Recorded, unlessFull } from '../records/lease-records.ts';
+import { pageSize } from '../tickets/ticket-scan.ts';
+import type { GateKeeper } from '../upkeep/gate-keeper.ts';
+import { dropLapsedAtFront } from '../upkeep/reclaim.ts';
+import { unenforcedReason } from './lease-report.ts';
+import { isReliable, type TrackedLease } from './next-step.ts';
+
+export interface Arrival {
+  header: JobHeader;
+  attempt: number;
+  draft: LeaseRecord;
+}
+
+/** How old a snapshot may be to guess from. A wrong guess costs time, and nothing else. */
+const guessAgeMs = 1000;
+
+/**
+ * The first round trip of an allocate: it appends an entry while it writes the record.
+ *
+ * So the entry is there before the record has shown that the job is the caller's, is still open and
+ * is pinned to this queue. If it is not, the entry is taken out again, and the record is followed.
+ */
+export async function arrive(
+  stores: AdmissionStores,
+  keeper: GateKeeper,
+  state: ConfigState,
+  { header, attempt, draft }: Arrival,
+): Promise<TrackedLease> {
+  const { gates, records, watch } = stores;
+  const ref = leaseRefOf(header, attempt, draft);
+  const policy = policyOfGate(state, gateNameOf(ref));
+  const joiner = { key: entryKey(ref), expiresAt: draft.createdAt + draft.ttlMs };
+  const queue = queueOfKey(policy, joiner.key);
+  const guess = guessFrom(watch.recent(policy.gate, guessAgeMs), policy, joiner.key, draft);
+  const lease = { ...draft, inUserLane: queue?.hasUserLanes ?? false, queued: guess.waits };
+
+  const [appended, created] = await settle([
+    guess.appends ? gates.append(policy, joiner, true) : undefined,
+    records.create(header, attempt, lease).catch(unlessFull),
+  ]);
+  const isFull = created instanceof Problem;
+  const found = isFull ? undefined : created && (await inPlaceOfRefusal(stores, created, lease));
+  const isHere = found?.key === joiner.key && gateNameOf(found.ref) === policy.gate;
+  if (guess.appends && (!isHere || found.lease.ending)) {
+    const gate = appended ?? (await gates.read(policy.gate));
+    await takeBack(stores, keeper, gate, joiner, isHere ? found : undefined);
+  }
+
+  if (isFull) throw created;
+  const recorded = callersOwn(found, lease);
+  if (recorded.lease.ending) return recorded;
+  const isFirstTry = isHere && recorded.lease.rank === lease.rank;
+  if (!isFirstTry) {
+    await gates.read(gateNameOf(recorded.ref));
+    return { ...recorded, arrival: 'seeking' };
+  }
+  const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
+  if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
+  const noted = await noteIfUnenforced(stores, appended, policy, recorded);
+  return { ...noted, outside: 'surely-nowhere', arrival: 'seeking' };
+}
+
+/**
+ * A newcomer will wait if its queue is shut, or its gate has just been seen with waiters. Saying so in
+ * the record saves a write later. If tickets wait there too, the append would fail, and even a read can
+ * be spared, unless a refusal might rest on the guess.
+ */
+function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draft: LeaseRecord) {
+  const queue = queueOfKey(policy, key);
+  const hasTickets = seen?.tickets.has(draft.queue) && !admits(seen, policy, key, userTagOf(key));
+  const hasWaiters = seen !== undefined && seen.holders < seen.entries.length;
+  const mayBeRefused =
+    queue?.maxQueued !== undefined || (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
+  const overflows = hasTickets === true && !mayBeRefused;
+  return {
+    waits: draft.queued || queue?.isShut === true || hasTickets === true || hasWaiters,
+    overflows,
+    appends: queue !== undefined && !queue.isShut && !overflows,
+  };
+}
+
+/** A refusal is in the history, but it does not stop a retry from being judged afresh. */
+async function inPlaceOfRefusal(
+  { records }: AdmissionStores,
+  recorded: Recorded,
+  lease: LeaseRecord,
+): Promise<Recorded> {
+  if (!isRefusal(recorded.lease) || recorded.lease.rank === lease.rank) return recorded;
+  const replaced = await records.replace(recorded, lease);
+  if (replaced) return replaced;
+  throw new Problem('unavailable', 'Another retry of this attempt came at once. Send it again.');
+}
+
+export function isRefusal({ ending }: LeaseRecord): boolean {
+  return ending?.code === 'queue-full' || ending?.code === 'rejected-by-rule';
+}
+
+function callersOwn(recorded: Recorded | undefined, { holderDigest }: LeaseRecord): Recorded {
+  if (!recorded) {
+    throw new Problem('job-conflict', 'Another user has a job with this jobId. Choose another id.');
+  }
+  if (recorded.lease.ending || recorded.lease.holderDigest === holderDigest) return recorded;
+  const detail =
+    'Another holder has this attempt of the job. To run it here, send the next attempt.';
+  throw new Problem('holder-conflict', detail);
+}
+
+/** Takes out the entry that this call appended, unless a call for its `ended` lease may rely on it. */
+async function takeBack(
+  { gates }: AdmissionStores,
+  keeper: GateKeeper,
+  gate: Gate | undefined,
+  joiner: Joiner,
+  ended: Recorded | undefined,
+): Promise<void> {
+  const entry = gate?.byKey.get(joiner.key);
+  if (!gate || !entry?.provisional || entry.expiresAt !== joiner.expiresAt) return;
+  if (ended && ended.lease.ending?.code !== 'released' && isReliable(ended, entry)) return;
+  const after = await gates.removeUnchanged(gate.name, [entry]);
+  if (after) await keeper.afterDeparture(after);
+}
+
+/** Nobody is refused for a line that only dead waiters fill. */
+async function checkFullLine(
+  stores: AdmissionStores,
+  gate: Gate,
+  queue: QueuePolicy,
+): Promise<void> {
+  if (!gate.tickets.has(queue.name) || waitersIn(gate, queue) < (queue.maxQueued ?? Infinity))
+    return;
+  const { tickets } = await stores.ticketsOf(gate.name).page(queue.name, pageSize);
+  await dropLapsedAtFront(stores, gate.name, queue.name, tickets);
+}
+
+async function noteIfUnenforced(
+  { records }: AdmissionStores,
+  gate: Gate | undefined,
+  policy: GatePolicy,
+  recorded: Recorded,
+): Promise<Recorded> {
+  const entry = gate?.byKey.get(recorded.key);
+  const reason = gate && entry && unenforcedReason(gate, policy, entry);
+  return (reason && (await records.markWouldWait(recorded, reason))) || recorded;
+}

@@ -1,0 +1,85 @@
+import type { LeaseRequest } from '../../api/lease-routes.ts';
+import { type Config, capacityOf, queueSettings } from '../../config/config.ts';
+import type { Principal } from '../../core/caller.ts';
+import { digest } from '../../core/digest.ts';
+import type { LeaseRecord } from '../../jobs/job.ts';
+import { maskCredentials } from '../../masking/mask-credentials.ts';
+import { costOf, memoryLimit, type Routing, routeQuery } from '../../routing/route-query.ts';
+
+/** What a request would get, and why. */
+export function explainRouting(
+  config: Config,
+  owner: Principal,
+  request: LeaseRequest,
+  now: number,
+) {
+  const { queue, ...routing } = routeRequest(config, owner, request, now);
+  const limit =
+    queue === undefined ? undefined : memoryLimit(config, queue, request.maxMemoryBytes);
+  return { ...routing, queue: queue ?? null, memoryLimitBytes: limit ?? null };
+}
+
+function routeRequest(
+  config: Config,
+  owner: Principal,
+  request: LeaseRequest,
+  now: number,
+): Routing {
+  const query = { ...request, user: owner.user, groups: owner.groups, cost: costOf(request) };
+  return routeQuery(config, query, now);
+}
+
+/**
+ * The record of a new lease. It pins the queue, the rank and the deadlines, so that a retry means the
+ * same lease whatever the rules say by then. One that a rule rejects has ended as it is created.
+ */
+export function draftLease(
+  config: Config,
+  owner: Principal,
+  request: LeaseRequest,
+  { now, rank }: { now: number; rank: string },
+): LeaseRecord {
+  const { queue = '', rule, priority, reject } = routeRequest(config, owner, request, now);
+  const settings = queueSettings(config, queue);
+  const maxRunMs = settings?.enforce === false ? undefined : toMs(settings?.maxRunSeconds);
+  return {
+    createdAt: now,
+    queue,
+    capacity: capacityOf(config, queue),
+    rule,
+    direct: request.queue === undefined ? undefined : true,
+    priority,
+    rank,
+    inUserLane: false,
+    ttlMs: Math.min(Math.round(request.ttlSeconds * 1000), maxRunMs ?? Infinity),
+    queueTimeoutMs: toMs(least(settings?.queueTimeoutSeconds, request.queueTimeoutSeconds)),
+    maxRunMs,
+    memoryLimitBytes: memoryLimit(config, queue, request.maxMemoryBytes),
+    cost: costOf(request)?.toString(),
+    workloadClass: request.workloadClass,
+    holder: stored(request.holder),
+    holderDigest: holderDigest(request),
+    queryType: stored(request.queryType),
+    tag: stored(request.tag),
+    label: stored(request.label),
+    engine: stored(request.engine),
+    queued: reject !== undefined,
+    ending: reject === undefined ? undefined : { at: now, code: 'rejected-by-rule', error: reject },
+  };
+}
+
+export function holderDigest({ holder }: LeaseRequest): string | undefined {
+  return holder && digest(holder, 16);
+}
+
+function stored(text: string | undefined): string | undefined {
+  return text && maskCredentials(text).value;
+}
+
+function least(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}
+
+function toMs(seconds: number | undefined): number | undefined {
+  return seconds === undefined ? undefined : Math.round(seconds * 1000);
+}

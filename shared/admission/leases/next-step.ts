@@ -1,0 +1,174 @@
+import { clockSkewMs } from '../../core/clock.ts';
+import { grantTime, type LeaseEnding } from '../../jobs/job.ts';
+import { userTagOf } from '../gate/entry-key.ts';
+import {
+  admits,
+  type Entry,
+  type Gate,
+  type GateWithPolicy,
+  hasFreeSlot,
+  hasLapsed,
+  holds,
+  tallyOf,
+  waitersIn,
+} from '../gate/gate.ts';
+import { type QueuePolicy, queueOfKey } from '../gate/gate-policy.ts';
+import type { Recorded } from '../records/lease-records.ts';
+import {
+  holderExpiry,
+  lapseCode,
+  queueDeadline,
+  runDeadline,
+  waiterExpiry,
+  waiterLifeMs,
+} from '../records/lease-terms.ts';
+import type { Ticket } from '../tickets/ticket.ts';
+
+/** A lease that one call is seeing to, with what that call has learnt of it. */
+export interface TrackedLease extends Recorded {
+  /**
+   * Where it is, while it has no entry; `undefined` until that has been looked up. It is surely
+   * nowhere once the gate and the record have been read after its ticket was found missing.
+   */
+  outside?: Ticket | 'no-ticket' | 'surely-nowhere';
+  /** If this call filed its ticket, the gate's `seq` then. */
+  filedAtSeq?: number;
+  /**
+   * Set if this call is an allocate, which is `seeking` until it has found the lease a place. Until
+   * the allocate has answered, the record may say "granted" only by a guess.
+   */
+  arrival?: 'seeking' | 'placed';
+  /** Set once it is to be refused, unless it gets into the gate first. */
+  refusal?: 'queue-timeout' | 'queue-full';
+}
+
+export function ticketOf({ outside }: TrackedLease): Ticket | undefined {
+  return typeof outside === 'object' ? outside : undefined;
+}
+
+export type Step =
+  | { do: 'findTicket' | 'confirmAbsent' | 'append' | 'fileTicket' | 'markQueued' | 'markGranted' }
+  | { do: 'extend' | 'shorten'; entry: Entry; expiresAt: number }
+  | { do: 'giveUpEntry'; entry: Entry }
+  | { do: 'renewTicket' | 'changeLane' | 'giveUpTicket'; ticket: Ticket }
+  | { do: 'end'; ending: LeaseEnding };
+
+/** What must be done next for an open lease, or `undefined` if it can be reported as it stands. */
+export function nextStep(
+  tracked: TrackedLease,
+  seen: GateWithPolicy,
+  now: number,
+): Step | undefined {
+  const entry = seen.gate.byKey.get(tracked.key);
+  if (entry) {
+    return holds(seen.gate, entry) ? asHolder(tracked, entry, now) : asWaiter(tracked, entry, now);
+  }
+  const { outside } = tracked;
+  if (outside === undefined) return { do: 'findTicket' };
+  // A refill may have moved its ticket between the two reads.
+  if (outside === 'no-ticket') return { do: 'confirmAbsent' };
+  const queue = queueOfKey(seen.policy, tracked.key);
+  return outside === 'surely-nowhere'
+    ? asAbsent(tracked, seen, queue, now)
+    : asTicket(tracked, outside, seen.gate, queue, now);
+}
+
+/**
+ * Whether an entry can be relied on without writing to it. A repeat of an allocate that finds its
+ * lease ended takes its own provisional entry out again, but never the first allocate's.
+ */
+export function isReliable({ lease }: Recorded, entry: Entry): boolean {
+  return !entry.provisional || entry.expiresAt === lease.createdAt + lease.ttlMs;
+}
+
+function asHolder(tracked: TrackedLease, entry: Entry, now: number): Step | undefined {
+  const { lease } = tracked;
+  if (grantTime(lease) === undefined) return { do: 'markGranted' };
+  if (now >= runDeadline(lease)) return end('runtime-exceeded', now);
+  const expiresAt = holderExpiry(lease, now);
+  const hasWaitersLife =
+    lease.grantedAt !== undefined && entry.expiresAt <= lease.grantedAt + waiterLifeMs(lease);
+  if (hasWaitersLife && lease.ttlMs > waiterLifeMs(lease) && expiresAt > entry.expiresAt) {
+    return { do: 'extend', entry, expiresAt };
+  }
+  return renewal(tracked, entry, expiresAt, lease.ttlMs, now);
+}
+
+function asWaiter(tracked: TrackedLease, entry: Entry, now: number): Step | undefined {
+  const { lease } = tracked;
+  // It held a slot once, so this entry is a late repeat's.
+  if (lease.grantedAt !== undefined) return end('lease-expired', now);
+  if (now >= queueDeadline(lease)) return { do: 'giveUpEntry', entry };
+  const expiresAt = waiterExpiry(lease, now);
+  if (entry.expiresAt > expiresAt + clockSkewMs) return { do: 'shorten', entry, expiresAt };
+  if (!lease.queued) return { do: 'markQueued' };
+  return renewal(tracked, entry, expiresAt, waiterLifeMs(lease), now);
+}
+
+function renewal(
+  tracked: TrackedLease,
+  entry: Entry,
+  expiresAt: number,
+  lifeMs: number,
+  now: number,
+) {
+  if (isReliable(tracked, entry) && !isDue(entry, expiresAt, lifeMs, now)) return undefined;
+  return { do: 'extend', entry, expiresAt: Math.max(expiresAt, entry.expiresAt + 1) } as const;
+}
+
+/** The write is skipped while over half the life remains. */
+function isDue(held: Entry | Ticket, expiresAt: number, lifeMs: number, now: number): boolean {
+  return held.expiresAt - now <= lifeMs / 2 && expiresAt > held.expiresAt;
+}
+
+function asTicket(
+  tracked: TrackedLease,
+  ticket: Ticket,
+  gate: Gate,
+  queue: QueuePolicy | undefined,
+  now: number,
+): Step | undefined {
+  const { lease } = tracked;
+  const isOver =
+    hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
+  if (isOver || tracked.refusal || !queue) return { do: 'giveUpTicket', ticket };
+  if (lacksItsMark(ticket, gate)) return { do: 'fileTicket' };
+  if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
+  if (!lease.queued) return { do: 'markQueued' };
+  const expiresAt = waiterExpiry(lease, now);
+  if (!isDue(ticket, expiresAt, waiterLifeMs(lease), now)) return undefined;
+  return { do: 'renewTicket', ticket: { ...ticket, expiresAt } };
+}
+
+/** Whether the gate shows that the call which put this ticket failed before it had marked the gate. */
+function lacksItsMark({ id, queue, number }: Ticket, { tickets, marks, moved }: Gate): boolean {
+  return !tickets.has(queue) || moved.has(id) || number > (marks.get(queue) ?? 0);
+}
+
+function asAbsent(
+  tracked: TrackedLease,
+  { gate, policy }: GateWithPolicy,
+  queue: QueuePolicy | undefined,
+  now: number,
+): Step {
+  const { key, lease, arrival, refusal } = tracked;
+  const isArriving = arrival === 'seeking';
+  if (refusal) return end(refusal, now);
+  const grantedAt = arrival ? lease.grantedAt : grantTime(lease);
+  if (grantedAt !== undefined) return end(lapseCode(lease, now), now);
+  if (!isArriving && now >= queueDeadline(lease)) return end('queue-timeout', now);
+  if (!queue) return end('queue-full', now, 'Its queue was moved or removed as it arrived.');
+
+  const user = userTagOf(key);
+  if (admits(gate, policy, key, user)) return { do: 'append' };
+  const mustWait = !hasFreeSlot(gate, policy) || !tallyOf(gate).isOpenTo(queue, user);
+  if (isArriving && mustWait) {
+    if (now >= queueDeadline(lease)) return end('queue-timeout', now);
+    if (waitersIn(gate, queue) >= (queue.maxQueued ?? Infinity)) return end('queue-full', now);
+  }
+  return { do: 'fileTicket' };
+}
+
+function end(code: LeaseEnding['code'], at: number, error?: string): Step {
+  return { do: 'end', ending: { at, code, error } };
+}

@@ -1,0 +1,60 @@
+import { userTagOf } from '../gate/entry-key.ts';
+import type { Recorded } from '../records/lease-records.ts';
+import type { Contender } from './next-in-line.ts';
+
+/** A waiter that did not fit in its gate. */
+export interface Ticket extends Contender {
+  /** Its sort key among its queue's tickets. */
+  id: string;
+  key: string;
+  jobId: string;
+  expiresAt: number;
+  /** About how many tickets its queue had ever had, with this one. */
+  number: number;
+}
+
+const highestPriority = 999;
+
+/** Tickets sort by priority, highest first; then by user, in a queue with user lanes; then by rank. */
+export function ticketRef({ key, lease }: Recorded): TicketRef {
+  const level = String(highestPriority - lease.priority).padStart(4, '0');
+  const id = `${level}.${lease.inUserLane ? userTagOf(key) : ''}.${lease.rank}.${key}`;
+  return { queue: lease.queue, id };
+}
+
+/** Where a ticket is. */
+export type TicketRef = Pick<Ticket, 'queue' | 'id'>;
+
+export function ticketFor(recorded: Recorded, expiresAt: number, number: number): Ticket {
+  const ref = ticketRef(recorded);
+  return { ...ref, ...readTicketId(ref.id), jobId: recorded.ref.jobId, expiresAt, number };
+}
+
+/** What an id says of its ticket. */
+export function readTicketId(id: string): Pick<Ticket, 'key' | 'user' | 'priority' | 'rank'> {
+  const [level, , rank = '', ...keyParts] = id.split('.');
+  const key = keyParts.join('.');
+  return { key, user: userTagOf(key), priority: highestPriority - Number(level), rank };
+}
+
+/** The prefix that all of one priority's tickets share. */
+export const levelOf = (id: string): string => id.slice(0, id.indexOf('.') + 1);
+
+/** The prefix that all of one lane's tickets share. */
+export const laneOf = (id: string): string => id.slice(0, id.indexOf('.', id.indexOf('.') + 1) + 1);
+
+const timeDigits = 9;
+const maxTies = 36 ** 2 - 1;
+
+/** Makes ranks, which sort by time of arrival, and within a millisecond by their order here. */
+export function rankMaker(): (now: number) => string {
+  let lastAt = 0;
+  let ties = 0;
+  return (now) => {
+    ties = now === lastAt ? Math.min(ties + 1, maxTies) : 0;
+    lastAt = now;
+    return now.toString(36).padStart(timeDigits, '0') + ties.toString(36).padStart(2, '0');
+  };
+}
+
+export const arrivalTime = (rank: string): number => Number.parseInt(rank.slice(0, timeDigits), 36);
