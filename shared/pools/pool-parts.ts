@@ -28,7 +28,7 @@ export function poolParts(platform: Platform, config: ConfigSource): PoolParts {
     watch,
     upkeep,
     turns: new Turns(table),
-    cap: new EngineCap(table, store, upkeep),
+    cap: new EngineCap(platform, store, upkeep),
     withSettings: (work) => config.using((state) => work(state.config.pools)),
   };
 }

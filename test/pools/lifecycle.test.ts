@@ -206,7 +206,7 @@ describe('cleanup', () => {
     await as('ann').acquire();
     await as('bob').stopped(await as('bob').acquire(), { error: 'no room' });
     expect(await poolItems()).toHaveLength(10);
-    pass(310);
+    pass(940);
     await atOnce(2, () => cleanUp());
     expect(await poolItems()).toEqual([]);
     expect(counted('LaunchFailures')).toBe(2);

@@ -122,6 +122,13 @@ describe('a write that is overtaken', () => {
     expect(session).toMatchObject({ action: 'connect', engineId: (await winner).engineId });
   });
 
+  it("does not bring back a launcher's session that has ended, past the cap", async () => {
+    const { tom, store } = await startSharedPools({ maxSessionsPerEngine: 1 });
+    const launch = await tom.acquire();
+    overtakeNextWrite(store, () => tom.end(launch).then(() => tom.acquire()));
+    expect((await tom.register(launch)).body.sessions).toBe(1);
+  });
+
   it('gives up no engine whose heartbeat has come after all', async () => {
     const pools = await startSharedPools();
     const behind = await laggard(pools, 1000);

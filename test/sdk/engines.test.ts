@@ -3,6 +3,7 @@ import { EngineError } from '../../clients/sdk/index.ts';
 import { stillClock } from '../support/clocks.ts';
 import { startSluice } from '../support/sluice.ts';
 import { aborted, clientOf, cutOff, latch } from './support.ts';
+import { inVirtualTime } from './virtual-time.ts';
 
 /** Renewals come often, and the clock stands still, so that nothing expires if one is late. */
 async function startPool() {
@@ -110,6 +111,26 @@ describe('runEngine', () => {
     await sluice.withEngine({ launch: launchOrphan }, () => {});
     network.intercept = cutOff;
     expect(await opened).toMatchObject({ code: 'unavailable' });
+  });
+
+  it('registers an engine that comes up during an outage, once that is over', async () => {
+    const { sluice, network, pass } = await inVirtualTime();
+    const launch = await sluice.api.acquireEngine();
+    const { open, opened } = latch();
+    const before = network.intercept;
+    const running = sluice.runEngine(launch, ({ register }) => {
+      network.intercept = cutOff;
+      open();
+      return register({ endpoint: 'engine:1' }).then(
+        () => 'registered',
+        () => 'gave up',
+      );
+    });
+    await opened;
+    await pass(40_000);
+    network.intercept = before;
+    await pass(10_000);
+    expect(await running).toBe('registered');
   });
 
   it('starts nothing with a wrong token, or with none', async () => {

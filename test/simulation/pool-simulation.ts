@@ -11,8 +11,8 @@ const admin = { user: 'admin', groups: [], role: 'admin' };
 const defaultConfig = configSchema.parse({});
 const defaultRequest = poolRoutes.acquireEngine.body.parse({ waitSeconds: 0 });
 const faultyForMs = 12_000;
-/** Longer than any hold, any backoff, and the time for which a failure is remembered. */
-const longEnoughMs = 200_000;
+/** Longer than any hold or backoff, and than a silent engine or a failure is remembered. */
+const longEnoughMs = 1_000_000;
 
 /**
  * Runs the real pool services through one seed's story, and returns its counts. It throws if

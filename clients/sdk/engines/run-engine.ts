@@ -76,7 +76,7 @@ export async function runEngine<T>(
       follow((await connection.call('engineHeartbeat', credentials, once)).body);
     } catch (cause) {
       if (now() - heardAt < maxOutageSeconds * 1000)
-        return beatWithin(backoffMs(failures++, gapMs));
+        return beatWithin(Math.min(backoffMs(failures++), gapMs));
       const detail = `No heartbeat has got through for ${maxOutageSeconds} s. ${messageOf(cause)}`;
       stopping.abort(new EngineError('unavailable', detail, { cause }));
     }
@@ -84,7 +84,8 @@ export async function runEngine<T>(
 
   const register: RunningEngine['register'] = async (registration) => {
     const request = { ...credentials, ...registration };
-    follow((await connection.call('registerEngine', request, { signal: stopping.signal })).body);
+    const throughOutage = { signal: stopping.signal, retryForMs: maxOutageSeconds * 1000 };
+    follow((await connection.call('registerEngine', request, throughOutage)).body);
   };
 
   // A wrong token, or a launch that was given up, shows before anything has been started.

@@ -82,12 +82,17 @@ export class Acquisition {
     return outcome;
   }
 
-  async #launch({ name, slot: seen }: Launch): Promise<Outcome> {
-    const { store, cap, clock, random } = this.#parts;
+  async #launch({ name, slot: seen, replaces }: Launch): Promise<Outcome> {
+    const { store, cap, upkeep, clock, random } = this.#parts;
     const { user, sessionId, key, settings } = this.#call;
     // One look is enough for a call, since it is the claim that enforces the cap.
-    this.#mayLaunch = this.#triedEngineId !== undefined || (await cap.hasRoom(user, settings));
+    const needsNoLook = this.#triedEngineId !== undefined || replaces?.user === user;
+    this.#mayLaunch = needsNoLook || (await cap.hasRoom(user, settings));
     if (!this.#mayLaunch) return undefined;
+    if (seen && replaces) {
+      await upkeep.end({ slot: seen, engine: replaces }, 'replaced', 'silent');
+      return undefined;
+    }
     const now = clock.now();
     // A try that seemed to fail may have landed and ended since, so no id is used twice.
     this.#triedEngineId = engineId(name.id, random.id());

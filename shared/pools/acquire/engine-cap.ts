@@ -1,10 +1,13 @@
 import type { PoolSettings } from '../../config/pool-settings.ts';
+import type { Clock } from '../../core/clock.ts';
 import { settle } from '../../core/settle.ts';
 import { expr } from '../../platform/expression.ts';
+import type { Platform } from '../../platform/platform.ts';
 import type { PassOver } from '../../platform/stored-format.ts';
 import { type Key, pages, type StoredItem, type Table } from '../../platform/table.ts';
 import { untilDecided } from '../slots/rounds.ts';
 import { keyOf, parentOf, tenantId } from '../slots/rules/ids.ts';
+import { isSilent } from '../slots/rules/slot.ts';
 import type { Upkeep } from '../slots/slot-keeper.ts';
 import type { SlotStore } from '../slots/slot-store.ts';
 
@@ -22,21 +25,27 @@ interface ClaimsItem extends StoredItem {
  */
 export class EngineCap {
   readonly #table: Table;
+  readonly #clock: Clock;
   readonly #store: SlotStore;
   readonly #upkeep: Upkeep;
 
-  constructor(table: Table, store: SlotStore, upkeep: Upkeep) {
+  constructor({ table, clock }: Platform, store: SlotStore, upkeep: Upkeep) {
     this.#table = table;
+    this.#clock = clock;
     this.#store = store;
     this.#upkeep = upkeep;
   }
 
-  /** Whether a claim would succeed now. It spares a slot the locks of users who are at their cap. */
+  /** Whether a claim would succeed now. At the cap, a silent engine is ended to make room. */
   async hasRoom(user: string, settings: PoolSettings): Promise<boolean> {
     const item = await this.#table.get<ClaimsItem>(claimsKey(user));
     const fits = (count = 0) => count < settings.maxEnginesPerUser;
     if (!item?.engines || fits(item.engines.size)) return fits(item?.engines?.size);
-    return fits(await this.#clearEnded(item, [...item.engines], settings));
+    const { remaining, alive } = await this.#clearEnded(item, [...item.engines], settings);
+    const silent = alive.find(({ engine }) => isSilent(engine, this.#clock.now()));
+    if (fits(remaining) || !silent) return fits(remaining);
+    await this.#upkeep.end(silent, 'replaced', 'silent');
+    return this.hasRoom(user, settings);
   }
 
   /** Counts an engine that holds its slot's lock against its user, unless that passes the cap. */
@@ -64,7 +73,8 @@ export class EngineCap {
     for await (const items of pages<ClaimsItem>(this.#table, query)) {
       for (const item of items) {
         const doubtful = [...(item.engines ?? [])].filter((id) => !liveEngines.has(id));
-        if ((await this.#clearEnded(item, doubtful, settings).catch(passOver)) !== 0) continue;
+        const cleared = await this.#clearEnded(item, doubtful, settings).catch(passOver);
+        if (cleared?.remaining !== 0) continue;
         if (await this.#table.delete(item, expr`attribute_not_exists(#engines)`)) deleted++;
       }
     }
@@ -72,16 +82,19 @@ export class EngineCap {
   }
 
   /** Drops those of the doubtful claims whose engines have ended, and says how many claims remain. */
-  async #clearEnded(item: ClaimsItem, doubtful: string[], settings: PoolSettings): Promise<number> {
+  async #clearEnded(item: ClaimsItem, doubtful: string[], settings: PoolSettings) {
     const seen = await this.#store.getMany(doubtful.map(parentOf));
     const slots = await settle(seen.map((slot) => this.#upkeep.catchUp(slot, settings)));
-    const alive = new Set(slots.flatMap((slot) => slot?.engines ?? []).map(({ id }) => id));
-    const ended = new Set(doubtful.filter((id) => !alive.has(id)));
+    const ended = new Set(doubtful);
+    const alive = slots
+      .flatMap((slot) => slot?.engines.map((engine) => ({ slot, engine })) ?? [])
+      .filter(({ engine }) => ended.has(engine.id));
+    for (const { engine } of alive) ended.delete(engine.id);
     if (ended.size > 0) {
       const changes = { delete: [expr`#engines ${ended}`] };
       await this.#table.update(item, changes, expr`attribute_exists(#pk)`);
     }
-    return (item.engines?.size ?? 0) - ended.size;
+    return { remaining: (item.engines?.size ?? 0) - ended.size, alive };
   }
 }
 

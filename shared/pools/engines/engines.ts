@@ -10,6 +10,7 @@ import { sessionKey } from '../slots/rules/ids.ts';
 import {
   type Engine,
   engineIn,
+  isSilent,
   later,
   launchEndsAt,
   liveSessions,
@@ -77,8 +78,11 @@ export class Engines {
       const found = await this.#findOwn(credentials, settings, anyChore);
       if (!found) return stop;
       const { slot, engine } = found;
-      const expiresAt = extendedExpiry(engine, clock.now(), settings);
-      const after = expiresAt > engine.expiresAt ? await store.extend(engine, expiresAt) : slot;
+      const now = clock.now();
+      const expiresAt = extendedExpiry(engine, now, settings);
+      if (expiresAt <= engine.expiresAt) return this.#direction(slot, engine.id);
+      const keptUntil = isSilent(engine, now) ? later(now, settings.sessionTtlSeconds) : undefined;
+      const after = await store.extend(engine, expiresAt, keptUntil);
       return after && this.#direction(after, engine.id);
     });
   }
@@ -132,7 +136,7 @@ export class Engines {
     const { upkeep, clock, withSettings } = this.#parts;
     return withSettings(async (settings) => {
       const found = await upkeep.find(engineId, settings);
-      if (!found) throw noSuchEngine();
+      if (!found || isSilent(found.engine, clock.now())) throw noSuchEngine();
       return engineView(found.slot, found.engine, clock.now());
     });
   }

@@ -7,7 +7,7 @@ import type { PoolParts } from '../pool-parts.ts';
 import type { EngineFilter, EngineView } from '../pool-schemas.ts';
 import { expiry } from '../slots/rules/due-transitions.ts';
 import { parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
-import type { Slot } from '../slots/rules/slot.ts';
+import { isSilent, type Slot } from '../slots/rules/slot.ts';
 import type { SlotStore } from '../slots/slot-store.ts';
 import { tenantsOf } from '../tenants.ts';
 import { engineView } from './rules/engine-view.ts';
@@ -36,7 +36,7 @@ export async function listEngines(
   for await (const slot of slotsUnder(store, prefixesFor(caller, filter), from)) {
     const now = clock.now();
     for (const engine of slot.engines) {
-      if (engine.id <= (cursor ?? '') || expiry(engine, now)) continue;
+      if (engine.id <= (cursor ?? '') || expiry(engine, now) || isSilent(engine, now)) continue;
       const view = engineView(slot, engine, now);
       if (!matches(view, filter)) continue;
       if (page.isFull) return { engines, nextCursor: engines.at(-1)?.engineId };

@@ -5,7 +5,7 @@ import type { Session } from '../pool-schemas.ts';
 import { untilDecided } from '../slots/rounds.ts';
 import { anyChore } from '../slots/rules/due-transitions.ts';
 import { sessionKey, sessionTag } from '../slots/rules/ids.ts';
-import { type Engine, hasLapsed, later } from '../slots/rules/slot.ts';
+import { type Engine, isLiveSession, isSilent, later } from '../slots/rules/slot.ts';
 import { assertMayReach } from '../tenants.ts';
 
 interface SessionName {
@@ -33,8 +33,12 @@ export class Sessions {
         if (!engine) throw expired('Its engine has stopped');
         const now = clock.now();
         const key = keyOn(engine, caller, name);
+        if (!isLiveSession(engine, key, now)) throw expired('It was ended, or not renewed in time');
+        // This call shows that Sluice can be reached, so a live engine will soon get through too.
+        if (isSilent(engine, now) && (engine.lastChanceEndsAt ?? 0) <= engine.expiresAt) {
+          await store.giveLastChance(engine, later(now, settings.heartbeatTimeoutSeconds));
+        }
         const seen = engine.sessions[key] ?? 0;
-        if (hasLapsed(seen, now)) throw expired('It was ended, or not renewed in time');
         const expiresAt = later(now, settings.sessionTtlSeconds);
         const isKept = expiresAt <= seen || (await store.renewSession(engine, key, expiresAt));
         if (!isKept) return undefined;

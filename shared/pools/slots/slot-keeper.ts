@@ -5,7 +5,14 @@ import { noSuchEngine } from '../tenants.ts';
 import { untilDecided } from './rounds.ts';
 import { type Chore, type ChoreFinder, urgentChore } from './rules/due-transitions.ts';
 import { parseEngineId } from './rules/ids.ts';
-import { type Engine, engineIn, hasLapsed, later, nextFailure, type Slot } from './rules/slot.ts';
+import {
+  type Engine,
+  engineIn,
+  isLiveSession,
+  later,
+  nextFailure,
+  type Slot,
+} from './rules/slot.ts';
 import type { Guard, SlotStore } from './slot-store.ts';
 import type { SlotWatch } from './slot-watch.ts';
 
@@ -83,7 +90,9 @@ export class Upkeep {
 
   clearLapsedSessions(engine: Engine) {
     const now = this.#platform.clock.now();
-    const lapsed = Object.entries(engine.sessions).filter(([, at]) => hasLapsed(at, now));
+    const lapsed = Object.entries(engine.sessions).filter(
+      ([key]) => !isLiveSession(engine, key, now),
+    );
     return lapsed.length > 0 ? this.#store.clearSessions(engine, lapsed) : undefined;
   }
 

@@ -98,12 +98,20 @@ export class SlotStore {
       ...Object.entries(sessions).map(([key, at]) => expr`${session(engine, key)} = ${at}`),
     ];
     const remove = [field(engine, 'token'), expr`#failure`];
-    return this.#change(engine, { set, remove }, isInSameState(engine));
+    const noneEnded = Object.keys(sessions).map(
+      (key) => expr`attribute_exists(${session(engine, key)})`,
+    );
+    return this.#change(engine, { set, remove }, all(isInSameState(engine), ...noneEnded));
   }
 
-  extend(engine: Engine, expiresAt: number) {
+  giveLastChance(engine: Engine, lastChanceEndsAt: number) {
+    const set = assignments(engine, { lastChanceEndsAt });
+    return this.#change(engine, { set }, hasNotCalled(engine));
+  }
+
+  extend(engine: Engine, expiresAt: number, sessionsKeptUntil?: number) {
     const onlyRises = expr`${field(engine, 'expiresAt')} <= ${expiresAt}`;
-    const set = assignments(engine, { expiresAt });
+    const set = assignments(engine, { expiresAt, ...(sessionsKeptUntil && { sessionsKeptUntil }) });
     return this.#change(engine, { set }, all(isInSameState(engine), onlyRises));
   }
 

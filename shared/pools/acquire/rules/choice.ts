@@ -2,6 +2,7 @@ import { sessionKey } from '../../slots/rules/ids.ts';
 import {
   type Engine,
   holdsLock,
+  isSilent,
   liveSessions,
   type Slot,
   type SlotName,
@@ -24,6 +25,8 @@ export interface Launch {
   step: 'launch';
   name: SlotName;
   slot?: Slot;
+  /** A silent engine that must end first, to make room in the slot. */
+  replaces?: Engine;
 }
 
 export interface Wait {
@@ -69,7 +72,8 @@ function earlierChoice({ slots, user, sessionId, maxSessions, now }: Situation):
   const key = sessionKey(user, sessionId);
   for (const slot of slots) {
     const engine = servingEngine(slot);
-    if (engine && (holdsLock(engine, user, sessionId) || liveSessions(engine, now).includes(key))) {
+    if (!engine || isSilent(engine, now)) continue;
+    if (holdsLock(engine, user, sessionId) || liveSessions(engine, now).includes(key)) {
       return { step: 'join', slot, engine, limit: maxSessions };
     }
   }
@@ -82,17 +86,19 @@ function optionIn(
   { maxSessions, mayLaunch, now }: Situation,
 ): Choice | undefined {
   const engine = servingEngine(slot);
-  if (slot && engine) {
+  if (slot && engine && !isSilent(engine, now)) {
     return liveSessions(engine, now).length < maxSessions
       ? { step: 'join', slot, engine, limit: maxSessions }
       : { step: 'wait', slot, reason: 'full' };
   }
   if (!mayLaunch) return undefined;
   if (slot?.failure && now < slot.failure.retryAt) return { step: 'wait', slot, reason: 'backoff' };
-  if (slot && slot.engines.length >= maxEnginesInSlot) {
-    return { step: 'wait', slot, reason: 'draining' };
+  if (!slot || slot.engines.length < maxEnginesInSlot) {
+    return { step: 'launch', name, slot, replaces: engine };
   }
-  return { step: 'launch', name, slot };
+  const replaces = engine ?? slot.engines.find((draining) => isSilent(draining, now));
+  if (replaces) return { step: 'launch', name, slot, replaces };
+  return { step: 'wait', slot, reason: 'draining' };
 }
 
 /**

@@ -10,11 +10,16 @@ export type ChoreFinder = (
   context: { slot: Slot; now: number; settings: PoolSettings },
 ) => Chore | undefined;
 
+/** Three times as long as the SDK keeps an engine running through an outage, by default. */
+const maxSilenceMs = 15 * 60_000;
+
 /** Why an engine must be given up, if it must. */
 export function expiry(engine: Engine, now: number): Expiry | undefined {
-  if (hasLapsed(engine.expiresAt, now)) {
-    return engine.state === 'launching' ? 'launch-timeout' : 'heartbeat-timeout';
-  }
+  const { state, expiresAt, lastChanceEndsAt = 0 } = engine;
+  if (state === 'launching') return hasLapsed(expiresAt, now) ? 'launch-timeout' : undefined;
+  // A heartbeat moves `expiresAt` past a last chance, which then no longer counts.
+  const givenUpAt = lastChanceEndsAt > expiresAt ? lastChanceEndsAt : expiresAt + maxSilenceMs;
+  if (hasLapsed(givenUpAt, now)) return 'heartbeat-timeout';
   return engine.drainEndsAt !== undefined && now >= engine.drainEndsAt
     ? 'drain-timeout'
     : undefined;

@@ -39,6 +39,10 @@ export interface Engine {
   launchedAt: number;
   /** While it launches, the lock's deadline. After that, when a heartbeat is due. */
   expiresAt: number;
+  /** Set by a session that finds it silent: it is given up unless it calls before this time. */
+  lastChanceEndsAt?: number;
+  /** Set by the heartbeat that ends a silence: no session lapses before this time. */
+  sessionsKeptUntil?: number;
   /** Set once it counts against its user's cap, and before its token is given out. */
   isClaimed?: true;
   readyAt?: number;
@@ -78,9 +82,25 @@ export function hasLapsed(expiresAt: number, now: number): boolean {
   return now >= expiresAt + clockSkewMs;
 }
 
+/**
+ * True if a registered engine's heartbeat is overdue. It may be dead, or Sluice may have been down.
+ * So it gets no new session and any launch may replace it, but its next heartbeat restores it.
+ */
+export function isSilent({ state, expiresAt }: Engine, now: number): boolean {
+  return state !== 'launching' && hasLapsed(expiresAt, now);
+}
+
+/** An outage that silences an engine also stops its sessions' renewals, so they do not lapse then. */
+export function isLiveSession(engine: Engine, key: string, now: number): boolean {
+  const { sessions, sessionsKeptUntil = 0 } = engine;
+  const expiresAt = sessions[key];
+  if (expiresAt === undefined) return false;
+  return isSilent(engine, now) || !hasLapsed(Math.max(expiresAt, sessionsKeptUntil), now);
+}
+
 /** The keys of the sessions that count as load. */
-export function liveSessions({ sessions }: Engine, now: number): string[] {
-  return Object.entries(sessions).flatMap(([key, at]) => (hasLapsed(at, now) ? [] : [key]));
+export function liveSessions(engine: Engine, now: number): string[] {
+  return Object.keys(engine.sessions).filter((key) => isLiveSession(engine, key, now));
 }
 
 export function holdsLock(engine: Engine, user: string, sessionId: string): boolean {
