@@ -88,6 +88,7 @@ const propsSchema = z
     alarmTopic: resource<ITopic>('topicArn', 'an SNS topic').optional(),
     stuckQueueMinutes: z.number().positive().default(15),
     reservedConcurrency: z.int().min(20).max(10_000).optional(),
+    maxMemoryMb: z.int().min(512).optional(),
     busyQueues: z.int().min(1).optional(),
   })
   .superRefine(({ auth, principals }, context) => {

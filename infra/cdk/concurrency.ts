@@ -31,17 +31,17 @@ export function concurrencyPlan(props: CheckedProps): ConcurrencyPlan {
   const { reservedConcurrency, config, busyQueues } = props;
   const total = reservedConcurrency ?? newAccountQuota;
   const queues = busyQueues ?? (config ? Object.keys(config.queues) : builtInQueues).length;
-  const rate = (share: number) => Math.min(Math.floor(total * share * callsPerUnit), maxRate);
+  const rate = (units: number) => Math.min(Math.floor(units * callsPerUnit), maxRate);
 
   const reserved: ConcurrencyPlan['reserved'] = {};
   const routeRates = new Map<Route, number>();
   for (const [name, share] of Object.entries(shares) as [ApiFunction, number][]) {
     if (reservedConcurrency) reserved[name] = Math.floor(total * share);
+    // A release frees a slot, so with nothing reserved it may take whatever the others leave.
+    const units = reserved[name] ?? (name === 'release' ? total : total * share);
     const served = Object.values<Route>(routes).filter(({ lambda }) => lambda === name);
-    // A release frees a slot, so it may take whatever the others leave.
-    for (const route of served)
-      routeRates.set(route, rate(name === 'release' ? 1 : share / served.length));
+    for (const route of served) routeRates.set(route, rate(units / served.length));
   }
   const heldWaiters = Math.floor((reserved.renew ?? 0) / 2 / queues);
-  return { reserved, heldWaiters, defaultRate: rate(0.25), routeRates };
+  return { reserved, heldWaiters, defaultRate: rate(total / 4), routeRates };
 }

@@ -17,6 +17,8 @@ const environmentSchema = z.looseObject({
     .regex(/^\d{12}$/, 'must be 12 digits, in quotes')
     .optional(),
   region: z.string().optional(),
+  /** Off by default: CDK turns it on before it creates a stack, and then cannot retry a failure. */
+  terminationProtection: z.boolean().default(false),
   encryptionKeyArn: arnOf('kms').optional(),
   alarmTopicArn: arnOf('sns').optional(),
   domain: z
@@ -36,17 +38,19 @@ export function environmentStack(app: App): Stack {
     const known = Object.keys(environments).join(', ');
     throw new Error(`cdk.json has no environment named ${chosen}. It has: ${known}.`);
   }
-  const { account, region, encryptionKeyArn, alarmTopicArn, domain, ...props } = checked(
+  const environment = checked(
     `cdk.json: environments.${chosen}`,
     environmentSchema,
     environments[chosen],
   );
+  const { account, region, terminationProtection, ...forConstruct } = environment;
+  const { encryptionKeyArn, alarmTopicArn, domain, ...props } = forConstruct;
 
   const name = `sluice-${chosen}`;
   const stack = new Stack(app, name, {
     description: `Sluice (${chosen}): admission, engine pools, profiles and support bundles`,
     env: { account, region },
-    terminationProtection: props.retainData !== false,
+    terminationProtection,
   });
   Tags.of(stack).add('sluice:environment', chosen);
   new Sluice(stack, 'Sluice', {

@@ -54,7 +54,7 @@ function createFunction(scope: Construct, name: FunctionName, parts: Parts): lam
     handler: 'index.handler',
     runtime: lambda.Runtime.NODEJS_24_X,
     architecture: lambda.Architecture.ARM_64,
-    memorySize: spec.memoryMb,
+    memorySize: Math.min(spec.memoryMb, props.maxMemoryMb ?? spec.memoryMb),
     timeout: Duration.seconds(spec.timeoutSeconds),
     reservedConcurrentExecutions: plan.reserved[name],
     environment: settings.environment,

@@ -48,7 +48,8 @@ export class Api extends Construct {
     const { name, props, plan } = parts;
     this.httpApi = new gateway.HttpApi(this, 'Http', { apiName: name, createDefaultStage: false });
     const httpRoutes = this.#addRoutes(parts);
-    this.accessLogs = createLogGroup(this, props);
+    // Any group outside this prefix takes room in a resource policy that the whole account shares.
+    this.accessLogs = createLogGroup(this, props, `/aws/vendedlogs/sluice/${this.httpApi.apiId}`);
     this.domainName = props.domain && this.#addDomain(props.domain);
     this.url = props.domain ? `https://${props.domain.name}` : this.httpApi.apiEndpoint;
 

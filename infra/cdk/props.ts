@@ -85,6 +85,13 @@ export interface SluiceProps {
    * @default the number of queues in `config`, or else 4
    */
   readonly busyQueues?: number;
+
+  /**
+   * The most memory that any function gets: 512 or more. Some new accounts allow no more than 512.
+   * Large profiles and bundles then run slowly, or out of memory.
+   * @default each function gets what it needs, which is at most 3,008
+   */
+  readonly maxMemoryMb?: number;
 }
 
 /** Callers sign their requests with AWS credentials of this account. */

@@ -4,16 +4,17 @@ import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { FilterPattern } from 'aws-cdk-lib/aws-logs';
 import type { MetricName } from '../../shared/core/telemetry.ts';
 import { metricNamespace } from '../../shared/platform/settings.ts';
+import { tableSchema } from '../../shared/platform/table-schema.ts';
 import type { Functions } from './functions.ts';
 import type { Api } from './http-api.ts';
 
 export type Signals = ReturnType<typeof createSignals>;
 
 const period = Duration.minutes(5);
+const summed = { period, statistic: 'Sum' };
 
 /** The metrics that the alarms and the dashboard share. */
 export function createSignals(name: string, api: Api, table: ITable, functions: Functions) {
-  const summed = { period, statistic: 'Sum' };
   // A failure of `configure` fails the deployment, and an alarm takes only ten metrics.
   const { configure: _, ...serving } = functions;
   const ofFunctions = (metricName: string) =>
@@ -56,14 +57,31 @@ export function createSignals(name: string, api: Api, table: ITable, functions: 
       metric.with({ statistic: 'Maximum' }),
     ),
     durations: ofFunctions('Duration').map((metric) => metric.with({ statistic: 'p50' })),
-    tableThrottles: ['ReadThrottleEvents', 'WriteThrottleEvents'].map((of) =>
-      table.metric(of, summed),
-    ),
+    tableThrottles: tableThrottles(table),
     tableUnits: [
       table.metricConsumedReadCapacityUnits(summed),
       table.metricConsumedWriteCapacityUnits(summed),
     ],
   };
+}
+
+/**
+ * The table's own metrics leave out its indexes, and an alarm takes only ten. An index is read only
+ * by `Query`, so one metric covers the reads of all.
+ */
+function tableThrottles(table: ITable): Metric[] {
+  const metric = (name: string, label: string, dimensions = {}) => {
+    const dimensionsMap = { TableName: table.tableName, ...dimensions };
+    return table.metric(name, { ...summed, label, dimensionsMap });
+  };
+  return [
+    metric('ReadThrottleEvents', 'table reads'),
+    metric('WriteThrottleEvents', 'table writes'),
+    ...tableSchema.indexes.map((index) =>
+      metric('WriteThrottleEvents', `${index} writes`, { GlobalSecondaryIndexName: index }),
+    ),
+    metric('ThrottledRequests', 'table and index queries', { Operation: 'Query' }),
+  ];
 }
 
 export function total(label: string, metrics: IMetric[]): MathExpression {

@@ -54,6 +54,7 @@ export class Sluice extends Construct {
       bucketName: bucket.bucketName,
       retentionDays: props.retentionDays,
       heldWaiters: plan.heldWaiters,
+      holdsLaunches: false,
     });
     const functions = createFunctions(this, { props, plan, settings, table, bucket });
     const api = new Api(this, { name, props, plan, functions });

@@ -65,10 +65,13 @@ export function createBucket(scope: Construct, props: CheckedProps): s3.Bucket {
   return bucket;
 }
 
-export function createLogGroup(scope: Construct, props: CheckedProps): LogGroup {
+export function createLogGroup(scope: Construct, props: CheckedProps, name?: string): LogGroup {
   return new LogGroup(scope, 'Logs', {
+    logGroupName: name,
     retention: props.logRetentionDays,
-    removalPolicy: removalPolicy(props),
+    // A named group that outlived the rollback of its creation would make the next try fail.
+    removalPolicy:
+      name && props.retainData ? RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE : removalPolicy(props),
   });
 }
 

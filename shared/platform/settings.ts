@@ -14,6 +14,11 @@ export const settingsSchema = z.object({
    * Each held call keeps a Lambda running. The rest are told when to come back.
    */
   heldWaiters: z.int().min(0).default(64),
+  /**
+   * Whether calls that wait for an engine are held open at all. Any number of slots may launch at
+   * once, so where each held call takes one of a fixed number of Lambdas, none is.
+   */
+  holdsLaunches: z.boolean().default(true),
   /** Groups by user name (for IAM, by the ARN of the role or user), besides any in a token. */
   principals: z.record(z.string(), z.array(z.string())).default({}),
   /** A JSON file with more of them, since Lambda's environment holds only 4 KB. */

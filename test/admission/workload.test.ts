@@ -145,6 +145,15 @@ describe('policy', () => {
     expect(recorded).toContainEqual(['OldestWait', 10_000, 'q']);
   });
 
+  it('writes no metrics for a queue while it is empty, since each is paid for by the hour', async () => {
+    const { ann, platform, cleanUp } = await startServer(oneQueue({ limit: 1 }), stillClock());
+    await release(ann, await granted(ann));
+    const recorded = [];
+    platform.metrics.record = (name) => recorded.push(name);
+    await cleanUp();
+    expect(recorded).toEqual(['Cleanups']);
+  });
+
   it('applies a new cap to those who already wait, and lets others past them', async () => {
     const { ann, bob, admin } = await start(oneQueue({ limit: 3 }));
     const running = await inTurn(3, () => granted(ann));

@@ -2,13 +2,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { environmentStack } from '../../infra/cdk/environment-stack.ts';
 import { Sluice } from '../../infra/cdk/index.ts';
 import { routeKey } from '../../shared/api/route.ts';
 import { routes } from '../../shared/api/routes.ts';
 import { hasRole } from '../../shared/core/caller.ts';
-import { account, allows, newStack, region, synthesize } from './synthesize.ts';
+import { tableSchema } from '../../shared/platform/table-schema.ts';
+import { account, allows, newApp, newStack, region, synthesize } from './synthesize.ts';
 
 let template;
+let tuned;
 
 beforeAll(() => {
   const stack = newStack();
@@ -20,6 +23,11 @@ beforeAll(() => {
   sluice.grantAdmin(role('admin'));
   sluice.grantEngine(role('engine'));
   template = synthesize(stack);
+
+  const environments = { prod: { reservedConcurrency: 205, maxMemoryMb: 512 } };
+  const app = newApp({ env: 'prod', environments });
+  const prod = environmentStack(app);
+  tuned = { ...synthesize(prod), stack: prod };
 }, 120_000);
 
 const settings = () =>
@@ -94,10 +102,66 @@ describe('by default', () => {
     expect(rates.reduce((sum, rate) => sum + rate)).toBeLessThanOrEqual(75);
   });
 
+  it('watches the table and each of its indexes for throttles', () => {
+    const alarm = template.all('Alarm').find(({ path }) => path.includes('TableThrottles'));
+    const watched = alarm.Metrics.flatMap(({ MetricStat }) => MetricStat?.Metric ?? []).map(
+      ({ MetricName, Dimensions }) =>
+        `${MetricName} ${Dimensions.find(({ Name }) => Name !== 'TableName')?.Value ?? 'table'}`,
+    );
+    expect(watched).toEqual([
+      'ReadThrottleEvents table',
+      'WriteThrottleEvents table',
+      ...tableSchema.indexes.map((index) => `WriteThrottleEvents ${index}`),
+      'ThrottledRequests Query',
+    ]);
+  });
+
+  it('has as many alarm metrics as docs/cost.md pays for', () => {
+    const metricsOf = ({ Metrics }) => Metrics?.filter(({ MetricStat }) => MetricStat).length ?? 1;
+    const count = template.all('Alarm').reduce((sum, alarm) => sum + metricsOf(alarm), 0);
+    const page = readFileSync(join(import.meta.dirname, '../../docs/cost.md'), 'utf8');
+    expect(page.replaceAll(/ +/g, ' ')).toContain(
+      `| Alarms | ${count} metrics at $0.10 | $${(count / 10).toFixed(2)} |`,
+    );
+  });
+
+  it('writes its access log under /aws/vendedlogs/, with a name that no retry meets again', () => {
+    const group = template.all('LogGroup').find(({ path }) => path.includes('/Api/'));
+    expect(group.LogGroupName).toBe(`/aws/vendedlogs/sluice/${template.all('Api')[0].id}`);
+    expect(group.DeletionPolicy).toBe('RetainExceptOnCreate');
+  });
+
   it('has an entry in the runbook for each alarm, and no other', () => {
     const page = readFileSync(join(import.meta.dirname, '../../docs/operating.md'), 'utf8');
     const entries = [...page.split('## Runbook')[1].matchAll(/^### (\w+)$/gm)].map(([, id]) => id);
     expect(template.all('Alarm').map(({ path }) => path.split('/').at(-2))).toEqual(entries);
+  });
+});
+
+describe('an environment that keeps its data, with a reservation and little memory', () => {
+  it('can be deployed again after a first deployment that failed', () => {
+    expect(tuned.stack.terminationProtection).toBe(false);
+  });
+
+  it('gives no function more than maxMemoryMb', () => {
+    expect(Math.max(...tuned.all('Function').map(({ MemorySize = 128 }) => MemorySize))).toBe(512);
+  });
+
+  it('lets no more calls through to a function than Lambda allows its reservation', () => {
+    const [{ RouteSettings }] = tuned.all('Stage');
+    for (const name of ['allocate', 'renew', 'release', 'pool-acquire']) {
+      const rate = Object.values(routes)
+        .filter(({ lambda }) => lambda === name)
+        .reduce((sum, route) => sum + RouteSettings[routeKey(route)].ThrottlingRateLimit, 0);
+      expect(rate, name).toBeLessThanOrEqual(
+        10 * tuned.functions[name].ReservedConcurrentExecutions,
+      );
+    }
+  });
+
+  it('holds no call for a launch, since any number of slots may launch at once', () => {
+    const { SLUICE_SETTINGS } = tuned.functions['pool-acquire'].Environment.Variables;
+    expect(JSON.parse(SLUICE_SETTINGS)).toMatchObject({ heldWaiters: 10, holdsLaunches: false });
   });
 });
 
@@ -139,6 +203,7 @@ it.each([
   [{ retentionDays: 0 }, 'retentionDays: Too small'],
   [{ logRetentionDays: 10 }, 'logRetentionDays: Invalid option: expected one of 1|3|5|7|14'],
   [{ reservedConcurrency: 5 }, 'reservedConcurrency: Too small'],
+  [{ maxMemoryMb: 256 }, 'maxMemoryMb: Too small'],
   [{ name: 'my sluice' }, 'name: must start with a letter or digit'],
   [{ auth: { ...jwt, issuer: 'id.example.com' } }, 'auth.issuer: must be an https URL'],
   [{ auth: { ...jwt, audience: [] } }, 'auth.audience: Too small'],

@@ -6,14 +6,19 @@ import { inject } from 'vitest';
 export const account = '111122223333';
 export const region = 'eu-west-1';
 
-export function newStack(options = {}) {
-  const app = new App({
+export function newApp(context = {}) {
+  return new App({
     outdir: mkdtempSync(join(inject('runFolder'), 'cdk.out-')),
     // This puts each asset's folder in the template.
-    context: { 'aws:cdk:enable-asset-metadata': true, 'aws:cdk:enable-path-metadata': true },
+    context: {
+      'aws:cdk:enable-asset-metadata': true,
+      'aws:cdk:enable-path-metadata': true,
+      ...context,
+    },
   });
-  return new Stack(app, 'Test', options);
 }
+
+export const newStack = (options = {}) => new Stack(newApp(), 'Test', options);
 
 /** A stack's template as CloudFormation would see it once every resource has its name. */
 export function synthesize(stack) {

@@ -178,6 +178,13 @@ describe('held calls', () => {
     expect((await tom.renew(await held)).status).toBe(200);
   });
 
+  it('are none where the deployment holds no launches', async () => {
+    const { tom } = await startSharedPools({}, { holdsLaunches: false });
+    const { sessionId, engineId } = await tom.acquire();
+    const answer = await tom.acquire({ sessionId, launchedEngineId: engineId, waitSeconds: 25 });
+    expect(answer).toMatchObject({ action: 'wait', reason: 'launching' });
+  });
+
   it.each([0, 3])('are at most heldWaiters (%i) at a slot', async (heldWaiters) => {
     const { tom } = await startSharedPools({}, { heldWaiters });
     const launch = await tom.acquire({ sessionId: 'launcher' });

@@ -68,6 +68,18 @@ function meterOf(proxy) {
   return meter;
 }
 
+it('docs/cost.md has the reads of an idle cleanup', async () => {
+  const store = await startSharedStore();
+  const meter = meterOf(store.proxy);
+  const sluice = await store.startServer();
+  meter.read();
+  await sluice.cleanUp();
+  const { readUnits, writeUnits } = meter.read();
+  const page = readFileSync(join(import.meta.dirname, '../../docs/cost.md'), 'utf8');
+  expect(writeUnits).toBe(0);
+  expect(/(\d+) read units each/.exec(page)[1]).toBe(`${Math.ceil(readUnits)}`);
+});
+
 it.each(cases)('docs/cost.md has the bill for $name', async (scenario) => {
   const { name, limit = 100, running = 1, waiting = 0, calls = 1, work } = scenario;
   // Time stands still, so that no lease needs renewing sooner on a slow machine. A round time takes

@@ -50,7 +50,7 @@ describe('cdk synth', () => {
     expect(table.Properties.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled).toBe(
       isKept,
     );
-    expect(manifest.artifacts[`sluice-${name}`].properties.terminationProtection).toBe(isKept);
+    expect(manifest.artifacts[`sluice-${name}`].properties.terminationProtection).toBe(false);
     const fixedNames = resources.flatMap(({ Properties }) =>
       Object.entries(Properties ?? {}).filter(
         ([key, value]) =>
@@ -82,6 +82,7 @@ describe('an environment with every option', () => {
       auth: { type: 'jwt', issuer: 'https://id.example.com', audience: ['sluice'] },
       principals: { ann: { role: 'admin' } },
       reservedConcurrency: 200,
+      terminationProtection: true,
       encryptionKeyArn: arn('kms', 'key/1234abcd-12ab-34cd-56ef-1234567890ab'),
       alarmTopicArn: arn('sns', 'alarms'),
       domain: {
@@ -100,6 +101,8 @@ describe('an environment with every option', () => {
     const { stack, pack } = nagged();
     const template = synthesize(stack);
     expect(pack.validateScope(stack).violations).toEqual([]);
+
+    expect(stack.terminationProtection).toBe(true);
 
     const { functions } = template;
     const packed = Buffer.from(template.all('SluiceConfig')[0].Document, 'base64');

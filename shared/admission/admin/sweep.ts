@@ -43,6 +43,8 @@ export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
     await keeper.refill(gate.name);
     for (const [queue, oldestAt] of oldestArrivals) {
       const status = await statusOf(stores, watch.newest(gate), policy, queue);
+      // CloudWatch charges for each hour in which a metric is written.
+      if (status.running + status.queued === 0) continue;
       metrics.record('Running', status.running, queue.name);
       metrics.record('Queued', status.queued, queue.name);
       // A status sees only the front of the line, and a starved waiter is at its back.

@@ -179,7 +179,7 @@ export class Acquisition {
     const launcher = sessionKey(engine.user, engine.sessionId);
     const waiters = liveSessions(engine, clock.now()).filter((key) => key !== launcher);
     const rank = this.#call.key === launcher ? 0 : waiters.sort().indexOf(this.#call.key);
-    return rank >= 0 && rank < settings.heldWaiters;
+    return settings.holdsLaunches && rank >= 0 && rank < settings.heldWaiters;
   }
 
   #wait({ slot, reason }: Wait): Acquired {
