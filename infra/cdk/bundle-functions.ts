@@ -10,11 +10,12 @@ import type { BuildOptions } from 'esbuild';
  */
 export function bundleFunctions(outDir: string): void {
   // Loaded here, since an installed package has no esbuild and never calls this.
-  const esbuild: typeof import('esbuild') = createRequire(import.meta.url)('esbuild');
-  const entryPoints = readdirSync(join(projectRoot, 'functions')).map((name) => ({
-    in: join(projectRoot, 'functions', name, 'index.ts'),
-    out: `${name}/index`,
-  }));
+  const require = createRequire(import.meta.url);
+  const esbuild: typeof import('esbuild') = require('esbuild');
+  const entryPoints = readdirSync(join(projectRoot, 'functions')).flatMap((name) => [
+    { in: join(projectRoot, 'functions', name, 'index.ts'), out: `${name}/index` },
+    { in: require.resolve('re2js'), out: `${name}/re2js` },
+  ]);
   esbuild.buildSync({ ...bundleOptions, entryPoints, outdir: outDir });
 }
 
@@ -32,7 +33,9 @@ export const bundleOptions = {
   mainFields: ['module', 'main'],
   alias: {
     '@aws-sdk/credential-provider-node': join(projectRoot, 'shared/aws/lambda-credentials.ts'),
+    re2js: join(projectRoot, 'shared/aws/lambda-re2js.ts'),
   },
+  external: ['./re2js.cjs'],
   // Names stay, so that a stack trace in the log can be read.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -13,9 +13,12 @@ const routed = {
   rule: z.string().optional(),
   direct: z.boolean().optional().describe('True if the request named its queue.'),
   cost: z.number().optional(),
+  expectedSeconds: z.number().optional(),
   workloadClass: workloadClassSchema.optional(),
   queryType: z.string().optional(),
+  source: z.string().optional(),
   tag: z.string().optional(),
+  tags: z.array(z.string()).optional(),
   label: z.string().optional(),
   engine: z.string().optional(),
 };

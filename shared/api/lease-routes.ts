@@ -21,17 +21,28 @@ const metadata = z
 
 const leaseRequestSchema = z
   .strictObject({
-    cost: cost.optional().describe("The planner's cost. Needed if the route depends on it."),
+    cost: cost.optional().describe("The planner's cost, if there is one."),
     plan: z
       .strictObject({ operators: z.array(z.strictObject({ cost })).min(1).max(100_000) })
       .optional()
       .describe('Operator costs to add up, in place of `cost`.'),
+    expectedSeconds: z
+      .number()
+      .min(0)
+      .optional()
+      .describe('How long it is likely to run. With neither this nor a cost, it is small.'),
     jobId: idSchema.optional().describe('Send one, so that a retry means the same lease.'),
     attempt: attemptSchema.default(0),
     holder: textSchema(256).optional().describe('Who runs it. Another holder of the job gets 409.'),
     workloadClass: workloadClassSchema.default('GENERAL'),
     queryType: textSchema(256).optional(),
+    source: textSchema(256).optional().describe('The client program, such as `dbt`.'),
     tag: textSchema(256).optional(),
+    tags: z
+      .array(textSchema(256))
+      .max(32)
+      .optional()
+      .describe('More tags. Rules see them with `tag`.'),
     label: textSchema(256).optional(),
     engine: textSchema(256).optional(),
     queue: textSchema(64).optional().describe('Asks for a queue by name, if it has `direct`.'),

@@ -8,11 +8,16 @@ import {
   type QueueSettings,
   queuesSchema,
 } from './queue-settings.ts';
-import { ruleFaults, ruleSchema } from './rule.ts';
+import { patternFaults, ruleFaults, ruleSchema } from './rule.ts';
 
 /** A document's shape. One that is stored is held to no more, so it opens whatever checks are added. */
 export const documentSchema = z.strictObject({
   costThreshold: z.number().min(0).default(30_000_000).describe('A cost above this is large.'),
+  slowSeconds: z
+    .number()
+    .min(0)
+    .default(10)
+    .describe('A query expected to run for longer is large.'),
   queues: queuesSchema.prefault({}),
   capacities: z.record(nameSchema, capacitySchema).default({}),
   rules: z.array(ruleSchema).max(1000).default([]),
@@ -62,6 +67,7 @@ function* contradictions(config: Config): Generator<[path: (string | number)[], 
       else if (first !== name) yield [path, `this queue already draws on ${first}`];
     }
   }
+  for (const [path, cause] of patternFaults(config.rules)) yield [['rules', ...path], cause];
   const ruleNames = new Set<string>();
   for (const [index, rule] of config.rules.entries()) {
     const { name, queue } = rule;

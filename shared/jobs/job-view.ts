@@ -98,9 +98,23 @@ function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
 
 function routedBy(lease: LeaseRecord | undefined) {
   if (!lease) return {};
-  const { rule, direct, workloadClass, queryType, tag, label, engine } = lease;
-  const cost = lease.cost === undefined ? undefined : Number(lease.cost);
-  return { rule, direct, cost, workloadClass, queryType, tag, label, engine };
+  const { rule, direct, workloadClass, queryType, source, tag, tags, label, engine } = lease;
+  const [cost, expectedSeconds] = [lease.cost, lease.expectedSeconds].map((text) =>
+    text === undefined ? undefined : Number(text),
+  );
+  return {
+    rule,
+    direct,
+    cost,
+    expectedSeconds,
+    workloadClass,
+    queryType,
+    source,
+    tag,
+    tags,
+    label,
+    engine,
+  };
 }
 
 const iso = (time: number) => new Date(time).toISOString();

@@ -47,9 +47,13 @@ export interface LeaseRecord {
   holderDigest?: string;
   /** As text, since a planner's costs go past what DynamoDB can hold as a number. */
   cost?: string;
+  /** As text, for the same reason. */
+  expectedSeconds?: string;
   workloadClass: WorkloadClass;
   queryType?: string;
+  source?: string;
   tag?: string;
+  tags?: string[];
   label?: string;
   engine?: string;
   /** Whether it had to wait. If it did not, it was granted when it was created. */

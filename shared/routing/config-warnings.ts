@@ -1,12 +1,12 @@
 import type { Config } from '../config/config.ts';
 import { builtInQueues } from '../config/queue-settings.ts';
-import type { Condition } from '../config/rule.ts';
-import { appliesTo, listKeys } from './match-rule.ts';
-import { minutesIn } from './time-of-day.ts';
+import { textsIn } from '../config/rule.ts';
+import { covers, reachOf } from './condition-covers.ts';
+import { appliesTo, ranges } from './match-rule.ts';
 
 /** What is allowed in a configuration, but is unlikely to do what its author meant. */
 export function configWarnings(config: Config): string[] {
-  return [...ruleWarnings(config), ...queueWarnings(config)];
+  return [...ruleWarnings(config), ...patternWarnings(config), ...queueWarnings(config)];
 }
 
 function* ruleWarnings({ rules, queues }: Config): Generator<string> {
@@ -15,8 +15,11 @@ function* ruleWarnings({ rules, queues }: Config): Generator<string> {
   for (const [index, reach] of reaches.entries()) {
     const named = `rules.${index}: "${reach.rule.name}"`;
     const shadows = reaches.slice(0, index).filter((earlier) => covers(earlier, reach));
-    if (reach.minCost > reach.maxCost) {
-      yield `${named} can never match: its minCost is above its maxCost`;
+    const empty = ranges.find(
+      ({ min, max }) => (reach.when[min] ?? 0) > (reach.when[max] ?? Infinity),
+    );
+    if (empty) {
+      yield `${named} can never match: its ${empty.min} is above its ${empty.max}`;
     } else if (reach.minutes === 0n) {
       yield `${named} can never match: its hours are empty`;
     } else if (shadows[0]) {
@@ -45,30 +48,28 @@ function* queueWarnings({ queues, rules }: Config): Generator<string> {
   }
 }
 
-/** All that a condition matches: for each key that it restricts, the values that it lets by. */
-interface Reach {
-  sets: Map<string, Set<unknown>>;
-  minutes: bigint;
-  minCost: number;
-  maxCost: number;
-}
+/** What marks a regular expression, a shell's glob or SQL's LIKE. An id such as `auth0|5f7c8ec7` is none. */
+const patternSigns = /[*?]|\.\+|^[\^%]|%$|\[.+\]|\\[dw][+{]|\$\{|\|(?![\da-f]{8})/;
+/** In a pattern, `svc_*` repeats the underscore. */
+const globStar = /(?<!\\)([\w-])\*(?=$|\|)/g;
 
-function reachOf(when: Condition): Reach {
-  const sets: Reach['sets'] = new Map();
-  for (const key of [...listKeys, 'group', 'days'] as const) {
-    if (when[key]) sets.set(key, new Set(when[key]));
+function* patternWarnings({ rules, queues }: Config): Generator<string> {
+  for (const [index, { when }] of rules.entries()) {
+    for (const [key, value] of textsIn(when)) {
+      const path = `rules.${index}.when.${key}`;
+      if (typeof value !== 'string') {
+        const meant = value.pattern.replace(globStar, '$1.*');
+        if (meant === value.pattern) continue;
+        yield `${path}: in "${value.pattern}", * repeats only the character before it. For any text, write "${meant}"`;
+      } else if (patternSigns.test(value)) {
+        const meant = value.replace(/(?<![.)\]]|\\\w)\*|^%|%$/g, '.*').replaceAll("'", "''");
+        yield `${path}: "${value}" looks like a pattern, but matches only that very name. For a pattern, write { pattern: '${meant}' }`;
+      }
+    }
   }
-  const { hours, timeZone, minCost = 0, maxCost = Number.POSITIVE_INFINITY } = when;
-  if (hours || when.days) sets.set('timeZone', new Set([timeZone]));
-  return { sets, minutes: minutesIn(hours ?? ['0-24']), minCost, maxCost };
-}
-
-function covers(wide: Reach, narrow: Reach): boolean {
-  if (wide.minCost > narrow.minCost || wide.maxCost < narrow.maxCost) return false;
-  for (const [key, allowed] of wide.sets) {
-    const values = narrow.sets.get(key);
-    if (!values) return false;
-    for (const value of values) if (!allowed.has(value)) return false;
+  for (const [name, { direct }] of Object.entries(queues)) {
+    const group = Array.isArray(direct) && direct.find((each) => patternSigns.test(each));
+    if (group)
+      yield `queues.${name}.direct: "${group}" looks like a pattern, but this list takes only names`;
   }
-  return (wide.minutes & narrow.minutes) === narrow.minutes;
 }

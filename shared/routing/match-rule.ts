@@ -1,5 +1,6 @@
 import type { Condition, Rule } from '../config/rule.ts';
 import type { Principal } from '../core/caller.ts';
+import { matches, type Pattern } from '../core/pattern.ts';
 import type { WorkloadClass } from '../core/schemas.ts';
 import { isWithin, localTime } from './time-of-day.ts';
 
@@ -7,8 +8,12 @@ import { isWithin, localTime } from './time-of-day.ts';
 export interface Query extends Principal {
   workloadClass: WorkloadClass;
   cost?: number;
+  expectedSeconds?: number;
+  source?: string;
   queryType?: string;
+  /** Rules see `tag` and `tags` as one list. */
   tag?: string;
+  tags?: string[];
   label?: string;
   engine?: string;
   /** The queue that it asks for by name. */
@@ -16,29 +21,64 @@ export interface Query extends Principal {
 }
 
 /** The keys whose list is matched against the query's field of the same name. */
-export const listKeys = ['user', 'workloadClass', 'queryType', 'tag', 'label', 'engine'] as const;
+export const fieldKeys = [
+  'user',
+  'workloadClass',
+  'source',
+  'queryType',
+  'label',
+  'engine',
+] as const;
 
-/**
- * The first key of a condition that the query fails, or `undefined` if it matches. `unknownCost`
- * means that only the cost could decide, and the query has none.
- */
-export function firstMismatch(
-  when: Condition,
-  query: Query,
-  now: number,
-): keyof Condition | 'unknownCost' | undefined {
-  const failed = listKeys.find((key) => when[key]?.every((value) => value !== query[key]));
-  if (failed) return failed;
-  if (when.group?.every((group) => !query.groups.includes(group))) return 'group';
-  if (when.timeZone !== undefined) {
-    const { day, minute } = localTime(now, when.timeZone);
-    if (when.days?.includes(day) === false) return 'days';
-    if (when.hours && !isWithin(minute, when.hours)) return 'hours';
+/** The numbers that a query may come with, and the keys that give each a range. */
+export const ranges = [
+  { field: 'cost', min: 'minCost', max: 'maxCost' },
+  { field: 'expectedSeconds', min: 'minExpectedSeconds', max: 'maxExpectedSeconds' },
+] as const;
+
+/** Why a query fails a condition, or `undefined` if it matches. What is unknown is in no range. */
+export function mismatch(when: Condition, query: Query, now: number): string | undefined {
+  const key = failedList(when, query) ?? failedTime(when, now);
+  if (key) return `${key} does not match`;
+  for (const { field, min, max } of ranges) {
+    if (when[min] === undefined && when[max] === undefined) continue;
+    const amount = query[field];
+    if (amount === undefined) return `the request has no ${field}`;
+    if (amount < (when[min] ?? 0)) return `${min} does not match`;
+    if (amount > (when[max] ?? Infinity)) return `${max} does not match`;
   }
-  if (when.minCost === undefined && when.maxCost === undefined) return undefined;
-  if (query.cost === undefined) return 'unknownCost';
-  if (query.cost < (when.minCost ?? 0)) return 'minCost';
-  return query.cost > (when.maxCost ?? Number.POSITIVE_INFINITY) ? 'maxCost' : undefined;
+  return undefined;
+}
+
+function failedList(when: Condition, query: Query): keyof Condition | undefined {
+  const failed = fieldKeys.find((key) =>
+    when[key]?.every((wanted) => !matches(wanted, query[key])),
+  );
+  if (failed) return failed;
+  if (when.tag?.every((wanted) => !hasTag(query, wanted))) return 'tag';
+  if (when.allTags?.some((wanted) => !hasTag(query, wanted))) return 'allTags';
+  if (when.group?.every((wanted) => !hasMatch(query.groups, wanted))) return 'group';
+  return undefined;
+}
+
+function failedTime(
+  { days, hours, timeZone }: Condition,
+  now: number,
+): keyof Condition | undefined {
+  if (timeZone === undefined) return undefined;
+  const { day, minute } = localTime(now, timeZone);
+  if (days && !days.includes(day)) return 'days';
+  return hours && !isWithin(minute, hours) ? 'hours' : undefined;
+}
+
+function hasTag({ tag, tags }: Query, wanted: string | Pattern): boolean {
+  return (
+    (tag !== undefined && matches(wanted, tag)) || (tags !== undefined && hasMatch(tags, wanted))
+  );
+}
+
+function hasMatch(texts: string[], wanted: string | Pattern): boolean {
+  return texts.some((text) => matches(wanted, text));
 }
 
 /** A request that asks for a queue by name skips the rules that would send it to another. */

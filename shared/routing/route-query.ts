@@ -1,7 +1,7 @@
 import { type Config, queueSettings } from '../config/config.ts';
 import type { Rule } from '../config/rule.ts';
 import { Problem } from '../core/problem.ts';
-import { appliesTo, firstMismatch, type Query } from './match-rule.ts';
+import { appliesTo, mismatch, type Query } from './match-rule.ts';
 
 /** Where a query goes. The same configuration, query and time always give the same answer. */
 export function routeQuery(config: Config, query: Query, now: number): Routing {
@@ -14,7 +14,7 @@ export function routeQuery(config: Config, query: Query, now: number): Routing {
   }
   const placed =
     direct === undefined
-      ? routeByCost(config, query)
+      ? routeBySize(config, query)
       : { queue: direct, rule: 'direct', why: `The request asks for ${direct}.` };
   return { ...placed, priority: 0, skipped };
 }
@@ -45,12 +45,7 @@ function whySkipped(rule: Rule, query: Query, now: number): string | undefined {
   if (query.queue !== undefined && !appliesTo(rule, query.queue)) {
     return 'the request asks for another queue';
   }
-  const key = firstMismatch(rule.when, query, now);
-  if (key === 'unknownCost') {
-    if (query.queue === undefined) throw missingCost(`the rule "${rule.name}" depends on it`);
-    return 'the request has no cost';
-  }
-  return key && `${key} does not match`;
+  return mismatch(rule.when, query, now);
 }
 
 function applyRule(config: Config, rule: Rule, query: Query): Decision {
@@ -60,23 +55,32 @@ function applyRule(config: Config, rule: Rule, query: Query): Decision {
   if (rule.reject !== undefined) return { ...decided, reject: rule.reject };
   const queue = query.queue ?? rule.queue;
   if (queue !== undefined) return { ...decided, queue };
-  const byCost = routeByCost(config, query);
-  return { ...decided, queue: byCost.queue, why: `${why} ${byCost.why}` };
+  const bySize = routeBySize(config, query);
+  return { ...decided, queue: bySize.queue, why: `${why} ${bySize.why}` };
 }
 
-/** Dremio's rules: a cost strictly above the threshold is large, and background work is apart. */
-function routeByCost({ costThreshold }: Config, { cost, workloadClass }: Query) {
-  if (cost === undefined) throw missingCost('the queue is chosen by cost');
-  const isLarge = cost > costThreshold;
-  const size = isLarge ? 'LARGE' : 'SMALL';
+/**
+ * Dremio's rules: a cost strictly above the threshold is large, and background work is apart. Sluice
+ * adds that a slow query is large too. A query of which neither is known is small.
+ */
+function routeBySize(config: Config, { cost, expectedSeconds, workloadClass }: Query) {
+  const { costThreshold, slowSeconds } = config;
+  const isCostly = cost !== undefined && cost > costThreshold;
+  const isSlow = expectedSeconds !== undefined && expectedSeconds > slowSeconds;
+  const size = isCostly || isSlow ? 'LARGE' : 'SMALL';
   const queue = workloadClass === 'BACKGROUND' ? `REFLECTION_${size}` : size;
-  const comparison = `${isLarge ? 'is' : 'is not'} above the threshold of ${costThreshold}`;
-  return {
-    queue,
-    rule: `built-in:${queue}`,
-    why: `The class is ${workloadClass}, and the cost ${cost} ${comparison}.`,
-  };
+  let facts = '';
+  if (cost !== undefined) {
+    facts += `, and the cost ${cost} ${above(isCostly)} the threshold of ${costThreshold}`;
+  }
+  if (expectedSeconds !== undefined) {
+    facts += `, and the expected ${expectedSeconds} s ${above(isSlow)} the slowSeconds of ${slowSeconds}`;
+  }
+  facts ||= ', and a query with no cost or expected time is small';
+  return { queue, rule: `built-in:${queue}`, why: `The class is ${workloadClass}${facts}.` };
 }
+
+const above = (isAbove: boolean) => (isAbove ? 'is above' : 'is not above');
 
 function allowedQueue(config: Config, queue: string, { groups }: Query): string {
   const settings = queueSettings(config, queue);
@@ -89,9 +93,5 @@ function allowedQueue(config: Config, queue: string, { groups }: Query): string 
   const { direct = false } = settings;
   if (Array.isArray(direct) ? direct.some((group) => groups.includes(group)) : direct) return queue;
   const cause = `queues.${queue}.direct does not let you ask for this queue by name.`;
-  throw new Problem('forbidden', `${cause} Leave \`queue\` out, and send a cost.`);
-}
-
-function missingCost(because: string): Problem {
-  return new Problem('invalid-request', `cost: is needed, since ${because}. Send cost or plan.`);
+  throw new Problem('forbidden', `${cause} Leave \`queue\` out.`);
 }

@@ -193,12 +193,12 @@ describe("a lease's record", () => {
     const { ann, admin } = await start({ limit: 1 });
     const text = (secret) => `password=${secret}`;
     const fields = Object.fromEntries(
-      ['holder', 'queryType', 'tag', 'label', 'engine', 'sql'].map((name) => [
+      ['holder', 'queryType', 'source', 'tag', 'label', 'engine', 'sql'].map((name) => [
         name,
         text('hunter2'),
       ]),
     );
-    const lease = await granted(ann, { jobId: 'j', ...fields });
+    const lease = await granted(ann, { jobId: 'j', ...fields, tags: [text('hunter2')] });
     expect((await ask(ann, { jobId: 'j', holder: text('other') })).status).toBe(409);
     await release(ann, lease, { outcome: 'failed', error: text('hunter2') });
     const { text: history } = await admin.get('/v1/jobs/j');

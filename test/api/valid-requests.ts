@@ -8,6 +8,7 @@ const wholeProfile = () => profile([[scan()]], { plan: '00-00  Filter(condition=
 
 export const richConfig = {
   costThreshold: 1000,
+  slowSeconds: 7.5,
   queues: {
     SMALL: { limit: 50, queueTimeoutSeconds: 60, memoryLimitBytes: 1e9, direct: true },
     etl: { limit: 9, direct: ['team'], maxQueued: 5, maxRunSeconds: 60, perUserLimit: 5 },
@@ -17,6 +18,11 @@ export const richConfig = {
   rules: [
     { name: 'nightly', when: { group: ['team'], tag: 'nightly' }, queue: 'etl', priority: 5 },
     { name: 'runaway', when: { minCost: 1e300, user: 'mallory' }, reject: 'Ask first' },
+    {
+      name: 'bots',
+      when: { source: { pattern: 'bot-.*' }, allTags: ['a'], maxExpectedSeconds: 1 },
+      priority: 2,
+    },
     { name: 'day', when: { days: 'mon', hours: '09:00-17:00', timeZone: 'UTC' }, priority: 1 },
   ],
   pools: { size: 2, name: 'pool', launchTimeoutSeconds: 180, users: { tom: { size: 3 } } },
@@ -28,7 +34,10 @@ const leaseRequest = () => ({
   cost: 10,
   holder: 'host:1',
   queryType: 'JDBC',
+  expectedSeconds: 2.5,
+  source: 'dbt',
   tag: 'nightly',
+  tags: ['finance'],
   label: 'report',
   engine: 'main',
   sql: 'SELECT 1',

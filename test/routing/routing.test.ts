@@ -4,7 +4,7 @@ import { movableClock, startSluice } from '../support/sluice.ts';
 const allocate = (caller, body) => caller.post('/v1/leases', { waitSeconds: 0, ...body });
 
 describe('the built-in rules', () => {
-  it('route by cost and class, as Dremio does', async () => {
+  it('route by cost and class, as Dremio does, and by expected time', async () => {
     const ann = (await startSluice()).as('ann');
     const plan = (...costs) => ({ operators: costs.map((cost) => ({ cost })) });
     const cases = [
@@ -17,6 +17,12 @@ describe('the built-in rules', () => {
       [{ plan: plan(1e308, 1e308) }, 'LARGE'],
       [{ cost: 1, workloadClass: 'BACKGROUND' }, 'REFLECTION_SMALL'],
       [{ cost: 4e7, workloadClass: 'BACKGROUND' }, 'REFLECTION_LARGE'],
+      [{}, 'SMALL'],
+      [{ expectedSeconds: 10 }, 'SMALL'],
+      [{ expectedSeconds: 10.001 }, 'LARGE'],
+      [{ expectedSeconds: 1e300, cost: 0 }, 'LARGE'],
+      [{ expectedSeconds: 1e-300, cost: 4e7 }, 'LARGE'],
+      [{ workloadClass: 'BACKGROUND' }, 'REFLECTION_SMALL'],
     ];
     for (const [request, queue] of cases) {
       expect([request, (await allocate(ann, request)).body.queue]).toEqual([request, queue]);
@@ -49,7 +55,9 @@ describe('the built-in rules', () => {
   });
 
   it.each([
-    [{}, 'cost: is needed, since the queue is chosen by cost'],
+    [{ expectedSeconds: -1 }, 'expectedSeconds: Too small'],
+    [{ tags: 'a' }, 'tags: Invalid input: expected array'],
+    [{ tags: Array(33).fill('a') }, 'tags: Too big'],
     [{ cost: -1 }, 'cost: Too small'],
     [{ cost: '5' }, 'cost: Invalid input: expected number'],
     [{ cost: 1, plan: { operators: [{ cost: 1 }] } }, 'cost: send either cost or plan'],
@@ -128,9 +136,8 @@ describe('rules', () => {
     expect((await allocate(ann, { jobId: 'j', cost: 1 })).body.state).toBe('granted');
   });
 
-  it('need a cost only if the route depends on it, and a queue that allows being asked for', async () => {
+  it('let a request name only a queue that allows it', async () => {
     const ann = (await startSluice({ config })).as('ann');
-    expect((await allocate(ann, {})).body.detail).toContain('the rule "runaway" depends on it');
     const status = async (queue) => (await allocate(ann, { queue })).status;
     expect([
       await status('etl'),

@@ -77,3 +77,15 @@ it.each([
 ])('refuses %s, when the clocks changed', async (time, cause) => {
   await expect(read(`start,run_s\n${time},1`, { timeZone: 'Europe/Paris' })).rejects.toThrow(cause);
 });
+
+it('reads a source, tags and an expected time, which frees a query from its logged queue', async () => {
+  const path = join(await scratchFolder(), 'log');
+  const rows = ['1,1,dbt,"[a, b]",1500,q', '2,1,,"[""c""]",0,q', '3,1,,[],,q'];
+  await writeFile(path, ['start_s,run_s,Source,client_tags,expected_ms,queue', ...rows].join('\n'));
+  const log = await readLog([path]);
+  expect([0, 1, 2].map((i) => [log.expectedSeconds.at(i), log.traitsOf(i)])).toEqual([
+    [1.5, { source: 'dbt', tags: ['a', 'b'] }],
+    [0, { tags: ['c'] }],
+    [Number.NaN, { tags: [], queue: 'q' }],
+  ]);
+});

@@ -2,9 +2,11 @@ import type { WorkloadClass } from '../../../shared/core/schemas.ts';
 
 export interface RoutingOptions {
   cost?: number;
+  expectedSeconds?: number;
   queue?: string;
   class?: string;
-  tag?: string;
+  source?: string;
+  tag?: string[];
   label?: string;
   queryType?: string;
   engine?: string;
@@ -14,7 +16,21 @@ export interface RoutingOptions {
 
 /** The fields of a lease request that the options stand for. The server checks them. */
 export function routingFields(options: RoutingOptions) {
-  const { cost = 0, queue, tag, label, queryType, engine, user, group: groups } = options;
+  const { expectedSeconds, queue, source, label, queryType, engine, user, group: groups } = options;
   const workloadClass = options.class?.toUpperCase() as WorkloadClass | undefined;
-  return { cost, queue, workloadClass, tag, label, queryType, engine, user, groups };
+  const cost = options.cost ?? (expectedSeconds === undefined ? 0 : undefined);
+  const tags = options.tag?.length === 1 ? { tag: options.tag[0] } : { tags: options.tag };
+  return {
+    cost,
+    expectedSeconds,
+    queue,
+    workloadClass,
+    source,
+    ...tags,
+    label,
+    queryType,
+    engine,
+    user,
+    groups,
+  };
 }

@@ -62,10 +62,12 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 /** The options that decide which queue a request gets. */
 export function addRoutingOptions(command: Command): Command {
   return command
-    .option('--cost <n>', 'its cost, which picks the queue (default: 0)', amount)
+    .option('--cost <n>', 'its cost (default: 0, or none with --expected-seconds)', amount)
+    .option('--expected-seconds <n>', 'how long it is likely to run; a slow one is large', amount)
     .option('--queue <name>', 'a queue that allows `direct` requests')
     .option('--class <name>', 'REALTIME, NRT, GENERAL, BACKGROUND or ADVANCED')
-    .option('--tag <text>', 'for rules to match')
+    .option('--source <name>', 'the client program, for rules to match')
+    .option('--tag <text>', 'for rules to match (repeatable)', repeated)
     .option('--label <text>', 'for rules to match, and for listings')
     .option('--query-type <text>', 'for rules to match')
     .option('--engine <name>', 'for rules to match')

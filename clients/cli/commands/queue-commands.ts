@@ -18,7 +18,11 @@ export function addQueueCommands(program: Command): void {
     .description('say which queue and rule a request would get')
     .addHelpText(
       'after',
-      examples('explain --cost 5e7', 'explain --user ann --group bi --tag dash'),
+      examples(
+        'explain --cost 5e7',
+        'explain --expected-seconds 90 --source dbt',
+        'explain --user ann --group bi --tag dash',
+      ),
     )
     .action(lazily(queues, 'explain'));
 

@@ -16,10 +16,13 @@ const headings = {
   user: 'user username',
   groups: 'groups group',
   cost: 'cost querycost',
+  expected: 'expected expectedtime expectedrun',
   queue: 'queue queuename',
   workloadClass: 'workloadclass class',
   queryType: 'querytype',
+  source: 'source applicationname',
   tag: 'tag querytag',
+  tags: 'tags clienttags',
   label: 'label querylabel',
   engine: 'engine enginename',
 };
@@ -82,7 +85,7 @@ function columnsOf(cells: string[]): Header['columns'] {
   const keys = cells.map(keyOf);
   for (const [field, names] of Object.entries(headings) as [Field, string][]) {
     const isTime = timeFields.includes(field);
-    const hasUnit = isTime || durationFields.includes(field);
+    const hasUnit = isTime || field === 'expected' || durationFields.includes(field);
     const isUnit = (rest: string) => (hasUnit && unitMs.has(rest)) || (isTime && rest === 'utc');
     for (const name of names.split(' ')) {
       const index = keys.findIndex(

@@ -15,6 +15,7 @@ export interface CsvOptions extends TimeOptions {
 
 /** How databases and spreadsheets write a value that is missing. */
 const missing = /^(|-|null|\\N|#?n\/?a|nan)$/i;
+const listSeparator = /\s*[,;|]\s*/;
 
 /** Turns the rows under one header into queries. */
 export class RowReader {
@@ -46,7 +47,7 @@ export class RowReader {
   /** Learns from a row how the file writes dates and numbers. It never throws. */
   study(cells: string[]): void {
     for (const field of timeFields) this.#times.study(this.#text(cells, field) ?? '');
-    for (const field of [...durationFields, 'cost' as const]) {
+    for (const field of [...durationFields, 'cost', 'expected'] as const) {
       this.#numbers.study(this.#text(cells, field) ?? '');
     }
   }
@@ -63,18 +64,21 @@ export class RowReader {
       );
     }
     const cost = this.#value(cells, 'cost', (text) => this.#numbers.read(text));
-    const groups = this.#text(cells, 'groups')?.split(/\s*[,;|]\s*/);
+    const expectedMs = this.#span(cells, 'expected');
     const { arrivedAt, runMs } = this.#timesOf(cells);
     return {
       arrivedAt,
       runMs,
       cost,
-      groups,
+      expectedSeconds: expectedMs && expectedMs / 1000,
+      groups: this.#text(cells, 'groups')?.split(listSeparator),
       user: this.#text(cells, 'user'),
-      queue: cost === undefined ? this.#text(cells, 'queue') : undefined,
+      queue: (cost ?? expectedMs) === undefined ? this.#text(cells, 'queue') : undefined,
       workloadClass: this.#value(cells, 'workloadClass', readClass),
       queryType: this.#text(cells, 'queryType'),
+      source: this.#text(cells, 'source'),
       tag: this.#text(cells, 'tag'),
+      tags: this.#value(cells, 'tags', readTags),
       label: this.#text(cells, 'label'),
       engine: this.#text(cells, 'engine'),
     };
@@ -105,10 +109,7 @@ export class RowReader {
     const { columns } = this.#header;
     const time = (field: Field) =>
       this.#value(cells, field, (text, unit) => this.#times.read(text, unit));
-    const span = (field: Field) =>
-      this.#value(cells, field, (text, unit = this.#durationUnit) =>
-        readDuration(text, unit, this.#numbers),
-      );
+    const span = (field: Field) => this.#span(cells, field);
 
     const arrival = columns.submitted ? 'submitted' : 'start';
     const arrivedAt = time(arrival);
@@ -132,6 +133,12 @@ export class RowReader {
     return { arrivedAt, runMs: Number.isNaN(runMs) ? undefined : runMs };
   }
 
+  #span(cells: string[], field: Field): number | undefined {
+    return this.#value(cells, field, (text, unit = this.#durationUnit) =>
+      readDuration(text, unit, this.#numbers),
+    );
+  }
+
   #value<T>(cells: string[], field: Field, read: (text: string, unit?: string) => T) {
     const text = this.#text(cells, field);
     if (text === undefined || missing.test(text)) return undefined;
@@ -147,6 +154,15 @@ export class RowReader {
     const column = this.#header.columns[field];
     return (column && cells[column.index]?.trim()) || undefined;
   }
+}
+
+/** Reads `a, b`, and an array as a database exports it: `[a, b]`, `["a","b"]` or `{a,b}`. */
+function readTags(text: string): string[] {
+  const tags = text
+    .replace(/^[[{](.*)[\]}]$/s, '$1')
+    .trim()
+    .split(listSeparator);
+  return tags.map((tag) => tag.replace(/^(["'])(.*)\1$/s, '$2')).filter(Boolean);
 }
 
 function readClass(text: string) {

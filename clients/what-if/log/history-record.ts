@@ -13,9 +13,12 @@ const requestSchema = z.object({
   queue: text,
   direct: optional(z.boolean()),
   cost: optional(amount),
+  expectedSeconds: optional(amount),
   workloadClass: optional(workloadClassSchema),
   queryType: text,
+  source: text,
   tag: text,
+  tags: optional(z.array(z.string())),
   label: text,
   engine: text,
 });
@@ -34,17 +37,13 @@ export function fromHistory(input: unknown): (LoggedQuery | LeftOut)[] {
 
 function queryOf(user: string, request: z.output<typeof requestSchema>): LoggedQuery | LeftOut {
   const { createdAt, state, runMs, queue, direct, ...routedBy } = request;
-  const { cost } = routedBy;
   if (queue === undefined && state !== 'rejected')
     return { leftOut: 'that never asked for a slot' };
-  if (queue === undefined && cost === undefined) {
-    return { leftOut: 'that a rule rejected, with no cost to route them by' };
-  }
   return {
     ...routedBy,
     arrivedAt: Date.parse(createdAt),
     runMs: runMs || state === 'completed' || state === 'running' ? runMs : undefined,
-    queue: cost === undefined || direct ? queue : undefined,
+    queue: direct ? queue : undefined,
     user,
   };
 }

@@ -1,8 +1,8 @@
 import type { Query } from '../../../shared/routing/match-rule.ts';
 import { Column, percentile } from '../column.ts';
 
-/** What rules can see of a query, beside its user and cost. With `queue`, it stays in that queue. */
-type Traits = Partial<Omit<Query, 'user' | 'cost'>>;
+/** What rules can see of a query, beside its user and numbers. With `queue`, it stays in that queue. */
+export type Traits = Partial<Omit<Query, 'user' | 'cost' | 'expectedSeconds'>>;
 
 export interface LoggedQuery extends Traits {
   /** When it asked for a slot. */
@@ -11,6 +11,7 @@ export interface LoggedQuery extends Traits {
   runMs?: number;
   user?: string;
   cost?: number;
+  expectedSeconds?: number;
 }
 
 /** A record that is not replayed. The reason completes a sentence such as "Left out: 3 …". */
@@ -26,8 +27,9 @@ export class QueryLog {
   size = 0;
   readonly arrivedAt = new Column(Float64Array);
   readonly runMs = new Column(Float64Array);
-  /** NaN where the log has none. */
+  /** These two are NaN where the log has none. */
   readonly cost = new Column(Float64Array);
+  readonly expectedSeconds = new Column(Float64Array);
   /** An index into `users`. */
   readonly user = new Column(Uint32Array);
   readonly leftOut = new Map<string, number>();
@@ -37,7 +39,9 @@ export class QueryLog {
   readonly guessed = { count: 0, runMs: 0 };
   readonly #trait = new Column(Uint32Array);
   readonly #users = new Distinct<string>('users');
-  readonly #traits = new Distinct<Traits>('combinations of tag, label, type, engine and groups');
+  readonly #traits = new Distinct<Traits>(
+    'combinations of source, tags, label, type, engine and groups',
+  );
   readonly users = this.#users.values;
   readonly traits = this.#traits.values;
 
@@ -47,22 +51,24 @@ export class QueryLog {
       return;
     }
     if (this.size === maxQueries) throw tooMany(maxQueries, 'queries');
-    const { groups, workloadClass, queryType, tag, label, engine, queue } = record;
-    const traits = { groups, workloadClass, queryType, tag, label, engine, queue };
+    const { groups, workloadClass, queryType, source, tag, tags, label, engine, queue } = record;
+    const traits = { groups, workloadClass, queryType, source, tag, tags, label, engine, queue };
     const user = record.user || '(unknown)';
     const index = this.size++;
     this.arrivedAt.set(index, record.arrivedAt);
     this.runMs.set(index, record.runMs ?? Number.NaN);
     this.cost.set(index, record.cost ?? Number.NaN);
+    this.expectedSeconds.set(index, record.expectedSeconds ?? Number.NaN);
     this.user.set(index, this.#users.indexOf(user, user));
     this.#trait.set(index, this.#traits.indexOf(JSON.stringify(traits), traits));
   }
 
   close(): this {
-    const { arrivedAt, runMs, cost, user } = this;
+    const { arrivedAt, runMs, cost, expectedSeconds, user } = this;
     const order = new Uint32Array(this.size).map((_, index) => index);
     order.sort((a, b) => arrivedAt.at(a) - arrivedAt.at(b) || a - b);
-    for (const column of [arrivedAt, runMs, cost, user, this.#trait]) column.reorder(order);
+    for (const column of [arrivedAt, runMs, cost, expectedSeconds, user, this.#trait])
+      column.reorder(order);
     this.#guessRunTimes();
     return this;
   }

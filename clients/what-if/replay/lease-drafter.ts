@@ -13,26 +13,37 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
   const allDirect = { ...config, queues: Object.fromEntries(queues) };
   for (const { queue } of log.traits) {
     if (queue === undefined || queueSettings(config, queue)) continue;
-    const cause = `there is no queue "${queue}", and the log has no cost to route its queries by`;
-    throw new Error(`${cause}. Add it under \`queues\`, or give the log a cost column.`);
+    const cause = `there is no queue "${queue}", and the log keeps some queries in it`;
+    throw new Error(
+      `${cause}. Add it under \`queues\`, or give a CSV a cost or expected_s column.`,
+    );
   }
 
   return (index: number, rank: string): LeaseRecord => {
     const user = log.users[log.user.at(index)] as string;
     const traits = log.traitsOf(index);
-    const { workloadClass = 'GENERAL', queryType, tag, label, engine, queue } = traits;
+    const {
+      workloadClass = 'GENERAL',
+      queryType,
+      source,
+      tag,
+      tags,
+      label,
+      engine,
+      queue,
+    } = traits;
     const groups = (traits.groups ?? []).concat(groupsByUser?.get(user) ?? []);
-    const logged = log.cost.at(index);
-    const fallback = queue === undefined ? 0 : undefined;
-    const cost = Number.isNaN(logged) ? fallback : logged;
     // One literal with every field: routing copies it, which is slow for an object built by spreading.
     const request = {
       user,
       groups,
-      cost,
+      cost: ifKnown(log.cost.at(index)),
+      expectedSeconds: ifKnown(log.expectedSeconds.at(index)),
       workloadClass,
       queryType,
+      source,
       tag,
+      tags,
       label,
       engine,
       queue,
@@ -43,3 +54,5 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
     return draftLease(allDirect, { user, groups }, request, { now: log.arrivedAt.at(index), rank });
   };
 }
+
+const ifKnown = (amount: number) => (Number.isNaN(amount) ? undefined : amount);

@@ -1,8 +1,10 @@
 import type { Config } from '../../../shared/config/config.ts';
+import type { Condition } from '../../../shared/config/rule.ts';
 import { count, duration } from '../../../shared/core/quantities.ts';
 import { configWarnings } from '../../../shared/routing/config-warnings.ts';
-import { listKeys } from '../../../shared/routing/match-rule.ts';
-import type { QueryLog } from '../log/query-log.ts';
+import { fieldKeys, ranges } from '../../../shared/routing/match-rule.ts';
+import type { Column } from '../column.ts';
+import type { QueryLog, Traits } from '../log/query-log.ts';
 import type { GroupsByUser } from '../replay/lease-drafter.ts';
 import type { Figures } from './figures.ts';
 import { queries } from './wording.ts';
@@ -16,7 +18,8 @@ export const assumptions = [
 export function logNotes(log: QueryLog): string[] {
   const hasQueue = (index: number) => log.traitsOf(index).queue !== undefined;
   const pinned = log.count(hasQueue);
-  const costless = log.count((index) => Number.isNaN(log.cost.at(index)) && !hasQueue(index));
+  const lacks = (index: number) => ranges.every(({ field }) => Number.isNaN(log[field].at(index)));
+  const unsized = log.count((index) => lacks(index) && !hasQueue(index));
   const onTheMinute = log.count((index) => log.arrivedAt.at(index) % 60_000 === 0);
   const { count: guessed, runMs } = log.guessed;
   return [
@@ -28,7 +31,8 @@ export function logNotes(log: QueryLog): string[] {
     pinned > 0 &&
       `No cost to route by, or sent to a queue by name: ${queries(pinned)}, kept in the logged ` +
         'queue. Rules can reject or prioritize those, but not move them.',
-    costless > 0 && `No cost: ${queries(costless)}, routed at a cost of 0.`,
+    unsized > 0 &&
+      `No cost or expected time: ${queries(unsized)}, which the built-in rules call small.`,
     onTheMinute === log.size &&
       log.size > 1 &&
       'Every query arrives on a whole minute. If a spreadsheet dropped the seconds, ' +
@@ -38,17 +42,25 @@ export function logNotes(log: QueryLog): string[] {
 
 /** A configuration's warnings, and its rules that this log cannot test. */
 export function configNotes(log: QueryLog, config: Config, total: Figures, groups?: GroupsByUser) {
-  const absent = listKeys.filter(
-    (key) => key !== 'user' && log.traits.every((traits) => !traits[key]),
-  );
-  const hasGroups = Boolean(groups?.size) || log.traits.some((traits) => traits.groups);
+  const lacking = lackedKeys(log, groups);
   const blind = config.rules.flatMap(({ name, when }) => {
-    const key = absent.find((other) => when[other]);
-    const rule = `The rule "${name}" matches on`;
-    if (when.group && !hasGroups) return `${rule} group, which the log lacks: see --group.`;
-    return key ? `${rule} ${key}, which the log lacks.` : [];
+    const key = lacking.find((each) => when[each] !== undefined);
+    const fix = key === 'group' ? ': see --group' : '';
+    return key ? `The rule "${name}" matches on ${key}, which the log lacks${fix}.` : [];
   });
   const { stranded } = total;
   const forEver = `With no slot and no timeout, ${queries(stranded)} would wait for ever.`;
   return [...configWarnings(config), ...blind, ...(stranded > 0 ? [forEver] : [])];
+}
+
+/** The keys of a rule that match on something that no query of the log has. */
+function lackedKeys(log: QueryLog, groups?: GroupsByUser): (keyof Condition)[] {
+  const has = (field: keyof Traits) => log.traits.some((traits) => traits[field]?.length);
+  const hasNumber = (column: Column) => log.count((index) => column.at(index) >= 0) > 0;
+  return [
+    ...(groups?.size || has('groups') ? [] : (['group'] as const)),
+    ...(has('tag') || has('tags') ? [] : (['tag', 'allTags'] as const)),
+    ...fieldKeys.filter((key) => key !== 'user' && !has(key)),
+    ...ranges.flatMap(({ field, min, max }) => (hasNumber(log[field]) ? [] : [min, max])),
+  ];
 }
