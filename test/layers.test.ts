@@ -89,7 +89,7 @@ describe('imports', () => {
     const packages = [...loadedBy('shared/api/routes.ts')].filter(
       (name) => !name.startsWith('shared/'),
     );
-    expect(packages).toEqual(['zod']);
+    expect(packages).toEqual(['zod', 're2js']);
   });
 
   it('use every package that an install brings', () => {

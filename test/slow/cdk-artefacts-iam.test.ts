@@ -5,7 +5,8 @@ import { session } from '../cdk/api-gateway.ts';
 import { deployWithIam, packed } from '../cdk/iam-deployment.ts';
 import { patiently } from '../sdk/support.ts';
 
-const config = oneQueue({ limit: 1 });
+const noBots = { name: 'no bots', when: { source: { pattern: 'bot-.*' } }, reject: 'No' };
+const config = oneQueue({ limit: 1 }, { rules: [noBots] });
 
 let sluice, user, admin, service, engine;
 
@@ -56,6 +57,10 @@ it('holds a waiter open until another process frees the slot', async () => {
   const { body } = await held;
   expect(body.state).toBe('granted');
   await release(user, body);
+});
+
+it('matches a pattern, with the library that lies beside its bundle', async () => {
+  expect((await ask(user, { source: 'bot-7' })).body.code).toBe('rejected-by-rule');
 });
 
 // Each of these goes on from the one before.
