@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { serverFile } from '../../infra/local/serve-options.ts';
 import { roleGroups } from '../../shared/core/caller.ts';
 import { UnavailableError } from '../sdk/errors.ts';
 import { Sluice } from '../sdk/sluice.ts';
+import { serverFile } from './commands/serve-options.ts';
 
 export interface ServerOptions {
   url?: string;

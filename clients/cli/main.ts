@@ -12,6 +12,7 @@ import { addRunCommand } from './commands/run-command.ts';
 import { addSimulateCommand } from './commands/simulate-command.ts';
 import { reportFailure } from './failure.ts';
 
+// The SDK is pinned to a release that supports this Node, so its warning about later ones is noise.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
 // A reader such as `head` may leave before the output ends.

@@ -1,9 +1,12 @@
 import { mkdir } from 'node:fs/promises';
-import { createServer, type RequestListener } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestListener,
+  type ServerResponse,
+} from 'node:http';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { S3Client } from '@aws-sdk/client-s3';
-import { consoleSite } from '../../clients/console/server/site.ts';
-import { Sluice } from '../../clients/sdk/sluice.ts';
 import { type Admission, createAdmission } from '../../shared/admission/admission.ts';
 import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
@@ -37,6 +40,15 @@ export interface LocalOptions {
   settings?: Partial<Settings>;
   clock?: Clock;
   log?: Log;
+  /** Makes the console that is served beside the API. */
+  site?: (url: string, adminToken: string) => Site;
+}
+
+export interface Site {
+  /** What to add to the server's URL to sign in. A browser sends a fragment to no server. */
+  signInPath: string;
+  /** Answers a request if it is for the console, and says whether it was. */
+  serve(request: IncomingMessage, response: ServerResponse): boolean;
 }
 
 export interface LocalServer {
@@ -109,13 +121,12 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
 
   const serveApi = gateway(handlers, await tokenVerifier(secret));
   const adminToken = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
-  const clientWith = (token: string) => new Sluice({ url, token });
-  const site = consoleSite({ client: clientWith(adminToken), clientWith });
+  const site = options.site?.(url, adminToken);
   beginServing((request, response) => {
-    if (site.serve(request, response)) return;
+    if (site?.serve(request, response)) return;
     if (!bucket?.servePresigned(request, response)) void serveApi(request, response);
   });
-  const consoleLink = url + site.signInPath;
+  const consoleLink = url + (site?.signInPath ?? '');
   return {
     url,
     secret,

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { idSchema, textSchema, userSchema, workloadClassSchema } from '../core/schemas.ts';
-import { jobStates } from '../jobs/job.ts';
 import { bundleRoutes } from './bundle-routes.ts';
 import { nextCursor, paging, timestamp } from './fields.ts';
+import { jobStates } from './job-states.ts';
 import { profileRoutes } from './profile-routes.ts';
 import type { Route } from './route.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema, textSchema, workloadClassSchema } from '../core/schemas.ts';
-import { outcomes } from '../jobs/job.ts';
 import { onBehalfOf, waitSeconds } from './fields.ts';
+import { outcomes } from './job-states.ts';
 import type { Route } from './route.ts';
 
 export const maxLeasesInRenewal = 1000;

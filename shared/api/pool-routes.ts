@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { idSchema, userSchema } from '../core/schemas.ts';
+import { flag, nextCursor, onBehalfOf, paging, waitSeconds } from './fields.ts';
 import {
   connectSchema,
   directionSchema,
@@ -10,8 +11,7 @@ import {
   sessionSchema,
   waitSchema,
   wishSchema,
-} from '../pools/pool-schemas.ts';
-import { flag, nextCursor, onBehalfOf, paging, waitSeconds } from './fields.ts';
+} from './pool-schemas.ts';
 import type { Route } from './route.ts';
 
 const engine = z.object({ engineId: idSchema });

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema } from '../core/schemas.ts';
-import { findingSchema } from '../profiles/diagnosis/finding.ts';
-import { logRecordSchema } from '../profiles/formats/log-record.ts';
-import { maxLogRecords } from '../profiles/limits.ts';
 import { flag, onBehalfOf } from './fields.ts';
+import { findingSchema } from './finding.ts';
+import { logRecordSchema } from './log-record.ts';
 import type { Route } from './route.ts';
+
+const maxLogRecords = 10_000;
 
 const attemptPath = '/v1/jobs/{jobId}/attempts/{attempt}';
 const attemptParams = z.object({

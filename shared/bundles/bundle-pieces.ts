@@ -1,10 +1,10 @@
 import pMap from 'p-map';
+import type { LogRecord } from '../api/log-record.ts';
 import { Problem } from '../core/problem.ts';
 import type { Job } from '../jobs/job.ts';
 import { secretFinder } from '../masking/fingerprints.ts';
 import { maskCredentials } from '../masking/mask-credentials.ts';
 import type { Platform } from '../platform/platform.ts';
-import type { LogRecord } from '../profiles/formats/log-record.ts';
 import type { Profile } from '../profiles/formats/profile.ts';
 import type { LogEntry, PartEntry } from '../profiles/storage/manifest-store.ts';
 import { type PartStore, readsAtOnce } from '../profiles/storage/part-store.ts';

@@ -1,11 +1,11 @@
 import type { Readable } from 'node:stream';
+import type { Finding } from '../api/finding.ts';
 import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
 import type { Platform } from '../platform/platform.ts';
 import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
 import { diagnose } from '../profiles/diagnosis/diagnose.ts';
 import { executionOf } from '../profiles/diagnosis/execution.ts';
-import type { Finding } from '../profiles/diagnosis/finding.ts';
 import { writeExact } from '../profiles/formats/exact-json.ts';
 import { sumOf } from '../profiles/formats/fields.ts';
 import { outcomeOf, type Profile } from '../profiles/formats/profile.ts';

@@ -1,4 +1,4 @@
-import type { LogRecord } from '../profiles/formats/log-record.ts';
+import type { LogRecord } from '../api/log-record.ts';
 
 /** Logback's levels, by how other loggers' names for them start. */
 const levels = [

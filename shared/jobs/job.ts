@@ -1,3 +1,4 @@
+import type { jobStates, outcomes } from '../api/job-states.ts';
 import type { WorkloadClass } from '../core/schemas.ts';
 
 /** Who asked for what, and how it ended. Times are milliseconds since the epoch. */
@@ -95,10 +96,7 @@ export interface RunEnding {
   rank?: string;
 }
 
-export const outcomes = ['completed', 'failed', 'canceled'] as const;
 export type Outcome = (typeof outcomes)[number];
-
-export const jobStates = ['queued', 'running', ...outcomes, 'rejected'] as const;
 export type JobState = (typeof jobStates)[number];
 
 /** When the lease got its slot, if it ever did. */

@@ -1,6 +1,6 @@
+import type { ShareLevel, Wish } from '../api/pool-schemas.ts';
 import { type Caller, hasRole, type Principal, roleGroups } from '../core/caller.ts';
 import { Problem } from '../core/problem.ts';
-import type { ShareLevel, Wish } from './pool-schemas.ts';
 import { parseEngineId, type TenantKind, tenantId } from './slots/rules/ids.ts';
 
 /** Those who share an engine. */

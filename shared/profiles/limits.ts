@@ -14,5 +14,3 @@ export const maxValues = 25_000_000;
 
 /** Merging creates every phase up to the highest that it sees. */
 export const maxPhaseId = 9999;
-
-export const maxLogRecords = 10_000;

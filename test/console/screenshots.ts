@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { localConsole } from '../../clients/console/server/site.ts';
 import { startLocalServer } from '../../infra/local/local-server.ts';
 import { systemClock } from '../../shared/core/clock.ts';
 import { ask, release, states } from '../admission/lease-calls.ts';
@@ -20,6 +21,7 @@ const [folder = 'screenshots'] = process.argv.slice(2);
 const dataDir = await mkdtemp(join(tmpdir(), 'sluice-screenshots-'));
 let now = Date.now();
 const server = await startLocalServer({
+  site: localConsole,
   port: 0,
   dataDir,
   clock: { now: () => now, after: systemClock.after },

@@ -3,7 +3,7 @@ import { onTestFinished } from 'vitest';
 import { httpCaller } from '../support/http-caller.ts';
 import { secret } from '../support/sluice.ts';
 
-export const main = ['--import', 'tsx', 'infra/local/main.ts'];
+export const main = ['--import', 'tsx', 'clients/cli/main.ts', 'serve'];
 
 /** Runs what `npm start` runs, until it has printed its banner. `setUp` is a shell command. */
 export async function startProcess(flags, setUp = 'true') {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { findingSchema } from '../../shared/api/finding.ts';
 import { diagnose } from '../../shared/profiles/diagnosis/diagnose.ts';
-import { findingSchema } from '../../shared/profiles/diagnosis/finding.ts';
 import { operator, profile, start, thread } from './fixtures.ts';
 import { anyOddProfile } from './odd-profiles.ts';
 

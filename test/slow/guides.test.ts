@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { generatedDocs } from '../../infra/build/generated-docs.ts';
+import { generatedDocs } from '../../build/generated-docs.ts';
 import { patiently } from '../sdk/support.ts';
 import { compile, install, pack, runIn, serveIn } from './installed-package.ts';
 

@@ -2,7 +2,7 @@ import { copyFile, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
-import { inlineRouteShapes } from '../../infra/build/compile.ts';
+import { inlineRouteShapes } from '../../build/compile.ts';
 
 /** Makes a folder that lasts for a run of the tests, and compiles the `sluice` command into it. */
 export async function setup({ provide }) {

@@ -3,6 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { localConsole } from '../../clients/console/server/site.ts';
 import { startLocalServer } from '../../infra/local/local-server.ts';
 import { systemClock } from '../../shared/core/clock.ts';
 import { httpCaller } from './http-caller.ts';
@@ -46,6 +47,7 @@ export async function startSluice(options = {}) {
   const server = await startLocalServer({
     port: 0,
     secret,
+    site: localConsole,
     log: { info: write('info'), warn: write('warn'), error: write('error') },
     dynamodbEndpoint: process.env.SLUICE_TEST_DYNAMODB,
     ...options,

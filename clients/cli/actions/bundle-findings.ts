@@ -1,9 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import * as z from 'zod';
+import { type Finding, findingSchema } from '../../../shared/api/finding.ts';
 import { parse } from '../../../shared/core/parse.ts';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
-import { type Finding, findingSchema } from '../../../shared/profiles/diagnosis/finding.ts';
 import { readProfile } from '../../../shared/profiles/formats/read-profile.ts';
 import { maxPartBytes } from '../../../shared/profiles/limits.ts';
 

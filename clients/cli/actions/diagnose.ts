@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
+import type { Finding } from '../../../shared/api/finding.ts';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
-import type { Finding } from '../../../shared/profiles/diagnosis/finding.ts';
 import { readProfile } from '../../../shared/profiles/formats/read-profile.ts';
 import { messageOf } from '../../sdk/errors.ts';
 import { connect, type ServerOptions } from '../connect.ts';

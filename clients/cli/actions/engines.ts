@@ -1,4 +1,4 @@
-import type { EngineView } from '../../../shared/pools/pool-schemas.ts';
+import type { EngineView } from '../../../shared/api/pool-schemas.ts';
 import { pages } from '../../sdk/api.ts';
 import type { Input } from '../../sdk/operations.ts';
 import { connect, type ServerOptions } from '../connect.ts';

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { defaultDataDir } from '../../../infra/local/serve-options.ts';
+import { defaultDataDir } from './serve-options.ts';
 
 /** What the definitions of commands share. Nothing here may be slow to import. */
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { withServeOptions } from '../../../infra/local/serve-options.ts';
 import { choice, dataDirOption, examples, lazily, repeated, resultCommand } from './definitions.ts';
+import { withServeOptions } from './serve-options.ts';
 
 const identity = () => import('../actions/identity.ts');
 
@@ -8,7 +8,7 @@ export function addLocalCommands(program: Command): void {
   withServeOptions(program.commandsGroup('Setup:').command('serve'))
     .description('run Sluice on this machine, on embedded stores')
     .addHelpText('after', examples('serve', 'serve --config sluice.yaml --port 8080'))
-    .action(lazily(() => import('../../../infra/local/serve.ts'), 'serve'));
+    .action(lazily(() => import('../actions/serve.ts'), 'serve'));
 
   program
     .command('token [user]')

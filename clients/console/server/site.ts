@@ -1,9 +1,10 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage } from 'node:http';
+import type { Site } from '../../../infra/local/local-server.ts';
 import { Problem } from '../../../shared/core/problem.ts';
 import type { ApiResult } from '../../../shared/http/events.ts';
 import { problemResult } from '../../../shared/http/problem-result.ts';
-import type { Sluice } from '../../sdk/sluice.ts';
+import { Sluice } from '../../sdk/sluice.ts';
 import { assetAt } from './assets.ts';
 import { relay } from './relay.ts';
 
@@ -12,13 +13,6 @@ interface SiteOptions {
   client: Sluice;
   /** If given, a visitor may also sign in with a token of their own. */
   clientWith?: (token: string) => Sluice;
-}
-
-interface ConsoleSite {
-  /** What to add to the server's URL to sign in. A browser sends a fragment to no server. */
-  signInPath: string;
-  /** Answers a request if it is for the console, and says whether it was. */
-  serve(request: IncomingMessage, response: ServerResponse): boolean;
 }
 
 const contentSecurityPolicy = [
@@ -48,7 +42,7 @@ const safetyHeaders = {
  *
  * The page holds only a secret that ends with this process. Credentials stay on this side.
  */
-export function consoleSite({ client, clientWith }: SiteOptions): ConsoleSite {
+export function consoleSite({ client, clientWith }: SiteOptions): Site {
   const secret = randomBytes(24).toString('base64url');
 
   function clientOf({ headers }: IncomingMessage): Sluice {
@@ -98,4 +92,10 @@ function assertOwnPage({ headers: { host = '', origin } }: IncomingMessage): voi
   if (origin !== undefined && origin !== `http://${host}`) {
     throw new Problem('forbidden', 'No other page may use the console.');
   }
+}
+
+/** The console of a local server. Its link acts as the admin, and a visitor may bring a token. */
+export function localConsole(url: string, adminToken: string): Site {
+  const clientWith = (token: string) => new Sluice({ url, token });
+  return consoleSite({ client: clientWith(adminToken), clientWith });
 }

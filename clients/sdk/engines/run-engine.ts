@@ -1,4 +1,4 @@
-import type { Direction } from '../../../shared/pools/pool-schemas.ts';
+import type { Direction } from '../../../shared/api/pool-schemas.ts';
 import type { Connection } from '../connection.ts';
 import { causeOf, EngineError, hasCode, messageOf } from '../errors.ts';
 import { backoffMs, now, onAbort } from '../timing.ts';

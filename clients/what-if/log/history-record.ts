@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { jobStates } from '../../../shared/api/job-states.ts';
 import { parse } from '../../../shared/core/parse.ts';
 import { workloadClassSchema } from '../../../shared/core/schemas.ts';
-import { jobStates } from '../../../shared/jobs/job.ts';
 import { amount, optional, text } from './json-fields.ts';
 import type { LeftOut, LoggedQuery } from './query-log.ts';
 

@@ -1,9 +1,9 @@
+import type { Acquired, Wish } from '../../api/pool-schemas.ts';
 import { poolSettingsFor } from '../../config/pool-settings.ts';
 import { type Caller, type Principal, principalOf } from '../../core/caller.ts';
 import { digest } from '../../core/digest.ts';
 import { settle } from '../../core/settle.ts';
 import type { PoolParts } from '../pool-parts.ts';
-import type { Acquired, Wish } from '../pool-schemas.ts';
 import { sessionKey } from '../slots/rules/ids.ts';
 import { later } from '../slots/rules/slot.ts';
 import { tenantFor } from '../tenants.ts';

@@ -1,9 +1,9 @@
+import type { Acquired } from '../../api/pool-schemas.ts';
 import { sleep } from '../../core/clock.ts';
 import { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
 import { newToken } from '../engines/rules/engine-token.ts';
 import type { PoolParts } from '../pool-parts.ts';
-import type { Acquired } from '../pool-schemas.ts';
 import { untilDecided } from '../slots/rounds.ts';
 import { engineId, sessionKey } from '../slots/rules/ids.ts';
 import {

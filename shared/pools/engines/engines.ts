@@ -1,9 +1,9 @@
+import type { Direction, EngineView, Registration } from '../../api/pool-schemas.ts';
 import type { PoolSettings } from '../../config/pool-settings.ts';
 import type { Caller } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
 import { storableText } from '../../masking/storable-text.ts';
 import type { PoolParts } from '../pool-parts.ts';
-import type { Direction, EngineView, Registration } from '../pool-schemas.ts';
 import { untilDecided } from '../slots/rounds.ts';
 import { anyChore, type ChoreFinder } from '../slots/rules/due-transitions.ts';
 import { sessionKey } from '../slots/rules/ids.ts';

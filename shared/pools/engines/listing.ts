@@ -1,10 +1,10 @@
+import type { EngineFilter, EngineView } from '../../api/pool-schemas.ts';
 import { type Caller, hasRole } from '../../core/caller.ts';
 import { chunks } from '../../core/chunks.ts';
 import { Problem } from '../../core/problem.ts';
 import { ReplyPage } from '../../core/reply-size.ts';
 import { settle } from '../../core/settle.ts';
 import type { PoolParts } from '../pool-parts.ts';
-import type { EngineFilter, EngineView } from '../pool-schemas.ts';
 import { expiry } from '../slots/rules/due-transitions.ts';
 import { parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
 import { isSilent, type Slot } from '../slots/rules/slot.ts';

@@ -1,7 +1,7 @@
+import type { Session } from '../../api/pool-schemas.ts';
 import { type Caller, hasRole, principalOf } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
 import type { PoolParts } from '../pool-parts.ts';
-import type { Session } from '../pool-schemas.ts';
 import { untilDecided } from '../slots/rounds.ts';
 import { anyChore } from '../slots/rules/due-transitions.ts';
 import { sessionKey, sessionTag } from '../slots/rules/ids.ts';

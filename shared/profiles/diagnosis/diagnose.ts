@@ -1,9 +1,9 @@
+import type { Finding } from '../../api/finding.ts';
 import { amountOf, maxOf } from '../formats/fields.ts';
 import type { Profile } from '../formats/profile.ts';
 import type { AdmissionFacts } from './admission-facts.ts';
 import { attemptRules } from './attempt-rules.ts';
 import { executionOf } from './execution.ts';
-import type { Finding } from './finding.ts';
 import { operatorRules } from './operator-rules.ts';
 import type { Subject } from './rule.ts';
 import { threadRules } from './thread-rules.ts';

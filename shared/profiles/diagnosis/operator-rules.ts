@@ -1,7 +1,7 @@
+import type { Finding } from '../../api/finding.ts';
 import { count, duration } from '../../core/quantities.ts';
 import { maxOf, sumOf } from '../formats/fields.ts';
 import { isScan, metricOf, type Operator, type Run, totalInput } from './execution.ts';
-import type { Finding } from './finding.ts';
 import { type Rule, rounded, type Subject, worst } from './rule.ts';
 
 /** Time lost in one operator. Its threads run side by side, so the worst one counts. */

@@ -1,7 +1,7 @@
+import type { Finding } from '../../api/finding.ts';
 import type { Profile } from '../formats/profile.ts';
 import type { AdmissionFacts } from './admission-facts.ts';
 import type { Execution } from './execution.ts';
-import type { Finding } from './finding.ts';
 
 /** Looks for one kind of finding. Its texts hold figures and fixed words only, never a user's. */
 export type Rule = (subject: Subject) => Finding[];

@@ -1,7 +1,7 @@
+import type { Finding } from '../../api/finding.ts';
 import { duration } from '../../core/quantities.ts';
 import { amountOf } from '../formats/fields.ts';
 import type { Thread } from './execution.ts';
-import type { Finding } from './finding.ts';
 import { type Rule, rounded, type Subject, worst } from './rule.ts';
 
 /** Time that threads spent unable to run. Threads wait side by side, so the worst one counts. */

@@ -1,3 +1,4 @@
+import type { LogRecord } from '../../api/log-record.ts';
 import type { Bucket } from '../../aws/bucket.ts';
 import { bucketPrefixes } from '../../aws/bucket-schema.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -9,7 +10,6 @@ import { JobStore } from '../../jobs/job-store.ts';
 import { fingerprintsOf, secretFinder } from '../../masking/fingerprints.ts';
 import { expr } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
-import type { LogRecord } from '../formats/log-record.ts';
 import { isBase, type PartName, rankOf, type Sending } from '../formats/part.ts';
 import { uuidOf } from '../formats/profile.ts';
 import {

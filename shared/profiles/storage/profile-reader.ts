@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import type { Finding } from '../../api/finding.ts';
 import type { Bucket, PresignedUrl } from '../../aws/bucket.ts';
 import { bucketPrefixes, temporaryObjectMs } from '../../aws/bucket-schema.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -12,7 +13,6 @@ import type { AttemptId } from '../../jobs/job-runs.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { admissionFacts } from '../diagnosis/admission-facts.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
-import type { Finding } from '../diagnosis/finding.ts';
 import { writeExact } from '../formats/exact-json.ts';
 import { sumOf } from '../formats/fields.ts';
 import { partsInUse } from '../formats/part.ts';

@@ -1,5 +1,5 @@
+import type { Finding } from '../../../../shared/api/finding.ts';
 import type { AttemptView } from '../../../../shared/api/job-routes.ts';
-import type { Finding } from '../../../../shared/profiles/diagnosis/finding.ts';
 import { hasCode } from '../../../sdk/errors.ts';
 import { api } from '../api.ts';
 import { duration } from '../format.ts';

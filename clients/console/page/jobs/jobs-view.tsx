@@ -1,5 +1,5 @@
 import type { JobSummary } from '../../../../shared/api/job-routes.ts';
-import { jobStates } from '../../../../shared/jobs/job.ts';
+import { jobStates } from '../../../../shared/api/job-states.ts';
 import type { Viewer } from '../../contract/calls.ts';
 import { api } from '../api.ts';
 import { duration, moment } from '../format.ts';

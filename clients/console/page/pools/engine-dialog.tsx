@@ -1,4 +1,4 @@
-import type { EngineView } from '../../../../shared/pools/pool-schemas.ts';
+import type { EngineView } from '../../../../shared/api/pool-schemas.ts';
 import { api } from '../api.ts';
 import { count, duration, ifAny } from '../format.ts';
 import { Choice, Dialog } from '../ui/dialog.tsx';

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { EngineView } from '../../../../shared/pools/pool-schemas.ts';
+import type { EngineView } from '../../../../shared/api/pool-schemas.ts';
 import type { Viewer } from '../../contract/calls.ts';
 import { api } from '../api.ts';
 import { fillPage } from '../fill-page.ts';

@@ -1,4 +1,4 @@
-import type { EngineView } from '../../../../shared/pools/pool-schemas.ts';
+import type { EngineView } from '../../../../shared/api/pool-schemas.ts';
 
 /** One tenant's engines of one type. */
 interface TenantRow extends Pick<EngineView, 'tenant' | 'shareLevel' | 'engineType' | 'host'> {

@@ -1,6 +1,6 @@
+import type { Acquired } from '../../../api/pool-schemas.ts';
 import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { attributesOf, engineName } from '../../engines/rules/engine-view.ts';
-import type { Acquired } from '../../pool-schemas.ts';
 import type { Slot } from '../../slots/rules/slot.ts';
 import type { Found } from '../../slots/slot-keeper.ts';
 import type { Placement } from './placement.ts';

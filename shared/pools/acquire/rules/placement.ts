@@ -1,6 +1,6 @@
+import type { Wish } from '../../../api/pool-schemas.ts';
 import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { Problem } from '../../../core/problem.ts';
-import type { Wish } from '../../pool-schemas.ts';
 import { poolId, slotId, tenantId } from '../../slots/rules/ids.ts';
 import type { SlotName } from '../../slots/rules/slot.ts';
 import type { Tenant } from '../../tenants.ts';

@@ -1,4 +1,4 @@
-import type { EngineView } from '../../pool-schemas.ts';
+import type { EngineView } from '../../../api/pool-schemas.ts';
 import { type Engine, idleSince, liveSessions, type Slot } from '../../slots/rules/slot.ts';
 
 /** An engine as callers see it. Fields are picked one by one, so that the token cannot slip in. */

@@ -1,6 +1,6 @@
+import type { EngineState, ShareLevel } from '../../../api/pool-schemas.ts';
 import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { clockSkewMs } from '../../../core/clock.ts';
-import type { EngineState, ShareLevel } from '../../pool-schemas.ts';
 
 export interface SlotName {
   id: string;

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
-import * as routeShapes from '../../clients/sdk/route-shapes.ts';
+import * as routeShapes from '../clients/sdk/route-shapes.ts';
 
 /**
  * Compiles what the package's entry points reach, file for file.

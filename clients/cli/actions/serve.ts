@@ -2,23 +2,23 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Logger } from '@aws-lambda-powertools/logger';
-import { readConfigFile } from '../../shared/config/config-file.ts';
-import { Problem } from '../../shared/core/problem.ts';
-import { type LocalServer, startLocalServer } from './local-server.ts';
-import { type ServeOptions, serverFile } from './serve-options.ts';
-import { StartError } from './start-error.ts';
+import { type LocalServer, startLocalServer } from '../../../infra/local/local-server.ts';
+import { StartError } from '../../../infra/local/start-error.ts';
+import { readConfigFile } from '../../../shared/config/config-file.ts';
+import { Problem } from '../../../shared/core/problem.ts';
+import { localConsole } from '../../console/server/site.ts';
+import { type ServeOptions, serverFile } from '../commands/serve-options.ts';
 
 const cleanupEveryMs = 10_000;
 const configRefreshEveryMs = 1500;
 
 /** Runs local mode until it is signalled. If it cannot start, it says why and sets the exit code. */
 export async function serve({ config, verbose, ...options }: ServeOptions): Promise<void> {
-  // The SDK is pinned to a release that supports this Node, so its warning about later ones is noise.
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   let server: LocalServer;
   try {
     server = await startLocalServer({
       ...options,
+      site: localConsole,
       config: config === undefined ? undefined : readConfigFile(config),
       log: new Logger({ serviceName: 'sluice', logLevel: verbose ? 'INFO' : 'WARN' }),
     });

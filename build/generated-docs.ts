@@ -1,5 +1,5 @@
-import manifest from '../../package.json' with { type: 'json' };
-import { openApiDocument } from '../../shared/api/openapi.ts';
+import manifest from '../package.json' with { type: 'json' };
+import { openApiDocument } from '../shared/api/openapi.ts';
 import { apiReference } from './api-reference.ts';
 
 /** The text of each page that comes from the route table, by its name under `docs/`. */

@@ -1,4 +1,4 @@
-import type { JsonSchema, OpenApiDocument, OpenApiOperation } from '../../shared/api/openapi.ts';
+import type { JsonSchema, OpenApiDocument, OpenApiOperation } from '../shared/api/openapi.ts';
 
 interface Field {
   name: string;

@@ -1,6 +1,6 @@
 import { chmod, rm, writeFile } from 'node:fs/promises';
-import { writePage } from '../../clients/console/server/build-page.ts';
-import { bundleFunctions } from '../cdk/bundle-functions.ts';
+import { writePage } from '../clients/console/server/build-page.ts';
+import { bundleFunctions } from '../infra/cdk/bundle-functions.ts';
 import { compile } from './compile.ts';
 import { generatedDocs } from './generated-docs.ts';
 
