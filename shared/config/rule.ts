@@ -4,7 +4,7 @@ import { nameSchema, textSchema, workloadClassSchema } from '../core/schemas.ts'
 import { weekdays } from '../core/time-zone.ts';
 
 /** Matching takes time in proportion to this, in RE2's instructions: about one for each character. */
-const maxSizeOfPatterns = 50_000;
+const maxSizeOfPatterns = 20_000;
 
 /** A list, in which one value may be written without the brackets. */
 const listOf = <Member extends z.ZodType>(member: Member) =>

@@ -21,5 +21,9 @@ export function compiled(pattern: Pattern): RE2JS {
 
 /** A name matches only itself. To a pattern, a text that is missing is an empty one. */
 export function matches(wanted: string | Pattern, text: string | undefined): boolean {
-  return typeof wanted === 'string' ? wanted === text : compiled(wanted).testExact(text ?? '');
+  if (typeof wanted === 'string') return wanted === text;
+  // `testExact` is no quicker on short texts, and may keep 8 MB of states for each pattern.
+  return compiled(wanted)
+    .matcher(text ?? '')
+    .matches();
 }

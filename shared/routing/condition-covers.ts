@@ -29,17 +29,21 @@ export function covers(wide: Reach, narrow: Reach): boolean {
   for (const [key, { names, patterns }] of wide.lists) {
     const list = narrow.lists.get(key);
     if (!list) return false;
-    const byPattern = (value: string | Pattern) => patterns.some((each) => includes(each, value));
-    for (const name of list.names) if (!names.has(name) && !byPattern(name)) return false;
-    if (!list.patterns.every(byPattern)) return false;
+    for (const name of list.names)
+      if (!names.has(name) && !anyIncludes(patterns, name)) return false;
+    for (const pattern of list.patterns) if (!anyIncludes(patterns, pattern)) return false;
   }
-  const isRequired = (tag: string | Pattern) =>
-    narrow.when.allTags?.some((its) => includes(tag, its));
   return (
-    (wide.when.allTags ?? []).every(isRequired) &&
+    (wide.when.allTags ?? []).every((tag) =>
+      narrow.when.allTags?.some((its) => includes(tag, its)),
+    ) &&
     ranges.every((range) => coversRange(wide.when, narrow.when, range)) &&
     (wide.minutes & narrow.minutes) === narrow.minutes
   );
+}
+
+function anyIncludes(patterns: Pattern[], narrow: string | Pattern): boolean {
+  return patterns.some((pattern) => includes(pattern, narrow));
 }
 
 function includes(wide: string | Pattern, narrow: string | Pattern): boolean {

@@ -51,10 +51,9 @@ export function mismatch(when: Condition, query: Query, now: number): string | u
 }
 
 function failedList(when: Condition, query: Query): keyof Condition | undefined {
-  const failed = fieldKeys.find((key) =>
-    when[key]?.every((wanted) => !matches(wanted, query[key])),
-  );
-  if (failed) return failed;
+  for (const key of fieldKeys) {
+    if (when[key]?.every((wanted) => !matches(wanted, query[key]))) return key;
+  }
   if (when.tag?.every((wanted) => !hasTag(query, wanted))) return 'tag';
   if (when.allTags?.some((wanted) => !hasTag(query, wanted))) return 'allTags';
   if (when.group?.every((wanted) => !hasMatch(query.groups, wanted))) return 'group';

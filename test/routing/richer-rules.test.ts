@@ -50,7 +50,7 @@ describe('a condition', () => {
     [{ pattern: '(?!bob).*' }, /no lookaround/],
     [{ pattern: 'a\b' }, /control character/],
     [{ regex: 'a' }, /rules.0.when.user.0: must be a text, or \{ pattern/],
-    [Array(60).fill({ pattern: '.{1000}' }), /the limit is 50000/],
+    [Array(60).fill({ pattern: '.{1000}' }), /the limit is 20000/],
   ])('refuses user %#, and says why', (user, cause) => {
     expect(() => configOf({ user })).toThrow(cause);
   });
