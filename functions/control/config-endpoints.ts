@@ -1,9 +1,11 @@
 import type { Admission } from '../../shared/admission/admission.ts';
 import { configRoutes } from '../../shared/api/config-routes.ts';
+import type { Change } from '../../shared/config/config-changes.ts';
 import { configVersion, configVersions } from '../../shared/config/config-history.ts';
 import { ConfigStore, type ConfigVersion } from '../../shared/config/config-store.ts';
 import { wholeDocument } from '../../shared/config/stored-document.ts';
 import { Problem } from '../../shared/core/problem.ts';
+import { jsonBytes, maxReplyBytes } from '../../shared/core/reply-size.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
 
 export function configEndpoints({ stores, liveConfig }: Admission) {
@@ -21,7 +23,8 @@ export function configEndpoints({ stores, liveConfig }: Admission) {
         basedOn,
         dryRun,
       });
-      return { ...ok({ ...replaced, dryRun }), headers: etag(replaced.version) };
+      const { version } = replaced;
+      return { ...ok({ ...withinReply(replaced), version, dryRun }), headers: etag(version) };
     }),
     endpoint(configRoutes.listConfigVersions, async ({ query }) => {
       const versions = await configVersions(store, query.limit, query.cursor);
@@ -36,6 +39,24 @@ export function configEndpoints({ stores, liveConfig }: Admission) {
       return ok({ ...summary(found), config: wholeDocument(found) });
     }),
   ];
+}
+
+/** The changes between two large documents, or their warnings, may be more than a reply holds. */
+function withinReply({ changes, warnings }: { changes: Change[]; warnings: string[] }) {
+  const [listed, shown] = [fitting(changes, maxReplyBytes), fitting(warnings, 400_000)];
+  if (shown.length < warnings.length) shown.push(`${warnings.length - shown.length} more warnings`);
+  const changesLeftOut = changes.length - listed.length || undefined;
+  return { changes: listed, changesLeftOut, warnings: shown };
+}
+
+function fitting<Item>(items: Item[], maxBytes: number): Item[] {
+  let room = maxBytes;
+  return items.filter((item) => {
+    const bytes = jsonBytes([item]);
+    if (bytes > room) return false;
+    room -= bytes;
+    return true;
+  });
 }
 
 const etag = (version: number) => ({ etag: `"${version}"` });

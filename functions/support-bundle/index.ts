@@ -1,5 +1,5 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { apiTimeoutMs, Bucket } from '../../shared/aws/bucket.ts';
+import { Bucket } from '../../shared/aws/bucket.ts';
 import { clientOptions, storeProblem } from '../../shared/aws/client-options.ts';
 import { lambdaPlatform } from '../../shared/aws/lambda-platform.ts';
 import { BundleService, type StartWorker } from '../../shared/bundles/bundle-service.ts';
@@ -8,8 +8,8 @@ import { ConfigSource } from '../../shared/config/config-source.ts';
 import { supportBundleHandler } from './handler.ts';
 
 const platform = lambdaPlatform();
-const bucket = new Bucket(platform.settings.bucketName, {}, apiTimeoutMs);
-const lambda = new LambdaClient(clientOptions({}, 5000));
+const bucket = new Bucket(platform.settings.bucketName);
+const lambda = new LambdaClient(clientOptions());
 
 const startWorker: StartWorker = async (task) => {
   const command = new InvokeCommand({

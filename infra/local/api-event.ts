@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { Context } from 'aws-lambda';
@@ -15,7 +14,8 @@ export function apiEvent(
   claims: JWTPayload | undefined,
 ): ApiEvent {
   const now = new Date();
-  const isText = /json|^text\//.test(request.headers['content-type'] ?? '') && isUtf8(body);
+  // API Gateway goes by the label alone, and so it spoils binary data that is labelled as text.
+  const isText = /json|^text\//.test(request.headers['content-type'] ?? '');
   return {
     version: '2.0',
     routeKey: routeKey(route),

@@ -27,7 +27,13 @@ declare module '@20minutes/s3rver' {
 
   export interface FileStore {
     getResourcePath(bucket: string, key: string, resource: string): string;
-    putContent(path: string, content: Buffer | Readable): Promise<[size: number, md5: string]>;
+    putContent(path: string, content: Readable): Promise<[size: number, md5: string]>;
+    putMetadata(
+      bucket: string,
+      key: string,
+      headers: Record<string, string>,
+      md5: string,
+    ): Promise<void>;
     deleteObject(bucket: string, key: string): Promise<void>;
   }
 

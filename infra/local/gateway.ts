@@ -36,10 +36,13 @@ export function gateway(handlers: ApiHandlers, verify: TokenVerifier) {
   }
 
   return async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
-    const { statusCode, headers, body } = await invoke(request).catch(problemResult);
-    response.writeHead(statusCode, { ...headers, 'content-length': Buffer.byteLength(body) });
-    response.end(body);
+    sendResult(response, await invoke(request).catch(problemResult));
   };
+}
+
+export function sendResult(response: ServerResponse, { statusCode, headers, body }: ApiResult) {
+  response.writeHead(statusCode, { ...headers, 'content-length': Buffer.byteLength(body) });
+  response.end(body);
 }
 
 async function authenticate(request: IncomingMessage, verify: TokenVerifier): Promise<JWTPayload> {

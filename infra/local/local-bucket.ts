@@ -1,15 +1,21 @@
 /// <reference path="./embedded-stores.d.ts" />
-import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import S3rver, { type FileStore } from '@20minutes/s3rver';
 import accounts from '@20minutes/s3rver/lib/models/account.js';
-import { CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
+import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { lifecycleRules } from '../../shared/aws/bucket-schema.ts';
-import type { Connection } from '../../shared/aws/client-options.ts';
+import {
+  type Connection,
+  clientOptions,
+  diskFailureStatus,
+} from '../../shared/aws/client-options.ts';
 import { digest } from '../../shared/core/digest.ts';
 import type { Settings } from '../../shared/platform/settings.ts';
+import { maxPartBytes } from '../../shared/profiles/limits.ts';
 import { listenPrivately, type Stop } from './listen.ts';
 
 export interface EmbeddedBucket {
@@ -48,7 +54,9 @@ export async function startEmbeddedBucket(options: {
       if (!isPresigned(request, credentials.accessKeyId)) return false;
       // A redirect to the same origin carries the API's token along, which S3 would refuse.
       delete request.headers.authorization;
-      serve(request, response);
+      const refusal = request.method === 'PUT' && refusalOfSize(request);
+      if (refusal) response.writeHead(refusal).end(sizeRule);
+      else serve(request, response);
       return true;
     },
     stop,
@@ -83,7 +91,8 @@ function unlessMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT') throw error;
 }
 
-export async function ensureBucket(client: S3Client, name: string): Promise<void> {
+export async function ensureBucket(connection: Connection, name: string): Promise<void> {
+  const client = new S3Client({ ...clientOptions(connection), forcePathStyle: true });
   const create = new CreateBucketCommand({ Bucket: name });
   // The SDK ends a bucket's path with a slash, which s3rver leaves out of the signature it expects.
   create.middlewareStack.add(
@@ -94,9 +103,12 @@ export async function ensureBucket(client: S3Client, name: string): Promise<void
     },
     { step: 'build' },
   );
-  await client.send(create).catch((error: Error) => {
-    if (!error.name.startsWith('BucketAlready')) throw error;
-  });
+  await client
+    .send(create)
+    .finally(() => client.destroy())
+    .catch((error: Error) => {
+      if (!error.name.startsWith('BucketAlready')) throw error;
+    });
 }
 
 /**
@@ -117,18 +129,21 @@ function isPresigned({ method, url = '', headers }: IncomingMessage, accessKeyId
   );
 }
 
+const sizeRule = `An upload needs a Content-Length, of at most ${maxPartBytes / 2 ** 20} MiB.\n`;
+
+/** S3 too takes no upload of unknown length. */
+function refusalOfSize({ headers }: IncomingMessage): number | undefined {
+  if (headers['content-length'] === undefined) return 411;
+  return Number(headers['content-length']) > maxPartBytes ? 413 : undefined;
+}
+
 function makeSafeForData(store: FileStore): void {
-  // It would serve an interrupted put as if it were whole.
-  const putInPlace = store.putContent.bind(store);
-  store.putContent = async (path, content) => {
-    const temporary = `${path}.${randomUUID()}.tmp`;
-    try {
-      const written = await putInPlace(temporary, content);
-      await rename(temporary, path);
-      return written;
-    } finally {
-      await rm(temporary, { force: true });
-    }
+  // It would serve an interrupted write as if it were whole.
+  store.putContent = writeWhole;
+  store.putMetadata = async (bucket, key, { 'content-type': type }, md5) => {
+    const metadata = JSON.stringify({ 'content-type': type });
+    await writeWhole(store.getResourcePath(bucket, key, 'object.md5'), md5);
+    await writeWhole(store.getResourcePath(bucket, key, 'metadata.json'), metadata);
   };
   // It would prune the parent folder, and take acknowledged puts with it.
   store.deleteObject = async (bucket, key) => {
@@ -136,4 +151,31 @@ function makeSafeForData(store: FileStore): void {
       await rm(store.getResourcePath(bucket, key, resource), { force: true });
     }
   };
+}
+
+/** Writes a file whole or not at all, and returns its size and its MD5. */
+async function writeWhole(path: string, content: string | Readable): Promise<[number, string]> {
+  const temporary = `${path}.${randomUUID()}.tmp`;
+  const md5 = createHash('md5');
+  let size = 0;
+  async function* measured() {
+    // A request must outlive a failed write, or its client would not learn the cause.
+    const chunks =
+      typeof content === 'string' ? [content] : content.iterator({ destroyOnReturn: false });
+    for await (const chunk of chunks) {
+      md5.update(chunk);
+      size += chunk.length;
+      yield chunk;
+    }
+  }
+  try {
+    await writeFile(temporary, measured());
+    await rename(temporary, path);
+    return [size, md5.digest('hex')];
+  } catch (cause) {
+    await rm(temporary, { force: true });
+    if (typeof content !== 'string') content.resume();
+    const error = new Error(`The disk may be full: ${(cause as NodeJS.ErrnoException).code}.`);
+    throw Object.assign(error, { status: diskFailureStatus, expose: true });
+  }
 }

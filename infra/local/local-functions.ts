@@ -8,13 +8,13 @@ import { poolAcquireHandler } from '../../functions/pool-acquire/handler.ts';
 import { releaseHandler } from '../../functions/release/handler.ts';
 import { renewHandler } from '../../functions/renew/handler.ts';
 import { supportBundleHandler } from '../../functions/support-bundle/handler.ts';
-import type { Admission } from '../../shared/admission/admission.ts';
-import { Bucket } from '../../shared/aws/bucket.ts';
+import { createAdmission } from '../../shared/admission/admission.ts';
+import { Bucket, patientTimeoutMs } from '../../shared/aws/bucket.ts';
 import type { Connection } from '../../shared/aws/client-options.ts';
 import { BundleBuilder } from '../../shared/bundles/bundle-builder.ts';
 import { BundleService, type StartWorker } from '../../shared/bundles/bundle-service.ts';
 import { workerTimeoutSeconds } from '../../shared/bundles/bundle-task.ts';
-import type { ConfigSource } from '../../shared/config/config-source.ts';
+import { ConfigSource } from '../../shared/config/config-source.ts';
 import { JobRuns } from '../../shared/jobs/job-runs.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { createPools } from '../../shared/pools/pools.ts';
@@ -23,19 +23,26 @@ import type { ApiHandlers } from './gateway.ts';
 import { localRetention } from './local-retention.ts';
 
 /** What local mode gives the functions in place of Lambda's environment. */
-interface LocalEnvironment {
-  platform: Platform;
-  config: ConfigSource;
-  admission: Admission;
+export interface LocalEnvironment {
   s3: Connection;
   dataDir: string;
+  /** When the server started, or the process that built its bundles last ended. */
+  buildsLostAt: number;
 }
 
 /** Every function, wired to run in one process, where they share their services. */
-export function localFunctions({ platform, config, admission, s3, dataDir }: LocalEnvironment) {
+export function localFunctions(
+  platform: Platform,
+  { s3, dataDir, buildsLostAt }: LocalEnvironment,
+) {
+  const config = new ConfigSource(platform);
+  const admission = createAdmission(platform, config);
   const pools = createPools(platform, config);
-  const bucket = new Bucket(platform.settings.bucketName, s3);
-  const bundles = new BundleService(platform, config, bucket, localWorker(platform, bucket));
+  // The embedded bucket says nothing while it joins the parts of a large object.
+  const timeoutMs = s3.socketPath ? patientTimeoutMs : undefined;
+  const bucket = new Bucket(platform.settings.bucketName, s3, timeoutMs);
+  const worker = localWorker(platform, bucket);
+  const bundles = new BundleService(platform, config, bucket, worker, buildsLostAt);
   const runs = new JobRuns(platform);
   const handlers: ApiHandlers = {
     allocate: allocateHandler(admission),
@@ -53,7 +60,12 @@ export function localFunctions({ platform, config, admission, s3, dataDir }: Loc
     runs: () => runs.endAbandoned(),
     retention: localRetention(platform, dataDir),
   });
-  return { handlers, cleanUp: () => cleanup({}, lambdaContext('lease-cleanup', 300_000)) };
+  return {
+    handlers,
+    admission,
+    refreshConfig: () => config.reload(),
+    cleanUp: () => cleanup({}, lambdaContext('lease-cleanup', 300_000)),
+  };
 }
 
 /** Runs the worker in this process, on one bundle at a time, since they share its memory. */

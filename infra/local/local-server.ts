@@ -1,35 +1,22 @@
+import { randomBytes } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
-import {
-  createServer,
-  type IncomingMessage,
-  type RequestListener,
-  type ServerResponse,
-} from 'node:http';
-import { Logger } from '@aws-lambda-powertools/logger';
-import { S3Client } from '@aws-sdk/client-s3';
-import { type Admission, createAdmission } from '../../shared/admission/admission.ts';
-import { type Connection, clientOptions } from '../../shared/aws/client-options.ts';
-import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
-import type { ConfigDocument } from '../../shared/config/config.ts';
-import { configSchema } from '../../shared/config/config.ts';
-import { ConfigSource } from '../../shared/config/config-source.ts';
-import { roleGroups } from '../../shared/core/caller.ts';
-import { type Clock, systemClock } from '../../shared/core/clock.ts';
+import { createServer, type RequestListener } from 'node:http';
+import type { Admission } from '../../shared/admission/admission.ts';
+import type { Connection } from '../../shared/aws/client-options.ts';
+import { type ConfigDocument, configSchema } from '../../shared/config/config.ts';
 import { parse } from '../../shared/core/parse.ts';
 import { Problem } from '../../shared/core/problem.ts';
-import { systemRandom } from '../../shared/core/random.ts';
-import type { Log } from '../../shared/core/telemetry.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { type Settings, settingsSchema } from '../../shared/platform/settings.ts';
-import { gateway } from './gateway.ts';
 import { listenOnLoopback, type Stop, stopListening } from './listen.ts';
+import { type ApiOptions, type ApiSetup, localApi } from './local-api.ts';
 import { ensureBucket, startEmbeddedBucket } from './local-bucket.ts';
-import { localFunctions } from './local-functions.ts';
 import { ensureTable, startEmbeddedTable } from './local-table.ts';
+import { ProfileProcess } from './profile-process.ts';
 import { StartError } from './start-error.ts';
-import { localSecret, signToken, tokenVerifier } from './tokens.ts';
+import { localSecret } from './tokens.ts';
 
-export interface LocalOptions {
+export interface LocalOptions extends ApiOptions {
   port: number;
   dataDir: string;
   config?: ConfigDocument;
@@ -38,17 +25,9 @@ export interface LocalOptions {
   /** Signs tokens. The default is the data folder's own. */
   secret?: string;
   settings?: Partial<Settings>;
-  clock?: Clock;
-  log?: Log;
-  /** Makes the console that is served beside the API. */
-  site?: (url: string, adminToken: string) => Site;
-}
-
-export interface Site {
-  /** What to add to the server's URL to sign in. A browser sends a fragment to no server. */
-  signInPath: string;
-  /** Answers a request if it is for the console, and says whether it was. */
-  serve(request: IncomingMessage, response: ServerResponse): boolean;
+  verbose?: boolean;
+  /** A program that calls `serveProfiles`. Without one, profiles are handled in this process. */
+  profileServer?: URL;
 }
 
 export interface LocalServer {
@@ -73,7 +52,7 @@ const offline = {
   credentials: { accessKeyId: 'S3RVER', secretAccessKey: 'S3RVER' },
 } satisfies Connection;
 
-/** Runs Sluice's handlers in this process, behind the local gateway. */
+/** Runs Sluice's handlers behind the local gateway. */
 export async function startLocalServer(options: LocalOptions): Promise<LocalServer> {
   const started: Stop[] = [];
   const stop = async () => {
@@ -93,7 +72,13 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
     throw new StartError(`${dataDir} cannot be the data folder: ${error.message}`);
   });
   const secret = options.secret ?? (await localSecret(dataDir));
-  const platform = await openPlatform(options, started);
+  const names = { tableName: 'sluice', bucketName: 'sluice' };
+  const settings = settingsSchema.parse({ ...names, ...options.settings });
+
+  const table = options.dynamodbEndpoint ? undefined : await startEmbeddedTable(dataDir);
+  if (table) started.push(table.stop);
+  const dynamodb = { ...offline, ...(table?.connection ?? { endpoint: options.dynamodbEndpoint }) };
+  await ensureTable(dynamodb, settings.tableName).catch(unreachable(options.dynamodbEndpoint));
 
   // Presigned URLs need the gateway's URL, so it listens first, and holds requests until it is ready.
   let beginServing: (listener: RequestListener) => void = () => {};
@@ -109,34 +94,25 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
     : await startEmbeddedBucket({ dataDir, gatewayUrl: url, secret });
   if (bucket) started.push(bucket.stop);
   const s3 = { ...offline, ...(bucket?.connection ?? { endpoint: options.s3Endpoint }) };
-  const s3Client = new S3Client({ ...clientOptions(s3, 3000), forcePathStyle: true });
-  await ensureBucket(s3Client, platform.settings.bucketName)
-    .catch(unreachable(options.s3Endpoint))
-    .finally(() => s3Client.destroy());
+  await ensureBucket(s3, settings.bucketName).catch(unreachable(options.s3Endpoint));
 
-  const config = new ConfigSource(platform);
-  const admission = createAdmission(platform, config);
-  const warnings = options.config ? await adoptFile(admission, options.config) : [];
-  const { handlers, cleanUp } = localFunctions({ platform, config, admission, s3, dataDir });
-
-  const serveApi = gateway(handlers, await tokenVerifier(secret));
-  const adminToken = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
-  const site = options.site?.(url, adminToken);
-  beginServing((request, response) => {
-    if (site?.serve(request, response)) return;
-    if (!bucket?.servePresigned(request, response)) void serveApi(request, response);
-  });
-  const consoleLink = url + (site?.signInPath ?? '');
-  return {
-    url,
-    secret,
-    adminToken,
-    consoleLink,
-    platform,
-    warnings,
-    cleanUp,
-    refreshConfig: () => config.reload(),
+  const { clock = Date, profileServer, verbose } = options;
+  const setup: ApiSetup = {
+    ...{ url, secret, dataDir, dynamodb, s3, settings, verbose },
+    consoleKey: randomBytes(24).toString('base64url'),
+    buildsLostAt: clock.now(),
   };
+  const api = await localApi(setup, options);
+  const profiles = profileServer && new ProfileProcess(profileServer, setup);
+  started.push(api.stop, async () => profiles?.stop());
+  const warnings = options.config ? await adoptFile(api.admission, options.config) : [];
+
+  beginServing((request, response) => {
+    if (bucket?.servePresigned(request, response) || profiles?.serve(request, response)) return;
+    api.serve(request, response);
+  });
+  const { adminToken, consoleLink, platform, cleanUp, refreshConfig } = api;
+  return { url, secret, adminToken, consoleLink, platform, warnings, cleanUp, refreshConfig };
 }
 
 /** A queue that the file would remove may be busy, and it can drain only while the server runs. */
@@ -148,29 +124,6 @@ function adoptFile({ liveConfig }: Admission, document: ConfigDocument): Promise
       if (!(error instanceof Problem && error.code === 'queue-busy')) throw error;
       return [`The --config file was NOT applied. ${error.message}`];
     });
-}
-
-async function openPlatform(options: LocalOptions, started: Stop[]): Promise<Platform> {
-  const embedded = options.dynamodbEndpoint ? undefined : await startEmbeddedTable(options.dataDir);
-  if (embedded) started.push(embedded.stop);
-  const connection = embedded?.connection ?? { endpoint: options.dynamodbEndpoint };
-  const client = dynamoClient({ ...offline, ...connection });
-  started.push(async () => client.destroy());
-
-  const settings = settingsSchema.parse({
-    tableName: 'sluice',
-    bucketName: 'sluice',
-    ...options.settings,
-  });
-  await ensureTable(client, settings.tableName).catch(unreachable(options.dynamodbEndpoint));
-  return {
-    table: new DynamoTable(client, settings.tableName),
-    clock: options.clock ?? systemClock,
-    random: systemRandom,
-    log: options.log ?? new Logger({ serviceName: 'sluice', logLevel: 'WARN' }),
-    metrics: { record() {} },
-    settings,
-  };
 }
 
 function unreachable(endpoint: string | undefined) {

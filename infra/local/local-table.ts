@@ -7,6 +7,7 @@ import {
   type TableDescription,
 } from '@aws-sdk/client-dynamodb';
 import type { Connection } from '../../shared/aws/client-options.ts';
+import { dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import { tableSchema } from '../../shared/platform/table-schema.ts';
 import { dynaliteServer } from './dynalite-server.ts';
 import { listenPrivately, type Stop } from './listen.ts';
@@ -34,7 +35,12 @@ async function dropUnfinishedTables(level: Level): Promise<void> {
 }
 
 /** Creates the table unless it is there, and waits until it can be used. */
-export async function ensureTable(client: DynamoDBClient, name: string): Promise<void> {
+export async function ensureTable(connection: Connection, name: string): Promise<void> {
+  const client = dynamoClient(connection);
+  await createTable(client, name).finally(() => client.destroy());
+}
+
+async function createTable(client: DynamoDBClient, name: string): Promise<void> {
   const { partitionKey, sortKey, indexes, indexSortKey } = tableSchema;
   const create = new CreateTableCommand({
     TableName: name,

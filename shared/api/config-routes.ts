@@ -37,6 +37,7 @@ export const configRoutes = {
         version: z.int().describe('The version in force after this call.'),
         dryRun: z.boolean(),
         changes: z.array(changeSchema),
+        changesLeftOut: z.int().optional().describe('How many did not fit in 2.5 MB, if any.'),
         warnings: z.array(z.string()),
       }),
     },

@@ -15,8 +15,8 @@ export interface PresignedUrl {
   expiresInMs: number;
 }
 
-/** For a function behind API Gateway: three silent tries end inside its 29 s. */
-export const apiTimeoutMs = 8000;
+/** For work that need not end inside the 29 s of a call. */
+export const patientTimeoutMs = 20_000;
 
 const downloadSeconds = 300;
 const uploadSeconds = 900;
@@ -26,10 +26,10 @@ export class Bucket {
   readonly #client: S3Client;
   readonly #name: string;
 
-  constructor(name: string, connection: Connection = {}, requestTimeoutMs = 20_000) {
+  constructor(name: string, connection: Connection = {}, silenceMs?: number) {
     this.#name = name;
     this.#client = new S3Client({
-      ...clientOptions(connection, requestTimeoutMs),
+      ...clientOptions(connection, silenceMs),
       forcePathStyle: connection.endpoint !== undefined,
       // Otherwise a presigned PUT carries the checksum of an empty body, and refuses any other.
       requestChecksumCalculation: 'WHEN_REQUIRED',

@@ -29,7 +29,6 @@ import type { Key, Page, Query, Table } from '../platform/table.ts';
 import { tableSchema } from '../platform/table-schema.ts';
 import { type Connection, clientOptions, retryDelayMs, storeProblem } from './client-options.ts';
 
-const requestTimeoutMs = 5000;
 const maxKeysInBatch = 100;
 const maxBatchRounds = 8;
 
@@ -126,7 +125,7 @@ export class DynamoTable implements Table {
 }
 
 export function dynamoClient(connection: Connection = {}): DynamoDBClient {
-  const config: DynamoDBClientConfig = clientOptions(connection, requestTimeoutMs);
+  const config: DynamoDBClientConfig = clientOptions(connection);
   const client = new DynamoDBClient({ ...config, cacheMiddleware: true });
   client.middlewareStack.add(
     (next) => (args) => {

@@ -29,10 +29,19 @@ export class BundleService {
   readonly #config: ConfigSource;
   readonly #bucket: Bucket;
   readonly #startWorker: StartWorker;
+  readonly #buildsLostAt: number;
   readonly #history: JobHistory;
   readonly #store: BundleStore;
 
-  constructor(platform: Platform, config: ConfigSource, bucket: Bucket, startWorker: StartWorker) {
+  /** `buildsLostAt` is when the worker is known to have died, with every bundle that it had. */
+  constructor(
+    platform: Platform,
+    config: ConfigSource,
+    bucket: Bucket,
+    startWorker: StartWorker,
+    buildsLostAt = 0,
+  ) {
+    this.#buildsLostAt = buildsLostAt;
     this.#platform = platform;
     this.#config = config;
     this.#bucket = bucket;
@@ -85,7 +94,7 @@ export class BundleService {
       const download = await this.#bucket.downloadUrl(bundleKey(bundleId), fileName);
       return { state: 'ready' as const, bundleId, redaction, fileName, sizeBytes, ...download };
     }
-    if (hasFailed || ageMs > maxBuildMs) {
+    if (hasFailed || ageMs > maxBuildMs || createdAt < this.#buildsLostAt) {
       throw new Problem('bundle-expired', 'Building the bundle failed. Ask for a new one.');
     }
     return { state: 'building' as const, bundleId, retryAfterMs };

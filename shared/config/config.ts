@@ -46,6 +46,10 @@ export function capacityOf({ capacities }: Config, queue: string): string | unde
 }
 
 function* contradictions(config: Config): Generator<[path: (string | number)[], cause: string]> {
+  // Lambda's reply holds the document as a JSON string, and one that is larger could not be read.
+  if (new TextEncoder().encode(JSON.stringify(JSON.stringify(config))).length > 6_000_000) {
+    yield [[], 'the document holds at most 6 MB with its defaults, in which a quote counts twice'];
+  }
   for (const [name, queue] of Object.entries(config.queues)) {
     const badName = nameSchema.safeParse(name).error?.issues[0];
     if (badName) yield [['queues', name], badName.message];

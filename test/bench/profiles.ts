@@ -13,7 +13,7 @@ import { bodyOf, percentile, secret, startRig, startScript } from './rig.ts';
 /**
  * Uploads a profile and builds its default bundle, over HTTP, against `JSON.parse`,
  * `JSON.stringify` and gzip of the same bytes. The target is a `ratio` of at most 3, and a
- * `peakMb` of at most 1,024. Memory and CPU are the whole local server's, stores included.
+ * `peakMb` of at most 1,024. Memory and CPU are those of local mode's two processes, stores included.
  */
 export async function benchProfiles({ sizesMb = [1, 10, 100], only = Object.keys(shapes) } = {}) {
   const rows = [];
@@ -74,7 +74,8 @@ async function timeProfile({ url, pid }, partsOfSize, sizeMb) {
   const baselineMs = await elapsedMs(() => {
     for (const [, bytes] of parts) gzipSync(JSON.stringify(JSON.parse(bytes.toString())));
   });
-  const cpuUse = watchCpu({ server: [pid] });
+  const family = [pid, ...childrenOf(pid)];
+  const cpuUse = watchCpu({ server: family });
   const { uploadMs, bundleMs } = await sendAndBundle('job', parts);
   return {
     baselineMs,
@@ -82,7 +83,7 @@ async function timeProfile({ url, pid }, partsOfSize, sizeMb) {
     bundleMs,
     ratio: Number(((uploadMs + bundleMs) / baselineMs).toFixed(2)),
     ...cpuUse(),
-    peakMb: peakMbOf(pid),
+    peakMb: peakMbOf(family),
     diagnosisMs: await elapsedMs(() => caller.get(`${attemptPath('job')}/diagnosis`).then(bodyOf)),
   };
 }
@@ -145,8 +146,14 @@ async function elapsedMs(work) {
   return Math.round(performance.now() - start);
 }
 
-/** Only Linux tells. */
-function peakMbOf(pid) {
+/** The sum of their peaks. Only Linux tells. */
+function peakMbOf(pids) {
   if (process.platform !== 'linux') return undefined;
-  return Math.round(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
+  const peakKb = (pid) => /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1];
+  return Math.round(pids.reduce((sum, pid) => sum + peakKb(pid) / 1024, 0));
+}
+
+function childrenOf(pid) {
+  if (process.platform !== 'linux') return [];
+  return readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? [];
 }

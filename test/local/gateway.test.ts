@@ -1,8 +1,13 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { SignJWT } from 'jose';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { attemptPath, profile } from '../profiles/fixtures.ts';
+import { maxPartBytes } from '../../shared/profiles/limits.ts';
+import { attemptPath, objects, profile } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { startSluice } from '../support/sluice.ts';
 
@@ -52,6 +57,35 @@ describe('the local gateway', () => {
     const quotes = await send('"'.repeat(2_000_000));
     expect(quotes).toMatchObject({ status: 413, body: { code: 'too-large' } });
     expect((await send('x '.repeat(2_000_000))).status).toBe(200);
+  });
+
+  it.each([
+    ['gzip', gzipSync('{}')],
+    ['UTF-16', Buffer.from('\ufeff{}', 'utf16le')],
+  ])('spoils %s that is labelled as JSON, as API Gateway does', async (_name, bytes) => {
+    const { service } = await startSluice();
+    const send = (type) =>
+      service.put(`${attemptPath('job')}/profile/full`, bytes, { 'content-type': type });
+    expect(await send('application/json')).toMatchObject({
+      status: 400,
+      body: { detail: expect.stringContaining('Content-Type: application/octet-stream') },
+    });
+    expect((await send('application/octet-stream')).status).toBe(200);
+  });
+
+  it.each([
+    [{ 'content-length': maxPartBytes + 1 }, 413],
+    [{ 'transfer-encoding': 'chunked' }, 411],
+  ])('refuses a presigned upload with %j before it stores a byte', async (headers, status) => {
+    const sluice = await startSluice();
+    const { url } = (await sluice.service.post(`${attemptPath('job')}/uploads`)).body;
+    const sending = request(url, { method: 'PUT', headers, signal: AbortSignal.timeout(20_000) });
+    sending.write('{');
+    const [response] = await once(sending, 'response');
+    expect(response.statusCode).toBe(status);
+    expect(await text(response)).toContain('200 MiB');
+    sending.destroy();
+    expect(await objects(sluice)).toEqual([]);
   });
 
   it("passes nothing to the embedded S3 unsigned, or signed with s3rver's public key", async () => {

@@ -10,7 +10,8 @@ export async function setup({ provide }) {
   await symlink(resolve('node_modules'), join(built, 'node_modules'));
   await copyFile('package.json', join(built, 'package.json'));
   await build({
-    entryPoints: ['clients/cli/main.ts'],
+    entryPoints: ['clients/cli/main.ts', 'clients/cli/actions/profile-server.ts'],
+    entryNames: '[name]',
     platform: 'node',
     plugins: [inlineRouteShapes],
     outdir: built,

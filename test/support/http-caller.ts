@@ -16,6 +16,7 @@ export function httpCaller(url, identity, onReply = (_call) => {}) {
     const headers = {
       ...(token && { authorization: `Bearer ${await token}` }),
       ...(body !== undefined && { 'content-type': 'application/json' }),
+      ...(body instanceof Uint8Array && { 'content-type': 'application/octet-stream' }),
       ...extraHeaders,
     };
     const response = await new Promise((resolve, reject) => {

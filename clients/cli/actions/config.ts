@@ -25,7 +25,8 @@ export async function diffConfig(file: string, options: ServerOptions & { exitCo
   const config = readConfigFile(file);
   const result = await (await connect(options)).applyConfig(config, { dryRun: true });
   show(options, result, describe);
-  if (options.exitCode && result.changes.length > 0) process.exitCode = 2;
+  if (options.exitCode && (result.changes.length > 0 || result.changesLeftOut))
+    process.exitCode = 2;
 }
 
 export async function applyConfig(file: string, options: ServerOptions): Promise<void> {
@@ -47,11 +48,12 @@ export async function configHistory(options: ServerOptions): Promise<void> {
   );
 }
 
-function describe({ changes, warnings }: Output<'putConfig'>): string[] {
+function describe({ changes, changesLeftOut, warnings }: Output<'putConfig'>): string[] {
   const lines = changes.map(({ path, from, to }) => {
     if (from === undefined) return `+ ${path}: ${JSON.stringify(to)}`;
     if (to === undefined) return `- ${path}: ${JSON.stringify(from)}`;
     return `~ ${path}: ${JSON.stringify(from)} -> ${JSON.stringify(to)}`;
   });
+  if (changesLeftOut) lines.push(`Changes that are too large to list: ${changesLeftOut}.`);
   return [...(lines.length > 0 ? lines : ['No changes.']), ...warnings.map((w) => `Warning: ${w}`)];
 }

@@ -1,7 +1,6 @@
 import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Logger } from '@aws-lambda-powertools/logger';
 import { type LocalServer, startLocalServer } from '../../../infra/local/local-server.ts';
 import { StartError } from '../../../infra/local/start-error.ts';
 import { readConfigFile } from '../../../shared/config/config-file.ts';
@@ -12,18 +11,23 @@ import { type ServeOptions, serverFile } from '../commands/serve-options.ts';
 const cleanupEveryMs = 10_000;
 const configRefreshEveryMs = 1500;
 
+/** It is TypeScript in a clone, and JavaScript in the package. */
+export const profileServer = new URL(`profile-server${extname(import.meta.url)}`, import.meta.url);
+
 /** Runs local mode until it is signalled. If it cannot start, it says why and sets the exit code. */
-export async function serve({ config, verbose, ...options }: ServeOptions): Promise<void> {
-  let server: LocalServer;
+export async function serve({ config, ...options }: ServeOptions): Promise<void> {
+  let server: LocalServer | undefined;
   try {
     server = await startLocalServer({
       ...options,
       site: localConsole,
+      profileServer,
       config: config === undefined ? undefined : readConfigFile(config),
-      log: new Logger({ serviceName: 'sluice', logLevel: verbose ? 'INFO' : 'WARN' }),
     });
+    await writeFile(join(options.dataDir, serverFile), JSON.stringify({ url: server.url }));
   } catch (error) {
-    if (!(error instanceof StartError || error instanceof Problem)) throw error;
+    await server?.stop();
+    if (!isForTheUser(error)) throw error;
     console.error(`Sluice cannot start: ${error.message}`);
     process.exitCode = 1;
     return;
@@ -35,8 +39,12 @@ export async function serve({ config, verbose, ...options }: ServeOptions): Prom
   }
   void repeat(server.cleanUp, cleanupEveryMs);
   void repeat(server.refreshConfig, configRefreshEveryMs);
-  await writeFile(join(options.dataDir, serverFile), JSON.stringify({ url: server.url }));
   console.log(banner(server, options.dataDir));
+}
+
+/** An error that has a `syscall` is the system's refusal, as when the disk is full. */
+function isForTheUser(error: unknown): error is Error {
+  return error instanceof StartError || error instanceof Problem || 'syscall' in Object(error);
 }
 
 /** A run that fails has been logged, or will be met by a request. The next may do better. */

@@ -1,6 +1,6 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import type { Site } from '../../../infra/local/local-server.ts';
+import type { Site } from '../../../infra/local/local-api.ts';
 import { Problem } from '../../../shared/core/problem.ts';
 import type { ApiResult } from '../../../shared/http/events.ts';
 import { problemResult } from '../../../shared/http/problem-result.ts';
@@ -13,6 +13,8 @@ interface SiteOptions {
   client: Sluice;
   /** If given, a visitor may also sign in with a token of their own. */
   clientWith?: (token: string) => Sluice;
+  /** The secret in the link, if two processes must share it. */
+  key?: string;
 }
 
 const contentSecurityPolicy = [
@@ -42,8 +44,8 @@ const safetyHeaders = {
  *
  * The page holds only a secret that ends with this process. Credentials stay on this side.
  */
-export function consoleSite({ client, clientWith }: SiteOptions): Site {
-  const secret = randomBytes(24).toString('base64url');
+export function consoleSite({ client, clientWith, key }: SiteOptions): Site {
+  const secret = key ?? randomBytes(24).toString('base64url');
 
   function clientOf({ headers }: IncomingMessage): Sluice {
     const bearer = /^Bearer ([\w.-]+)$/.exec(headers.authorization ?? '')?.[1] ?? '';
@@ -95,7 +97,7 @@ function assertOwnPage({ headers: { host = '', origin } }: IncomingMessage): voi
 }
 
 /** The console of a local server. Its link acts as the admin, and a visitor may bring a token. */
-export function localConsole(url: string, adminToken: string): Site {
+export function localConsole(url: string, adminToken: string, key: string): Site {
   const clientWith = (token: string) => new Sluice({ url, token });
-  return consoleSite({ client: clientWith(adminToken), clientWith });
+  return consoleSite({ client: clientWith(adminToken), clientWith, key });
 }

@@ -4,6 +4,9 @@ import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { Problem } from '../../core/problem.ts';
 import { maxPartBytes } from '../limits.ts';
 
+/** The first bytes of gzip and of UTF-16, once API Gateway has read them as UTF-8. */
+const spoiledMarks = ['1fefbfbd', 'efbfbdefbfbd'];
+
 /** The text of a part in UTF-8, however it was saved or packed. It is not parsed yet. */
 export function sentJson(input: Uint8Array): Buffer {
   const sent = Buffer.from(input.buffer, input.byteOffset, input.length);
@@ -12,6 +15,10 @@ export function sentJson(input: Uint8Array): Buffer {
   if (bytes.length === 0) throw invalid('The profile is empty.');
   if (startsWith(bytes, '504b0304')) {
     throw invalid('This is a zip file. Send the profile_attempt_N.json from inside it.');
+  }
+  if (spoiledMarks.some((mark) => startsWith(bytes, mark))) {
+    const cause = 'The profile is gzip or UTF-16, and was spoiled by being labelled as text.';
+    throw invalid(`${cause} Send it with Content-Type: application/octet-stream.`);
   }
   const json = asUtf8(bytes);
   if (isUtf8(json)) return json;

@@ -5,12 +5,13 @@ import { ensureTable } from '../../../infra/local/local-table.ts';
 import { DynamoTable, dynamoClient } from '../../../shared/aws/dynamo-table.ts';
 import { expr } from '../../../shared/platform/expression.ts';
 
-const client = dynamoClient({
+const connection = {
   endpoint: JSON.parse(process.argv[2]).dynamodbEndpoint,
   region: 'us-east-1',
   credentials: { accessKeyId: 'none', secretAccessKey: 'none' },
-});
-await ensureTable(client, 'counters');
+};
+const client = dynamoClient(connection);
+await ensureTable(connection, 'counters');
 const table = new DynamoTable(client, 'counters');
 
 const add = (queue, amount, when) =>
