@@ -52,7 +52,8 @@ export function mismatch(when: Condition, query: Query, now: number): string | u
 
 function failedList(when: Condition, query: Query): keyof Condition | undefined {
   for (const key of fieldKeys) {
-    if (when[key]?.every((wanted) => !matches(wanted, query[key]))) return key;
+    const list = when[key];
+    if (list && !isListed(query[key], list)) return key;
   }
   if (when.tag?.every((wanted) => !hasTag(query, wanted))) return 'tag';
   if (when.allTags?.some((wanted) => !hasTag(query, wanted))) return 'allTags';
@@ -68,6 +69,10 @@ function failedTime(
   const { day, minute } = localTime(now, timeZone);
   if (days && !days.includes(day)) return 'days';
   return hours && !isWithin(minute, hours) ? 'hours' : undefined;
+}
+
+function isListed(text: string | undefined, list: (string | Pattern)[]): boolean {
+  return list.some((wanted) => matches(wanted, text));
 }
 
 function hasTag({ tag, tags }: Query, wanted: string | Pattern): boolean {
