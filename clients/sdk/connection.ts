@@ -1,4 +1,4 @@
-import { parseLenient } from '../../shared/core/lenient-json.ts';
+import { parseLenient } from '../../shared/core/json-numbers.ts';
 import { messageOf, SluiceError, UnavailableError } from './errors.ts';
 import { httpRequest, type Input, type Operation, type Output } from './operations.ts';
 import { replyError } from './reply-error.ts';

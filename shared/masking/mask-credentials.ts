@@ -1,3 +1,4 @@
+import { replaceInexactNumbers } from '../core/json-numbers.ts';
 import { credentialSpans } from './credentials/in-text.ts';
 import { isCredentialName, mentionsCredential } from './credentials/names.ts';
 import type { SecretFinder } from './fingerprints.ts';
@@ -97,8 +98,8 @@ class Masker {
     const countBefore = this.count;
     this.#embeddings++;
     try {
-      const masked = this.mask(JSON.parse(quoteLongNumbers(text)));
-      return this.count === countBefore ? text : unquoteLongNumbers(JSON.stringify(masked));
+      const masked = this.mask(JSON.parse(replaceInexactNumbers(text, quoteNumber).json));
+      return this.count === countBefore ? text : unquoteNumbers(JSON.stringify(masked));
     } catch {
       return undefined;
     } finally {
@@ -159,14 +160,10 @@ class Masker {
 
 const longestFirst = (a: string, b: string) => b.length - a.length;
 
-/** A number that a double could change passes through the parser as a marked string. */
-function quoteLongNumbers(json: string): string {
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.eE+-]{15,}|NaN|-?Infinity/g, (token) =>
-    token.startsWith('"') ? token : `"\uffff${token}"`,
-  );
-}
+/** A number that a double would change passes through the parser as a marked string. */
+const quoteNumber = (digits: string) => `"\uffff${digits}"`;
 
-function unquoteLongNumbers(json: string): string {
+function unquoteNumbers(json: string): string {
   return json.replace(/"\uffff([\w.+-]+)"/g, '$1');
 }
 

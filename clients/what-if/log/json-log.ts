@@ -1,4 +1,4 @@
-import { parseLenient } from '../../../shared/core/lenient-json.ts';
+import { parseLenient } from '../../../shared/core/json-numbers.ts';
 import { fromDremio } from './dremio-record.ts';
 import { fromHistory } from './history-record.ts';
 import { JsonRecords } from './json-records.ts';

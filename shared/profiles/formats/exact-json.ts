@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { replaceInexactNumbers } from '../../core/json-numbers.ts';
 import { Problem } from '../../core/problem.ts';
-import type { Span } from '../../masking/patterns.ts';
-import { scanJson } from './json-scan.ts';
+import { maxDepth, maxValues } from '../limits.ts';
 
 /**
  * JSON in which every number survives. Those that a double would change, and the bare `NaN` and
@@ -13,8 +13,11 @@ const wrapped = new RegExp(`\\{"${exactKey}":"([^"]*)"\\}`, 'g');
 
 export type JsonObject = Record<string, unknown>;
 
+/** What a wrapped number costs in memory, counted in plain values. */
+const wrapperCost = 6;
+
 export function parseExact(bytes: Buffer): unknown {
-  return parseWrapping(bytes, scanJson(bytes).inexact);
+  return parse(withWrappers(bytes).json);
 }
 
 /**
@@ -22,9 +25,9 @@ export function parseExact(bytes: Buffer): unknown {
  * earlier member, and a secret in that would pass unseen.
  */
 export function parseSent(bytes: Buffer): { value: unknown; isAsSent: boolean } {
-  const { inexact, members } = scanJson(bytes);
-  const value = parseWrapping(bytes, inexact);
-  return { value, isAsSent: countMembers(value) === members + inexact.length };
+  const { json, members } = withWrappers(bytes);
+  const value = parse(json);
+  return { value, isAsSent: countMembers(value) === members };
 }
 
 function countMembers(value: unknown): number {
@@ -35,17 +38,31 @@ function countMembers(value: unknown): number {
   return count;
 }
 
-function parseWrapping(bytes: Buffer, inexact: Span[]): unknown {
-  const pieces: string[] = [];
-  let done = 0;
-  for (const { start, end } of inexact) {
-    const digits = bytes.toString('latin1', start, end);
-    pieces.push(bytes.toString('utf8', done, start), `{"${exactKey}":"${digits}"}`);
-    done = end;
+/** Refuses a document whose depth or number of values would overwhelm the parser. */
+function withWrappers(bytes: Buffer): { json: string; members: number } {
+  let wrappers = 0;
+  const { json, ...extent } = replaceInexactNumbers(bytes.toString(), (digits) => {
+    checkValues(++wrappers * wrapperCost);
+    return `{"${exactKey}":"${digits}"}`;
+  });
+  checkValues(extent.values + wrappers * wrapperCost);
+  if (extent.maxDepth > maxDepth) {
+    throw new Problem('invalid-profile', `The JSON is nested more than ${maxDepth} levels deep.`);
   }
-  pieces.push(bytes.toString('utf8', done));
+  if (extent.endsEarly) {
+    throw new Problem('invalid-profile', 'The JSON ends early. The file may have been cut short.');
+  }
+  return { json, members: extent.members + wrappers };
+}
+
+function checkValues(values: number): void {
+  if (values <= maxValues) return;
+  throw new Problem('too-large', `The JSON holds more than ${maxValues} values.`);
+}
+
+function parse(json: string): unknown {
   try {
-    return JSON.parse(pieces.splice(0).join(''));
+    return JSON.parse(json);
   } catch (error) {
     // The parser's message may quote the text, and with it a secret.
     const position = /at position (\d+)/.exec(String(error))?.[1];
