@@ -5,12 +5,12 @@ import {
   connectSchema,
   directionSchema,
   engineFilterSchema,
+  engineRequestSchema,
   engineViewSchema,
   launchSchema,
   registrationSchema,
   sessionSchema,
   waitSchema,
-  wishSchema,
 } from './pool-schemas.ts';
 import type { Route } from './route.ts';
 
@@ -29,7 +29,7 @@ export const poolRoutes = {
     lambda: 'pool-acquire',
     role: 'user',
     summary: 'Get a session on an engine, or the lock to launch one.',
-    body: wishSchema.extend({ waitSeconds, ...onBehalfOf }),
+    body: engineRequestSchema.extend({ waitSeconds, ...onBehalfOf }),
     replies: {
       200: z.discriminatedUnion('action', [connectSchema, launchSchema]),
       202: waitSchema,

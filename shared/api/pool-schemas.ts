@@ -17,7 +17,7 @@ export type ShareLevel = (typeof shareLevels)[number];
 export type EngineState = (typeof engineStates)[number];
 
 /** What a caller says about the engine that it wants. What it leaves out, the settings decide. */
-export const wishSchema = z.strictObject({
+export const engineRequestSchema = z.strictObject({
   shareLevel: inAnyCase(shareLevels)
     .default('USER')
     .describe('Who shares the engine. SERVER and SERVER_LOCAL are for services.'),
@@ -35,7 +35,7 @@ export const wishSchema = z.strictObject({
     .describe('The engine that this session has started: wait for it, instead of `launch` again.'),
 });
 
-export type Wish = z.output<typeof wishSchema>;
+export type EngineRequest = z.output<typeof engineRequestSchema>;
 
 const choice = {
   sessionId: z.string(),

@@ -4,10 +4,10 @@ import type { Input, Output } from '../operations.ts';
 import { delay, onAbort } from '../timing.ts';
 
 type Answer<Action> = Extract<Output<'acquireEngine'>, { action: Action }>;
-type Wish = Omit<Input<'acquireEngine'>, 'waitSeconds' | 'launchedEngineId'>;
+type EngineRequest = Omit<Input<'acquireEngine'>, 'waitSeconds' | 'launchedEngineId'>;
 
 /** The fields of `POST /v1/pools/acquire`, and how to start an engine. */
-export type EngineOptions = Wish & {
+export type EngineOptions = EngineRequest & {
   /**
    * Starts an engine, which must register itself. It is called only if this session holds the
    * slot's lock. If it fails before the engine has registered, the slot is freed at once.
@@ -32,8 +32,8 @@ export async function acquireEngine(
   options: EngineOptions,
 ): Promise<Answer<'connect'>> {
   options.signal?.throwIfAborted();
-  const { launch, signal: callerSignal, onWait, ...wish } = options;
-  const request = { ...wish, sessionId: wish.sessionId ?? crypto.randomUUID() };
+  const { launch, signal: callerSignal, onWait, ...wanted } = options;
+  const request = { ...wanted, sessionId: wanted.sessionId ?? crypto.randomUUID() };
   const waiting = new AbortController();
   const { signal } = waiting;
   const stopListening = onAbort(callerSignal, (reason) => waiting.abort(reason));
@@ -82,11 +82,15 @@ export async function acquireEngine(
 }
 
 /** A call whose reply never came may have taken a lock or a session. A repeat says which. */
-async function withdraw(connection: Connection, wish: Wish, launched?: Answer<'launch'>) {
-  const request = { ...wish, launchedEngineId: launched?.engineId, waitSeconds: 0 };
+async function withdraw(
+  connection: Connection,
+  wanted: EngineRequest,
+  launched?: Answer<'launch'>,
+) {
+  const request = { ...wanted, launchedEngineId: launched?.engineId, waitSeconds: 0 };
   const reply = await connection.call('acquireEngine', request, briefly).catch(() => {});
   if (reply?.body.action === 'launch') await freeSlot(connection, reply.body);
-  if (reply?.body.action === 'connect') await endSession(connection, reply.body, wish.user);
+  if (reply?.body.action === 'connect') await endSession(connection, reply.body, wanted.user);
 }
 
 export async function endSession(

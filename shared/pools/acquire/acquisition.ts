@@ -3,19 +3,20 @@ import { sleep } from '../../core/clock.ts';
 import { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
 import { newToken } from '../engines/rules/engine-token.ts';
-import type { PoolParts } from '../pool-parts.ts';
-import { untilDecided } from '../slots/rounds.ts';
+import type { PoolContext } from '../slots/pool-context.ts';
 import { engineId, sessionKey } from '../slots/rules/ids.ts';
 import {
   type Engine,
-  engineIn,
+  type Found,
+  foundIn,
   holdsLock,
   later,
   launchEndsAt,
   liveSessions,
   type Slot,
 } from '../slots/rules/slot.ts';
-import type { Found } from '../slots/slot-keeper.ts';
+import { catchUp, endEngine, untilDecided } from '../slots/transitions.ts';
+import { claim, makeRoom } from './engine-cap.ts';
 import { readSlots } from './read-slots.ts';
 import { type Call, connectAnswer, launchAnswer, waitAnswer } from './rules/answers.ts';
 import { choose, type Join, type Launch, type Wait } from './rules/choice.ts';
@@ -27,9 +28,9 @@ const pollMs = { least: 50, most: 500 };
 const retryMs = { soon: 100, usual: 1000 };
 const maxStepAsideMs = 250;
 
-/** One call's way to its answer: choose, make the choice true by a write, and wait if need be. */
+/** Answers one call. It chooses, tries the write for that choice, and chooses again if that fails. */
 export class Acquisition {
-  readonly #parts: PoolParts;
+  readonly #context: PoolContext;
   readonly #call: Call;
   #slots: Slot[];
   /** The engine that this call last tried to take a lock for. */
@@ -37,20 +38,20 @@ export class Acquisition {
   #mayLaunch = true;
   #wasHeld = false;
 
-  constructor(parts: PoolParts, call: Call, slots: Slot[]) {
-    this.#parts = parts;
+  constructor(context: PoolContext, call: Call, slots: Slot[]) {
+    this.#context = context;
     this.#call = call;
     this.#slots = slots;
   }
 
   async run(): Promise<Acquired> {
-    const { clock, watch } = this.#parts;
+    const { clock, watch } = this.#context;
     for (;;) {
       const outcome = await untilDecided(() => this.#round());
       if ('action' in outcome) return outcome;
       const { slot, engine } = outcome;
       this.#wasHeld = true;
-      // A launch that has taken long is no likelier to end in the next moment, so reads thin out.
+      // The longer a launch has taken, the less often its slot is read.
       const patientMs = Math.max(pollMs.least, (clock.now() - engine.launchedAt) / 20);
       const leftMs = Math.max(0, this.#call.holdUntil - clock.now());
       const fresh = await watch.next(slot.id, Math.min(patientMs, pollMs.most, leftMs));
@@ -61,9 +62,9 @@ export class Acquisition {
   }
 
   async #round(): Promise<Outcome> {
-    const { upkeep, clock } = this.#parts;
-    const { settings } = this.#call;
-    const slots = await settle(this.#slots.map((slot) => upkeep.catchUp(slot, settings)));
+    const { store, clock, poolSettings: settings } = this.#context;
+    const { placement, launchedEngineId } = this.#call;
+    const slots = await settle(this.#slots.map((slot) => catchUp(this.#context, slot)));
     this.#slots = slots.filter((slot) => slot !== undefined);
     const choice = choose({
       ...this.#call,
@@ -78,23 +79,23 @@ export class Acquisition {
     }
     if (choice.step === 'wait') return this.#wait(choice);
     const outcome = await (choice.step === 'join' ? this.#join(choice) : this.#launch(choice));
-    if (!outcome) this.#slots = await readSlots(this.#parts, this.#call);
+    if (!outcome) this.#slots = await readSlots(store, placement, launchedEngineId);
     return outcome;
   }
 
   async #launch({ name, slot: seen, replaces }: Launch): Promise<Outcome> {
-    const { store, cap, upkeep, clock, random } = this.#parts;
-    const { user, sessionId, key, settings } = this.#call;
-    // One look is enough for a call, since it is the claim that enforces the cap.
+    const { store, clock, random, poolSettings: settings } = this.#context;
+    const { user, sessionId, key } = this.#call;
+    // The claim enforces the cap. This look only spares the slot a lock that would be given back.
     const needsNoLook = this.#triedEngineId !== undefined || replaces?.user === user;
-    this.#mayLaunch = needsNoLook || (await cap.hasRoom(user, settings));
+    this.#mayLaunch = needsNoLook || (await makeRoom(this.#context, user));
     if (!this.#mayLaunch) return undefined;
     if (seen && replaces) {
-      await upkeep.end({ slot: seen, engine: replaces }, 'replaced', 'silent');
+      await endEngine(this.#context, { slot: seen, engine: replaces }, 'replaced', 'silent');
       return undefined;
     }
     const now = clock.now();
-    // A try that seemed to fail may have landed and ended since, so no id is used twice.
+    // Each try has a new id, since an earlier one may have landed although it seemed to fail.
     this.#triedEngineId = engineId(name.id, random.id());
     const engine: Engine = {
       id: this.#triedEngineId,
@@ -109,30 +110,24 @@ export class Acquisition {
       usedAt: now,
     };
     const slot = await store.lock(name, seen, engine);
-    return slot ? this.#handOutLaunch({ slot, engine }) : this.#stepAside();
+    if (slot) return this.#handOutLaunch({ slot, engine });
+    // ADAPTIVE sends a whole burst to one slot. Losers pause, or they would all race at the next too.
+    const isAdaptive = this.#call.placement.pool?.policy === 'ADAPTIVE';
+    if (isAdaptive) await sleep(clock, random.fraction() * maxStepAsideMs);
+    return undefined;
   }
 
   /**
-   * ADAPTIVE sends all callers to one slot, so those of a burst would race again at each slot that
-   * fills. A caller that has lost a lock pauses, which costs it little: an engine has yet to start.
-   */
-  async #stepAside(): Promise<undefined> {
-    const { clock, random } = this.#parts;
-    if (this.#call.placement.pool?.policy !== 'ADAPTIVE') return;
-    await sleep(clock, random.fraction() * maxStepAsideMs);
-  }
-
-  /**
-   * Past the cap, the lock is given back. A repeat of the same call may find room meanwhile, so an
-   * engine is marked before its token goes out, and a marked one is not given back.
+   * Claims room under the user's cap, and gives the lock back if there is none. A repeat of this call
+   * may have found room and sent out the token, so a lock that is marked as claimed is never given back.
    */
   async #handOutLaunch(found: Found): Promise<Outcome> {
-    const { store, cap, upkeep, clock, metrics, log } = this.#parts;
-    const { user, settings } = this.#call;
+    const { store, clock, metrics, log } = this.#context;
+    const { user } = this.#call;
     const { engine } = found;
-    this.#mayLaunch = await cap.claim(user, engine.id, settings);
+    this.#mayLaunch = await claim(this.#context, user, engine.id);
     if (!this.#mayLaunch) {
-      await upkeep.end(found, 'engine-limit', 'unclaimed');
+      await endEngine(this.#context, found, 'engine-limit', 'unclaimed');
       return undefined;
     }
     if (!engine.isClaimed && !(await store.markClaimed(engine))) return undefined;
@@ -145,37 +140,36 @@ export class Acquisition {
 
   async #join(choice: Join): Promise<Outcome> {
     const { user, sessionId, launchedEngineId } = this.#call;
-    const { clock } = this.#parts;
+    const { clock } = this.#context;
     const isOurs = holdsLock(choice.engine, user, sessionId);
     if (isOurs && choice.engine.id !== launchedEngineId && clock.now() < choice.engine.expiresAt) {
       return this.#handOutLaunch(choice);
     }
-    const slot = await this.#enter(choice);
-    const engine = engineIn(slot, choice.engine.id);
-    if (!slot || !engine) return undefined;
-    if (engine.state === 'ready') return connectAnswer(this.#call, { slot, engine }, clock.now());
+    const found = foundIn(await this.#enter(choice), choice.engine.id);
+    if (!found) return undefined;
+    if (found.engine.state === 'ready') return connectAnswer(this.#call, found, clock.now());
 
-    const mayHold = this.#isAmongHeld(engine);
-    if (mayHold && clock.now() < this.#call.holdUntil) return { slot, engine };
-    return waitAnswer(this.#call, slot, 'launching', this.#retryMs(mayHold && this.#wasHeld));
+    const mayHold = this.#isAmongHeld(found.engine);
+    if (mayHold && clock.now() < this.#call.holdUntil) return found;
+    return waitAnswer(this.#call, found.slot, 'launching', this.#retryMs(mayHold && this.#wasHeld));
   }
 
   /** Puts the session on the engine. That is what keeps the engine from being stopped as idle. */
   async #enter({ slot, engine, limit }: Join): Promise<Slot | undefined> {
-    const { store, upkeep, clock } = this.#parts;
-    const { key, settings } = this.#call;
+    const { store, clock, poolSettings: settings } = this.#context;
+    const { key } = this.#call;
     const now = clock.now();
     const expiresAt = engine.sessions[key];
     if (expiresAt && expiresAt > later(now, settings.sessionTtlSeconds / 2)) return slot;
     if (!expiresAt && Object.keys(engine.sessions).length >= limit) {
-      await upkeep.clearLapsedSessions(engine);
+      await store.clearLapsedSessions(engine, now);
     }
     return store.join(engine, key, later(now, settings.sessionTtlSeconds), limit);
   }
 
-  /** Every server ranks an engine's waiters alike, so together they hold no more than they may. */
+  /** True if this call may be held open. All servers rank the waiters alike, so the limit holds. */
   #isAmongHeld(engine: Engine): boolean {
-    const { clock, settings } = this.#parts;
+    const { clock, settings } = this.#context;
     const launcher = sessionKey(engine.user, engine.sessionId);
     const waiters = liveSessions(engine, clock.now()).filter((key) => key !== launcher);
     const rank = this.#call.key === launcher ? 0 : waiters.sort().indexOf(this.#call.key);
@@ -184,14 +178,14 @@ export class Acquisition {
 
   #wait({ slot, reason }: Wait): Acquired {
     const retryAt = reason === 'backoff' ? slot.failure?.retryAt : undefined;
-    const backoffMs = Math.max(0, (retryAt ?? 0) - this.#parts.clock.now());
+    const backoffMs = Math.max(0, (retryAt ?? 0) - this.#context.clock.now());
     return waitAnswer(this.#call, slot, reason, backoffMs + this.#retryMs(retryAt !== undefined));
   }
 
   /** Jittered, and soon enough that the waiter's session has not lapsed when it comes back. */
   #retryMs(isSoon: boolean): number {
-    const safeMs = (this.#call.settings.sessionTtlSeconds * 1000) / 2;
+    const safeMs = (this.#context.poolSettings.sessionTtlSeconds * 1000) / 2;
     const mostMs = Math.min(isSoon ? retryMs.soon : retryMs.usual, safeMs);
-    return (mostMs * (1 + this.#parts.random.fraction())) / 2;
+    return (mostMs * (1 + this.#context.random.fraction())) / 2;
   }
 }

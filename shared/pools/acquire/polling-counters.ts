@@ -1,81 +1,60 @@
 import { settle } from '../../core/settle.ts';
-import { attribute, expr } from '../../platform/expression.ts';
-import type { OnNewer } from '../../platform/stored-format.ts';
-import { pages, type StoredItem, type Table } from '../../platform/table.ts';
+import { attribute, condition, expr } from '../../platform/expression.ts';
+import type { Platform } from '../../platform/platform.ts';
+import { passOverNewer } from '../../platform/stored-format.ts';
+import { pages, type StoredItem } from '../../platform/table.ts';
 import { keyOf } from '../slots/rules/ids.ts';
 
-type TurnsItem = StoredItem & { next: number; usedAt: number } & Record<`@${string}`, number>;
+/** A POLLING pool's counter. It notes the numbers that the latest sessions drew, for their repeats. */
+type CounterItem = StoredItem & { next: number; usedAt: number } & Record<`@${string}`, number>;
 
-interface Turn {
-  number: number;
-  /** Attributes that the taker should have forgotten, beside its next write. */
-  outdated: string[];
-}
-
-/** At least this many of a pool's latest turns are remembered, and about twice as many at most. */
+/** At least this many of a pool's latest draws are remembered, and about twice as many at most. */
 const remembered = 32;
 const maxForgottenInWrite = 128;
 const keepUnusedMs = 60_000;
 
-/** POLLING's counters, one for each pool. Each notes who took the latest turns, for their repeats. */
-export class Turns {
-  readonly #table: Table;
+/** Gives a session the pool's next number. Run `forgetOld` beside the call's next write. */
+export async function drawNext({ table, clock }: Platform, poolId: string, sessionKey: string) {
+  const key = keyOf('turns', poolId);
+  const name = `@${sessionKey}` as const;
+  const next = expr`if_not_exists(#next, ${0})`;
+  const set = [
+    expr`${attribute(name)} = ${next}`,
+    expr`#next = ${next} + ${1}`,
+    expr`#usedAt = ${clock.now()}`,
+    expr`#format = ${1}`,
+  ];
+  const when = condition('counter.draw', { isNew: expr`attribute_not_exists(${attribute(name)})` });
+  // The read is there for a repeat, which would otherwise cost a further round trip.
+  const [drawn, read] = await settle([
+    table.update<CounterItem>(key, { set }, when),
+    table.get<CounterItem>(key),
+  ]);
+  const draw = drawn?.[name] ?? read?.[name] ?? (await table.get<CounterItem>(key))?.[name] ?? 0;
 
-  constructor(table: Table) {
-    this.#table = table;
+  async function forgetOld(): Promise<void> {
+    if (!drawn || draw % remembered !== 0) return;
+    const remove = Object.entries(drawn)
+      .filter(([name, number]) => name.startsWith('@') && Number(number) < draw - remembered)
+      .slice(0, maxForgottenInWrite)
+      .map(([name]) => attribute(name));
+    const when = condition('counter.forget', { exists: expr`attribute_exists(#pk)` });
+    if (remove.length > 0) await table.update(key, { remove }, when);
   }
-
-  async take(poolId: string, sessionKey: string, now: number): Promise<Turn> {
-    const key = keyOf('turns', poolId);
-    const name = `@${sessionKey}` as const;
-    const next = expr`if_not_exists(#next, ${0})`;
-    const set = [
-      expr`${attribute(name)} = ${next}`,
-      expr`#next = ${next} + ${1}`,
-      expr`#usedAt = ${now}`,
-      expr`#format = ${1}`,
-    ];
-    const hasNoTurn = expr`attribute_not_exists(${attribute(name)})`;
-    // The read is there for a repeat, which would otherwise cost a further round trip.
-    const [taken, read] = await settle([
-      this.#table.update<TurnsItem>(key, { set }, hasNoTurn),
-      this.#table.get<TurnsItem>(key),
-    ]);
-    const number =
-      taken?.[name] ?? read?.[name] ?? (await this.#table.get<TurnsItem>(key))?.[name] ?? 0;
-    const isTidier = taken && number % remembered === 0;
-    return { number, outdated: isTidier ? takenBefore(taken, number - remembered) : [] };
-  }
-
-  async forget(poolId: string, { outdated }: Turn): Promise<void> {
-    if (outdated.length === 0) return;
-    const remove = outdated.map(attribute);
-    await this.#table.update(keyOf('turns', poolId), { remove }, expr`attribute_exists(#pk)`);
-  }
-
-  /** Deletes a shard's counters whose pools have gone, and says how many. */
-  async sweep(
-    shard: string,
-    livePools: Set<string>,
-    now: number,
-    onNewer: OnNewer,
-  ): Promise<number> {
-    let deleted = 0;
-    const query = { partition: keyOf('turns', shard).pk, onNewer };
-    for await (const items of pages<TurnsItem>(this.#table, query)) {
-      for (const item of items) {
-        if (livePools.has(item.sk) || now < item.usedAt + keepUnusedMs) continue;
-        const noTurnSince = expr`#next = ${item.next}`;
-        if (await this.#table.delete(item, noTurnSince)) deleted++;
-      }
-    }
-    return deleted;
-  }
+  return { draw, forgetOld };
 }
 
-function takenBefore(item: TurnsItem, number: number): string[] {
-  return Object.entries(item)
-    .filter(([name, turn]) => name.startsWith('@') && Number(turn) < number)
-    .slice(0, maxForgottenInWrite)
-    .map(([name]) => name);
+/** Deletes a shard's counters whose pools have gone, and says how many. */
+export async function sweepCounters(platform: Platform, shard: string, livePools: Set<string>) {
+  const { table, clock, log } = platform;
+  let deleted = 0;
+  const query = { partition: keyOf('turns', shard).pk, onNewer: passOverNewer(log) };
+  for await (const items of pages<CounterItem>(table, query)) {
+    for (const item of items) {
+      if (livePools.has(item.sk) || clock.now() < item.usedAt + keepUnusedMs) continue;
+      const when = condition('counter.delete', { noDrawSince: expr`#next = ${item.next}` });
+      if (await table.delete(item, when)) deleted++;
+    }
+  }
+  return deleted;
 }

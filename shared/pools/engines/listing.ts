@@ -1,15 +1,15 @@
 import type { EngineFilter, EngineView } from '../../api/pool-schemas.ts';
 import { type Caller, hasRole } from '../../core/caller.ts';
 import { chunks } from '../../core/chunks.ts';
+import type { Clock } from '../../core/clock.ts';
 import { Problem } from '../../core/problem.ts';
 import { ReplyPage } from '../../core/reply-size.ts';
 import { settle } from '../../core/settle.ts';
-import type { PoolParts } from '../pool-parts.ts';
 import { expiry } from '../slots/rules/due-transitions.ts';
 import { parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
 import { isSilent, type Slot } from '../slots/rules/slot.ts';
+import { tenantsOf } from '../slots/rules/tenants.ts';
 import type { SlotStore } from '../slots/slot-store.ts';
-import { tenantsOf } from '../tenants.ts';
 import { engineView } from './rules/engine-view.ts';
 
 export type ListRequest = EngineFilter & { limit: number; cursor?: string };
@@ -22,7 +22,8 @@ const lastInSlot = `.${'z'.repeat(16)}`;
 
 /** A page of live engines, in the order of their ids. The cursor is the id that it ended on. */
 export async function listEngines(
-  { store, clock }: PoolParts,
+  store: SlotStore,
+  clock: Clock,
   caller: Caller,
   { limit, cursor, ...filter }: ListRequest,
 ): Promise<{ engines: EngineView[]; nextCursor?: string }> {

@@ -1,65 +1,49 @@
 import type { Session } from '../../api/pool-schemas.ts';
 import { type Caller, hasRole, principalOf } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
-import type { PoolParts } from '../pool-parts.ts';
-import { untilDecided } from '../slots/rounds.ts';
-import { anyChore } from '../slots/rules/due-transitions.ts';
+import type { PoolContext } from '../slots/pool-context.ts';
 import { sessionKey, sessionTag } from '../slots/rules/ids.ts';
 import { type Engine, isLiveSession, isSilent, later } from '../slots/rules/slot.ts';
-import { assertMayReach } from '../tenants.ts';
+import { assertMayReach } from '../slots/rules/tenants.ts';
+import { catchUp, findEngine, untilDecided } from '../slots/transitions.ts';
 
 interface SessionName {
   engineId: string;
   sessionId: string;
-  /** Whose session it is, if a service says. */
+  /** Whose session it is, which only a service may say. */
   user?: string;
 }
 
-/** Keeps and ends the sessions that acquiring has put on engines. */
-export class Sessions {
-  readonly #parts: PoolParts;
+export function renewSession(context: PoolContext, caller: Caller, name: SessionName) {
+  const { store, clock, poolSettings } = context;
+  const { engineId, sessionId } = name;
+  assertMayReach(caller, engineId);
+  return untilDecided<Session>(async () => {
+    const engine = (await findEngine(context, engineId))?.engine;
+    if (!engine) throw expired('Its engine has stopped');
+    const now = clock.now();
+    const key = keyOn(engine, caller, name);
+    if (!isLiveSession(engine, key, now)) throw expired('It was ended, or not renewed in time');
+    // This call shows that Sluice can be reached, so a live engine will soon get through too.
+    if (isSilent(engine, now) && (engine.lastChanceEndsAt ?? 0) <= engine.expiresAt) {
+      await store.giveLastChance(engine, later(now, poolSettings.heartbeatTimeoutSeconds));
+    }
+    const expiresAt = later(now, poolSettings.sessionTtlSeconds);
+    const needsWrite = expiresAt > (engine.sessions[key] ?? 0);
+    if (needsWrite && !(await store.renewSession(engine, key, expiresAt))) return undefined;
+    const expiresInMs = Math.min(expiresAt, engine.drainEndsAt ?? expiresAt) - now;
+    return { engineId, sessionId, engineState: engine.state, expiresInMs };
+  });
+}
 
-  constructor(parts: PoolParts) {
-    this.#parts = parts;
-  }
-
-  renew(caller: Caller, name: SessionName): Promise<Session> {
-    const { store, upkeep, clock, withSettings } = this.#parts;
-    const { engineId, sessionId } = name;
-    assertMayReach(caller, engineId);
-    return withSettings((settings) =>
-      untilDecided(async () => {
-        const engine = (await upkeep.find(engineId, settings))?.engine;
-        if (!engine) throw expired('Its engine has stopped');
-        const now = clock.now();
-        const key = keyOn(engine, caller, name);
-        if (!isLiveSession(engine, key, now)) throw expired('It was ended, or not renewed in time');
-        // This call shows that Sluice can be reached, so a live engine will soon get through too.
-        if (isSilent(engine, now) && (engine.lastChanceEndsAt ?? 0) <= engine.expiresAt) {
-          await store.giveLastChance(engine, later(now, settings.heartbeatTimeoutSeconds));
-        }
-        const seen = engine.sessions[key] ?? 0;
-        const expiresAt = later(now, settings.sessionTtlSeconds);
-        const isKept = expiresAt <= seen || (await store.renewSession(engine, key, expiresAt));
-        if (!isKept) return undefined;
-        const expiresInMs = Math.min(expiresAt, engine.drainEndsAt ?? expiresAt) - now;
-        return { engineId, sessionId, engineState: engine.state, expiresInMs };
-      }),
-    );
-  }
-
-  /** An engine that drains, or that served this connection alone, ends with its last session. */
-  end(caller: Caller, name: SessionName): Promise<void> {
-    const { store, upkeep, clock, withSettings } = this.#parts;
-    assertMayReach(caller, name.engineId);
-    return withSettings(async (settings) => {
-      const engine = (await upkeep.find(name.engineId, settings))?.engine;
-      if (!engine) return;
-      const key = keyOn(engine, caller, name);
-      if (!(key in engine.sessions)) return;
-      await upkeep.catchUp(await store.endSession(engine, key, clock.now()), settings, anyChore);
-    });
-  }
+/** An engine that drains, or that served this connection alone, ends with its last session. */
+export async function endSession(context: PoolContext, caller: Caller, name: SessionName) {
+  assertMayReach(caller, name.engineId);
+  const engine = (await findEngine(context, name.engineId))?.engine;
+  if (!engine) return;
+  const key = keyOn(engine, caller, name);
+  if (!(key in engine.sessions)) return;
+  await catchUp(context, await context.store.endSession(engine, key, context.clock.now()), 'all');
 }
 
 /** A service need not name the user, unless several users have a session with this id. */

@@ -1,15 +1,24 @@
-import { all, attribute, type Changes, type Expression, expr } from '../../platform/expression.ts';
+import {
+  attribute,
+  type Changes,
+  condition,
+  type Expression,
+  expr,
+} from '../../platform/expression.ts';
 import type { OnNewer } from '../../platform/stored-format.ts';
 import { pages, type StoredItem, type Table, withPrefix } from '../../platform/table.ts';
 import { keyOf, parentOf } from './rules/ids.ts';
-import type { Engine, Failure, Slot, SlotName } from './rules/slot.ts';
+import {
+  type Engine,
+  type Failure,
+  isLiveSession,
+  type Slot,
+  type SlotName,
+} from './rules/slot.ts';
 
 interface SlotItem extends StoredItem, Omit<Slot, 'id' | 'engines'> {
   engines: Record<string, Omit<Engine, 'id'>>;
 }
-
-/** What must still be true of an engine, as it was seen, for it to be removed. */
-export type Guard = keyof typeof guards;
 
 const path = ({ id }: Engine) => expr`#engines.${attribute(id)}`;
 const field = (engine: Engine, name: keyof Engine) => expr(['', `.#${name}`], path(engine));
@@ -17,18 +26,26 @@ const session = (engine: Engine, key: string) => expr`${path(engine)}.#sessions.
 
 const isInSameState = (engine: Engine) => expr`${field(engine, 'state')} = ${engine.state}`;
 const hasNotCalled = (engine: Engine) => expr`${field(engine, 'expiresAt')} = ${engine.expiresAt}`;
-const hasNoSessions = (engine: Engine) => expr`size(${field(engine, 'sessions')}) = ${0}`;
-const noSessionEnded = (engine: Engine) => expr`${field(engine, 'usedAt')} = ${engine.usedAt}`;
 const noLaunchSince = (slot: Slot) => expr`#lastEngineId = ${slot.lastEngineId}`;
 
+/** What must still be true of an engine for it to be removed, besides that its state is the same. */
 const guards = {
-  sameState: isInSameState,
-  silent: (engine: Engine) => all(isInSameState(engine), hasNotCalled(engine)),
-  unclaimed: (engine: Engine) =>
-    all(isInSameState(engine), expr`attribute_not_exists(${field(engine, 'isClaimed')})`),
-  unused: (engine: Engine) =>
-    all(isInSameState(engine), hasNoSessions(engine), noSessionEnded(engine)),
+  sameState: () => ({}),
+  silent: (engine: Engine) => ({ hasNotCalled: hasNotCalled(engine) }),
+  unclaimed: (engine: Engine) => ({
+    isUnclaimed: expr`attribute_not_exists(${field(engine, 'isClaimed')})`,
+  }),
+  unused: (engine: Engine) => ({
+    hasNoSessions: expr`size(${field(engine, 'sessions')}) = ${0}`,
+    noSessionEnded: expr`${field(engine, 'usedAt')} = ${engine.usedAt}`,
+  }),
 };
+
+export type Guard = keyof typeof guards;
+
+/** The condition of a write that is right only while the engine's state is as it was read. */
+const inSameState = (label: string, engine: Engine, more = {}) =>
+  condition(label, { isInSameState: isInSameState(engine), ...more });
 
 /** As many as fit DynamoDB's 4 KB for an expression. */
 const maxSessionsInWrite = 64;
@@ -36,7 +53,7 @@ const slotsInPage = 250;
 
 /**
  * Slots, an item each. A write returns the slot as it left it, or `undefined` if the slot was not as
- * the caller had seen it. A write that lands twice, or late, shortens no hold and revives no engine.
+ * the caller had read it. A write that lands twice, or late, cuts no life short and revives no engine.
  */
 export class SlotStore {
   readonly #table: Table;
@@ -62,7 +79,7 @@ export class SlotStore {
     for await (const items of pages<SlotItem>(this.#table, query)) yield items.map(toSlot);
   }
 
-  /** Takes the lock of a slot that was seen with no serving engine, or with no record. */
+  /** Takes the lock of a slot that was seen with no serving engine, or with no item. */
   async lock(name: SlotName, seen: Slot | undefined, engine: Engine): Promise<Slot | undefined> {
     const { id, ...stored } = engine;
     if (seen) {
@@ -71,7 +88,11 @@ export class SlotStore {
         expr`#lastEngineId = ${id}`,
         expr`#lastLockEndsAt = ${engine.expiresAt}`,
       ];
-      return this.#change(engine, { set }, noLaunchSince(seen));
+      return this.#change(
+        engine,
+        { set },
+        condition('slot.lock', { noLaunchSince: noLaunchSince(seen) }),
+      );
     }
     const { id: slotId, ...names } = name;
     const item: SlotItem = {
@@ -82,13 +103,13 @@ export class SlotStore {
       lastEngineId: id,
       lastLockEndsAt: engine.expiresAt,
     };
-    const isNew = expr`attribute_not_exists(#pk)`;
-    return (await this.#table.put(item, isNew)) ? toSlot(item) : undefined;
+    const when = condition('slot.create', { isNew: expr`attribute_not_exists(#pk)` });
+    return (await this.#table.put(item, when)) ? toSlot(item) : undefined;
   }
 
   markClaimed(engine: Engine) {
     const set = assignments(engine, { isClaimed: true });
-    return this.#change(engine, { set }, isInSameState(engine));
+    return this.#change(engine, { set }, inSameState('engine.markClaimed', engine));
   }
 
   /** `sessions` are given these expiries in the same write. */
@@ -101,28 +122,34 @@ export class SlotStore {
     const noneEnded = Object.keys(sessions).map(
       (key) => expr`attribute_exists(${session(engine, key)})`,
     );
-    return this.#change(engine, { set, remove }, all(isInSameState(engine), ...noneEnded));
+    return this.#change(
+      engine,
+      { set, remove },
+      inSameState('engine.register', engine, { noneEnded }),
+    );
   }
 
   giveLastChance(engine: Engine, lastChanceEndsAt: number) {
     const set = assignments(engine, { lastChanceEndsAt });
-    return this.#change(engine, { set }, hasNotCalled(engine));
+    const when = condition('engine.giveLastChance', { hasNotCalled: hasNotCalled(engine) });
+    return this.#change(engine, { set }, when);
   }
 
   extend(engine: Engine, expiresAt: number, sessionsKeptUntil?: number) {
     const onlyRises = expr`${field(engine, 'expiresAt')} <= ${expiresAt}`;
     const set = assignments(engine, { expiresAt, ...(sessionsKeptUntil && { sessionsKeptUntil }) });
-    return this.#change(engine, { set }, all(isInSameState(engine), onlyRises));
+    return this.#change(engine, { set }, inSameState('engine.extend', engine, { onlyRises }));
   }
 
   drain(engine: Engine, drainEndsAt: number) {
     const set = assignments(engine, { state: 'draining', drainEndsAt });
-    return this.#change(engine, { set }, isInSameState(engine));
+    return this.#change(engine, { set }, inSameState('engine.drain', engine));
   }
 
   remove(engine: Engine, guard: Guard, failure?: Failure) {
     const set = failure && [expr`#failure = ${failure}`];
-    return this.#change(engine, { set, remove: [path(engine)] }, guards[guard](engine));
+    const when = inSameState(`engine.remove.${guard}`, engine, guards[guard](engine));
+    return this.#change(engine, { set, remove: [path(engine)] }, when);
   }
 
   /** Adds a session to an engine that has fewer than `limit`, or renews it if it is there. */
@@ -130,36 +157,42 @@ export class SlotStore {
     const entry = session(engine, key);
     const takesSessions = expr`${field(engine, 'state')} IN (${'launching'}, ${'ready'})`;
     const hasRoom = expr`size(${field(engine, 'sessions')}) < ${limit}`;
-    const isNewAndFits = all(expr`attribute_not_exists(${entry})`, hasRoom);
-    const onlyRises = expr`${entry} <= ${expiresAt}`;
-    const when = all(takesSessions, expr`(${isNewAndFits} OR ${onlyRises})`);
+    const isNewAndFits = expr`attribute_not_exists(${entry}) AND ${hasRoom}`;
+    const fitsOrRenews = expr`(${isNewAndFits} OR ${entry} <= ${expiresAt})`;
+    const when = condition('session.join', { takesSessions, fitsOrRenews });
     return this.#change(engine, { set: [expr`${entry} = ${expiresAt}`] }, when);
   }
 
   renewSession(engine: Engine, key: string, expiresAt: number) {
     const entry = session(engine, key);
-    const onlyRises = expr`${entry} <= ${expiresAt}`;
-    return this.#change(engine, { set: [expr`${entry} = ${expiresAt}`] }, onlyRises);
+    const when = condition('session.renew', { onlyRises: expr`${entry} <= ${expiresAt}` });
+    return this.#change(engine, { set: [expr`${entry} = ${expiresAt}`] }, when);
   }
 
   endSession(engine: Engine, key: string, now: number) {
     const entry = session(engine, key);
     const changes = { set: assignments(engine, { usedAt: now }), remove: [entry] };
-    return this.#change(engine, changes, expr`attribute_exists(${entry})`);
+    const when = condition('session.end', { exists: expr`attribute_exists(${entry})` });
+    return this.#change(engine, changes, when);
   }
 
-  /** Removes the oldest of these sessions, as many as one write can, unless one was renewed. */
-  clearSessions(engine: Engine, lapsed: [key: string, expiresAt: number][]) {
+  /** Removes the oldest lapsed sessions, as many as one write can, unless one was renewed. */
+  clearLapsedSessions(engine: Engine, now: number) {
+    const lapsed = Object.entries(engine.sessions).filter(
+      ([key]) => !isLiveSession(engine, key, now),
+    );
+    if (lapsed.length === 0) return undefined;
     const oldest = lapsed.toSorted(([, a], [, b]) => a - b).slice(0, maxSessionsInWrite);
     const noneRenewed = oldest.map(([key, at]) => expr`${session(engine, key)} = ${at}`);
     const set = assignments(engine, { lapsedAt: Math.max(...oldest.map(([, at]) => at)) });
     const remove = oldest.map(([key]) => session(engine, key));
-    return this.#change(engine, { set, remove }, all(...noneRenewed));
+    return this.#change(engine, { set, remove }, condition('session.clear', { noneRenewed }));
   }
 
-  /** Deletes the record of a slot that was seen empty. */
+  /** Deletes the item of a slot that was seen empty. */
   async dispose(slot: Slot): Promise<boolean> {
-    return (await this.#table.delete(keyOf('slots', slot.id), noLaunchSince(slot))) !== undefined;
+    const when = condition('slot.delete', { noLaunchSince: noLaunchSince(slot) });
+    return (await this.#table.delete(keyOf('slots', slot.id), when)) !== undefined;
   }
 
   async #change(engine: Engine, changes: Changes, when: Expression): Promise<Slot | undefined> {

@@ -1,11 +1,9 @@
 import type { Acquired } from '../../../api/pool-schemas.ts';
-import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { attributesOf, engineName } from '../../engines/rules/engine-view.ts';
-import type { Slot } from '../../slots/rules/slot.ts';
-import type { Found } from '../../slots/slot-keeper.ts';
+import type { Found, Slot } from '../../slots/rules/slot.ts';
 import type { Placement } from './placement.ts';
 
-/** One call to acquire, resolved. */
+/** One call to acquire, with its defaults filled in. */
 export interface Call {
   user: string;
   sessionId: string;
@@ -13,8 +11,7 @@ export interface Call {
   key: string;
   launchedEngineId?: string;
   placement: Placement;
-  /** With the user's own laid over them. */
-  settings: PoolSettings;
+  /** The number that RANDOM or POLLING gave the session. */
   draw: number;
   holdUntil: number;
 }

@@ -37,7 +37,7 @@ export interface Wait {
 
 interface Situation {
   placement: Placement;
-  /** The slots that have a record, those beyond the pool's size included. */
+  /** The slots that are in the table, with any that lie beyond the pool's size. */
   slots: Slot[];
   user: string;
   sessionId: string;
@@ -68,6 +68,7 @@ export function choose(situation: Situation): Choice | undefined {
   return inTurn.find((option) => !isFull(option)) ?? inTurn[0];
 }
 
+/** A session that is on an engine already, or that holds its lock, stays there. */
 function earlierChoice({ slots, user, sessionId, maxSessions, now }: Situation): Join | undefined {
   const key = sessionKey(user, sessionId);
   for (const slot of slots) {
@@ -102,8 +103,8 @@ function optionIn(
 }
 
 /**
- * Fills the fullest engine that is under the target, so that the others can idle out. It grows into
- * the first vacant slot only: racing callers then meet at one lock, and none can dodge a backoff.
+ * Fills the fullest engine that is under the target, so that the others can idle out. It launches only
+ * in the first vacant slot, so that racing callers start one engine and all obey that slot's backoff.
  */
 function adapt(options: Choice[], target: number, { draw, now }: Situation): Choice | undefined {
   const joins = options.filter((option) => option.step === 'join');

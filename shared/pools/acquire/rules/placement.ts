@@ -1,9 +1,9 @@
-import type { Wish } from '../../../api/pool-schemas.ts';
+import type { EngineRequest } from '../../../api/pool-schemas.ts';
 import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { Problem } from '../../../core/problem.ts';
 import { poolId, slotId, tenantId } from '../../slots/rules/ids.ts';
 import type { SlotName } from '../../slots/rules/slot.ts';
-import type { Tenant } from '../../tenants.ts';
+import type { Tenant } from '../../slots/rules/tenants.ts';
 
 /** Where a session may go: a pool, or one slot. */
 export interface Placement {
@@ -14,14 +14,14 @@ export interface Placement {
   pool?: { id: string; policy: PoolSettings['policy']; targetSessions: number };
 }
 
-/** Resolves a wish as Kyuubi does: the caller's word, then the user's settings, then the server's. */
+/** Resolves a request as Kyuubi does: the caller's word, then the user's settings, then the server's. */
 export function place(
-  wish: Wish & { sessionId: string },
+  request: EngineRequest & { sessionId: string },
   tenant: Tenant,
   settings: PoolSettings,
 ): Placement {
-  assertFitsLevel(wish);
-  const { engineType, host } = wish;
+  assertFitsLevel(request);
+  const { engineType, host } = request;
   const { shareLevel } = tenant;
   const owner = tenantId(tenant.kind, tenant.name);
   const space = [shareLevel, engineType, host ?? ''].join('/');
@@ -29,25 +29,25 @@ export function place(
     const id = slotId(owner, space, subdomain);
     return { id, shareLevel, engineType, tenant: tenant.name, host, subdomain };
   };
-  if (shareLevel === 'CONNECTION') return { poolSize: 0, slots: [named(wish.sessionId)] };
+  if (shareLevel === 'CONNECTION') return { poolSize: 0, slots: [named(request.sessionId)] };
 
-  const poolSize = Math.max(0, Math.min(wish.poolSize ?? settings.size, settings.sizeThreshold));
-  if (poolSize === 0 || (wish.subdomain !== undefined && !settings.ignoreSubdomain)) {
-    return { poolSize, slots: [named(wish.subdomain ?? 'default')] };
+  const poolSize = Math.max(0, Math.min(request.poolSize ?? settings.size, settings.sizeThreshold));
+  if (poolSize === 0 || (request.subdomain !== undefined && !settings.ignoreSubdomain)) {
+    return { poolSize, slots: [named(request.subdomain ?? 'default')] };
   }
-  const poolName = wish.poolName ?? settings.name;
+  const poolName = request.poolName ?? settings.name;
   return {
     poolSize,
     slots: Array.from({ length: poolSize }, (_, index) => named(`${poolName}-${index}`)),
     pool: {
       id: poolId(owner, space, poolName),
-      policy: wish.policy ?? settings.policy,
-      targetSessions: wish.targetSessions ?? settings.targetSessions,
+      policy: request.policy ?? settings.policy,
+      targetSessions: request.targetSessions ?? settings.targetSessions,
     },
   };
 }
 
-function assertFitsLevel({ shareLevel, host, group }: Wish): void {
+function assertFitsLevel({ shareLevel, host, group }: EngineRequest): void {
   if ((shareLevel === 'SERVER_LOCAL') !== (host !== undefined)) {
     throw new Problem('invalid-request', 'host: send it with SERVER_LOCAL, and only with that');
   }

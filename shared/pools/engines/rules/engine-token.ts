@@ -1,9 +1,11 @@
 import { digest } from '../../../core/digest.ts';
 import type { Random } from '../../../core/random.ts';
+import { storableText } from '../../../masking/storable-text.ts';
 import type { Engine } from '../../slots/rules/slot.ts';
 
-/** A token can be told by its form, so it can be struck from a text when only its digest is kept. */
+/** Tokens have a fixed form, so that they can be found in text when only their digests are stored. */
 const anyToken = /engine-token-[\w-]{22}/g;
+const maxErrorLength = 2000;
 
 export function newToken(random: Random): string {
   return `engine-token-${digest(random.id(), 22)}`;
@@ -13,7 +15,7 @@ export function tokenDigest(token: string): string {
   return digest(token, 43);
 }
 
-/** Comparing digests takes a time that says nothing of the token. */
+/** It compares digests, so the time that it takes gives nothing of the token away. */
 export function isTokenOf(engine: Engine, token: string): boolean {
   const known = engine.token === undefined ? engine.tokenDigest : tokenDigest(engine.token);
   return tokenDigest(token) === known;
@@ -22,4 +24,8 @@ export function isTokenOf(engine: Engine, token: string): boolean {
 /** An engine's reports are shown to others, and may quote its command line or environment. */
 export function withoutTokens(text: string): string {
   return text.replaceAll(anyToken, '[engineToken]');
+}
+
+export function shownError(error: string): string {
+  return storableText(withoutTokens(error), maxErrorLength);
 }

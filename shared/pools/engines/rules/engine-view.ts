@@ -1,5 +1,11 @@
-import type { EngineView } from '../../../api/pool-schemas.ts';
-import { type Engine, idleSince, liveSessions, type Slot } from '../../slots/rules/slot.ts';
+import type { Direction, EngineView } from '../../../api/pool-schemas.ts';
+import {
+  type Engine,
+  type Found,
+  idleSince,
+  liveSessions,
+  type Slot,
+} from '../../slots/rules/slot.ts';
 
 /** An engine as callers see it. Fields are picked one by one, so that the token cannot slip in. */
 export function engineView(slot: Slot, engine: Engine, now: number): EngineView {
@@ -29,6 +35,16 @@ export function engineView(slot: Slot, engine: Engine, now: number): EngineView 
       ? { owner: user, sessionId, expiresInMs: until(engine.expiresAt) }
       : undefined,
     lastError: isLaunching ? slot.failure?.error : undefined,
+  };
+}
+
+/** What an engine is told to do. One that is gone is told to stop. */
+export function directionFor(found: Found | undefined, now: number): Direction {
+  if (!found) return { directive: 'stop', sessions: 0, expiresInMs: 0 };
+  return {
+    directive: found.engine.state === 'draining' ? 'drain' : 'run',
+    sessions: liveSessions(found.engine, now).length,
+    expiresInMs: Math.max(0, found.engine.expiresAt - now),
   };
 }
 

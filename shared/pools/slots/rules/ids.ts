@@ -11,6 +11,7 @@ import type { Key } from '../../../platform/table.ts';
 /** Each kind of item lives in these few partitions, so listing all needs no index and no scan. */
 export const shards = [...'0123456789abcdef'];
 
+/** `turns` is the stored name of POLLING's counters. */
 type ItemKind = 'slots' | 'turns' | 'claims';
 export type TenantKind = 'user' | 'group' | 'server';
 

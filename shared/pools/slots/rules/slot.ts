@@ -14,8 +14,8 @@ export interface SlotName {
 /**
  * A place for one engine that takes sessions, and for those that still drain behind it.
  *
- * An engine only moves forward: launching, ready, draining, gone. So a slot seen with no serving
- * engine has none for as long as `lastEngineId` stays the same, which is what a launch requires.
+ * An engine only moves forward: launching, ready, draining, gone. So a vacant slot stays vacant until
+ * a launch changes `lastEngineId`, and a launch need only check that this has not changed.
  */
 export interface Slot extends SlotName {
   engines: Engine[];
@@ -58,6 +58,12 @@ export interface Engine {
   lapsedAt?: number;
 }
 
+/** An engine, with the slot in which it was read. */
+export interface Found {
+  slot: Slot;
+  engine: Engine;
+}
+
 export interface Failure {
   /** How many launches have failed in a row. */
   count: number;
@@ -73,11 +79,12 @@ export function servingEngine(slot: Slot | undefined): Engine | undefined {
   return slot?.engines.find((engine) => engine.state !== 'draining');
 }
 
-export function engineIn(slot: Slot | undefined, engineId: string): Engine | undefined {
-  return slot?.engines.find((engine) => engine.id === engineId);
+export function foundIn(slot: Slot | undefined, engineId: string): Found | undefined {
+  const engine = slot?.engines.find(({ id }) => id === engineId);
+  return slot && engine && { slot, engine };
 }
 
-/** Whether a hold may be reclaimed: it has expired by every server's clock. */
+/** True once a deadline has passed by every server's clock. */
 export function hasLapsed(expiresAt: number, now: number): boolean {
   return now >= expiresAt + clockSkewMs;
 }
@@ -107,7 +114,7 @@ export function holdsLock(engine: Engine, user: string, sessionId: string): bool
   return engine.state === 'launching' && engine.user === user && engine.sessionId === sessionId;
 }
 
-/** For an engine with no live session: since when that has been so. */
+/** When an engine's last session ended or lapsed. It must have no live one. */
 export function idleSince({ usedAt, lapsedAt = 0, sessions }: Engine): number {
   return Math.max(usedAt, lapsedAt, ...Object.values(sessions));
 }
@@ -118,10 +125,22 @@ export function launchEndsAt(launchedAt: number, settings: PoolSettings): number
   return later(launchedAt, Math.max(launchTimeoutSeconds, maxLaunchSeconds));
 }
 
-export function nextFailure({ failure }: Slot, error: string, failedAt: number): Failure {
-  const count = (failure?.count ?? 0) + 1;
-  const backoffMs = Math.min(firstBackoffMs * 2 ** (count - 1), maxBackoffMs);
-  return { count, error, retryAt: failedAt + backoffMs };
+/** The expiry that a heartbeat gives an engine. */
+export function extendedExpiry(engine: Engine, now: number, settings: PoolSettings): number {
+  return engine.state === 'launching'
+    ? Math.min(later(now, settings.launchTimeoutSeconds), launchEndsAt(engine.launchedAt, settings))
+    : later(now, settings.heartbeatTimeoutSeconds);
+}
+
+/** What a slot remembers of an engine that ends in an error. Only a failed launch backs off. */
+export function nextFailure({ slot, engine }: Found, error: string, failedAt: number) {
+  if (engine.state === 'launching') {
+    const count = (slot.failure?.count ?? 0) + 1;
+    const backoffMs = Math.min(firstBackoffMs * 2 ** (count - 1), maxBackoffMs);
+    return { count, error, retryAt: failedAt + backoffMs };
+  }
+  const isShown = engine.state === 'ready' && error !== '';
+  return isShown ? { count: 0, error, retryAt: failedAt - clockSkewMs } : undefined;
 }
 
 export function later(time: number, seconds: number): number {

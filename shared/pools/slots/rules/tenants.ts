@@ -1,7 +1,7 @@
-import type { ShareLevel, Wish } from '../api/pool-schemas.ts';
-import { type Caller, hasRole, type Principal, roleGroups } from '../core/caller.ts';
-import { Problem } from '../core/problem.ts';
-import { parseEngineId, type TenantKind, tenantId } from './slots/rules/ids.ts';
+import type { EngineRequest, ShareLevel } from '../../../api/pool-schemas.ts';
+import { type Caller, hasRole, type Principal, roleGroups } from '../../../core/caller.ts';
+import { Problem } from '../../../core/problem.ts';
+import { parseEngineId, type TenantKind, tenantId } from './ids.ts';
 
 /** Those who share an engine. */
 export interface Tenant {
@@ -10,15 +10,19 @@ export interface Tenant {
   shareLevel: ShareLevel;
 }
 
-/** Whose engine a wish is for. As in Kyuubi, GROUP means USER for a user who has no group. */
-export function tenantFor(caller: Caller, { user, groups }: Principal, wish: Wish): Tenant {
-  const { shareLevel } = wish;
+/** Whose engine a request is for. As in Kyuubi, GROUP means USER for a user who has no group. */
+export function tenantFor(
+  caller: Caller,
+  { user, groups }: Principal,
+  request: EngineRequest,
+): Tenant {
+  const { shareLevel } = request;
   if (shareLevel === 'SERVER' || shareLevel === 'SERVER_LOCAL') {
     if (hasRole(caller, 'service')) return { kind: 'server', name: 'server', shareLevel };
     throw new Problem('forbidden', `Only a service may use the share level ${shareLevel}.`);
   }
   if (shareLevel !== 'GROUP') return { kind: 'user', name: user, shareLevel };
-  const group = wish.group ?? groups.find((name) => !carriesRole(name));
+  const group = request.group ?? groups.find((name) => !carriesRole(name));
   if (group === undefined) return { kind: 'user', name: user, shareLevel: 'USER' };
   if (groups.includes(group)) return { kind: 'group', name: group, shareLevel };
   throw new Problem('forbidden', "`group` must be one of the user's groups.");

@@ -1,0 +1,12 @@
+import type { PoolSettings } from '../../config/pool-settings.ts';
+import type { Platform } from '../../platform/platform.ts';
+import type { SlotStore } from './slot-store.ts';
+import type { SlotWatch } from './slot-watch.ts';
+
+/** What one call to the pools works with. */
+export interface PoolContext extends Platform {
+  store: SlotStore;
+  watch: SlotWatch;
+  /** As they stood when the call began. */
+  poolSettings: PoolSettings;
+}
