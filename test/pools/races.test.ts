@@ -1,19 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { isWrite } from '../support/shared-store.ts';
+import { stallNext } from '../support/store-faults.ts';
 import { startSharedPools } from './start-pools.ts';
 
-/** Holds back the next write, and runs `meanwhile` before it lands. Resolves to what that gave. */
-function overtakeNextWrite({ proxy }, meanwhile, pattern = /./) {
-  let isOvertaken = false;
-  return new Promise((resolve) => {
-    proxy.intercept = async (request, forward) => {
-      if (!isOvertaken && isWrite(request) && pattern.test(request.text)) {
-        isOvertaken = true;
-        resolve(await meanwhile());
-      }
-      return forward();
-    };
-  });
+/** Holds back the next write with this label, and runs `meanwhile` first. Resolves to what that gave. */
+async function overtake({ proxy }, label, meanwhile) {
+  const write = stallNext(proxy, label);
+  await write.reached;
+  return meanwhile().finally(write.resume);
 }
 
 /** A server whose clock is behind, and to which nothing has expired yet. */
@@ -32,20 +25,20 @@ describe('an idle engine', () => {
 
   it('is spared if it is handed to a session while it is being stopped', async () => {
     const { tom, store, launch } = await startIdleEngine();
-    const session = overtakeNextWrite(store, () => tom.acquire());
+    const session = overtake(store, 'engine.remove.unused', () => tom.acquire());
     expect(await tom.directive(launch)).toBe('run');
     expect(await session).toMatchObject({ action: 'connect', engineId: launch.engineId });
   });
 
   it('is spared if a session comes and goes in that time', async () => {
     const { tom, store, launch } = await startIdleEngine();
-    overtakeNextWrite(store, async () => tom.end(await tom.acquire()));
+    overtake(store, 'engine.remove.unused', async () => tom.end(await tom.acquire()));
     expect(await tom.directive(launch)).toBe('run');
   });
 
   it('is not handed out if it is stopped while the session is on its way', async () => {
     const { tom, store, launch } = await startIdleEngine();
-    const directive = overtakeNextWrite(store, () => tom.directive(launch));
+    const directive = overtake(store, 'session.join', () => tom.directive(launch));
     expect((await tom.acquire()).action).toBe('launch');
     expect(await directive).toBe('stop');
   });
@@ -76,14 +69,10 @@ describe('a lock that is given back at the cap', () => {
   it('stays if a repeat of its call has found room meanwhile', async () => {
     const { tom, store } = await startSharedPools({ maxEnginesPerUser: 1 });
     const wish = { sessionId: 'login', subdomain: 'mine' };
-    let repeat;
-    overtakeNextWrite(store, async () => {
-      const rival = await tom.start();
-      repeat = overtakeNextWrite(
-        store,
-        () => tom.stopped(rival).then(() => tom.acquire(wish)),
-        /REMOVE/,
-      );
+    const rival = overtake(store, 'slot.create', () => tom.start());
+    const repeat = overtake(store, 'engine.remove.unclaimed', async () => {
+      await tom.stopped(await rival);
+      return tom.acquire(wish);
     });
     await tom.tryAcquire(wish);
     expect(await tom.directive(await repeat)).toBe('run');
@@ -96,7 +85,7 @@ describe('a lock whose reply is lost', () => {
     let firstLock;
     store.proxy.intercept = async (request, forward) => {
       const reply = await forward();
-      if (firstLock || !isWrite(request)) return reply;
+      if (firstLock || request.label !== 'slot.create') return reply;
       firstLock = request.text;
       pass(3);
     };
@@ -110,14 +99,14 @@ describe('a write that is overtaken', () => {
   it('puts no session on an engine that has begun to drain', async () => {
     const { tom, admin, store } = await startSharedPools();
     const launch = await tom.start();
-    overtakeNextWrite(store, () => admin.drain(launch));
+    overtake(store, 'session.join', () => admin.drain(launch));
     expect((await tom.acquire()).action).toBe('launch');
   });
 
   it('starts no second engine in a slot that has had one before', async () => {
     const { tom, store } = await startSharedPools();
     await tom.stopped(await tom.start());
-    const winner = overtakeNextWrite(store, () => tom.start());
+    const winner = overtake(store, 'slot.lock', () => tom.start());
     const session = await tom.acquire();
     expect(session).toMatchObject({ action: 'connect', engineId: (await winner).engineId });
   });
@@ -125,7 +114,7 @@ describe('a write that is overtaken', () => {
   it("does not bring back a launcher's session that has ended, past the cap", async () => {
     const { tom, store } = await startSharedPools({ maxSessionsPerEngine: 1 });
     const launch = await tom.acquire();
-    overtakeNextWrite(store, () => tom.end(launch).then(() => tom.acquire()));
+    overtake(store, 'engine.register', () => tom.end(launch).then(() => tom.acquire()));
     expect((await tom.register(launch)).body.sessions).toBe(1);
   });
 
@@ -134,7 +123,7 @@ describe('a write that is overtaken', () => {
     const behind = await laggard(pools, 1000);
     const launch = await pools.tom.start();
     pools.pass(31);
-    overtakeNextWrite(pools.store, () => behind.heartbeat(launch));
+    overtake(pools.store, 'engine.remove.silent', () => behind.heartbeat(launch));
     expect((await pools.tom.acquire()).action).toBe('connect');
   });
 
@@ -142,7 +131,7 @@ describe('a write that is overtaken', () => {
     const { tom, store, pass } = await startSharedPools({ sessionTtlSeconds: 5 });
     const launch = await tom.start();
     pass(7);
-    overtakeNextWrite(store, () => tom.acquire({ sessionId: launch.sessionId }));
+    overtake(store, 'session.clear', () => tom.acquire({ sessionId: launch.sessionId }));
     expect((await tom.heartbeat(launch)).body.sessions).toBe(1);
   });
 
@@ -150,7 +139,7 @@ describe('a write that is overtaken', () => {
     const { tom, store, pass, cleanUp } = await startSharedPools();
     await tom.stopped(await tom.start());
     pass(200);
-    const launch = overtakeNextWrite(store, () => tom.start());
+    const launch = overtake(store, 'slot.delete', () => tom.start());
     await cleanUp();
     expect(await tom.directive(await launch)).toBe('run');
   });

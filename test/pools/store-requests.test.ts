@@ -60,7 +60,7 @@ describe('writes whose replies are lost', () => {
     const { tom, admin, store, pass, cleanUp } = await startSharedPools();
     let lock;
     store.proxy.intercept = (request, forward) => {
-      if (isWrite(request)) lock ??= forward;
+      if (request.label === 'slot.create') lock ??= forward;
       return forward();
     };
     const launch = await tom.acquire();
@@ -76,9 +76,7 @@ describe('writes whose replies are lost', () => {
   it('let a launcher that failed between lock and claim go on, within its cap', async () => {
     const { tom, store } = await startSharedPools({ maxEnginesPerUser: 1 });
     store.proxy.intercept = (request, forward) =>
-      isWrite(request) && request.text.includes('#claims')
-        ? dynamoError(500, 'InternalServerError')
-        : forward();
+      request.label === 'claims.add' ? dynamoError(500, 'InternalServerError') : forward();
     const tryBoth = () =>
       atOnce(2, (i) => tom.tryAcquire({ subdomain: `d${i}`, sessionId: `s${i}` }));
     expect(distinct(await tryBoth(), 'status')).toEqual([503]);
