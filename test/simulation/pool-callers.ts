@@ -4,13 +4,20 @@ const defaults = poolRoutes.acquireEngine.body.parse({});
 
 export const callerNamed = (user) => ({ user, groups: ['team'], role: 'user' });
 
-/** One session's life: it acquires, perhaps launches, renews, and ends or dies. */
+/**
+ * One session's life: it acquires, perhaps launches, renews, and ends or dies. In a scene with a
+ * `connectBy`, engines are sound and quick, and the session must be connected by then.
+ */
 export async function runSession(scene, session, wish) {
   const { world, ledger } = scene;
   const { random, time } = world;
   const caller = callerNamed(session.user);
   session.askedAt = time.now();
   let answer = await acquire(scene, session, wish);
+  if (scene.connectBy) {
+    const lateMs = time.now() - scene.connectBy;
+    world.check(answer && lateMs <= 0, () => `${session.name} was not connected in time`);
+  }
   if (!answer) return;
   ledger.connected(session, answer);
 
@@ -36,7 +43,7 @@ export async function runSession(scene, session, wish) {
 async function acquire(scene, session, wish) {
   const { world, ledger } = scene;
   const { random, time } = world;
-  const givesUpAt = time.now() + random.pick([100, 2500, 5000]);
+  const givesUpAt = scene.connectBy ?? time.now() + random.pick([100, 2500, 5000]);
   const waitSeconds = random.pick([0, 0, 0.4]);
   let launchedEngineId;
   do {
@@ -72,9 +79,11 @@ async function runEngine(scene, engine) {
   const { world, ledger } = scene;
   const { random, time } = world;
   const { credentials } = engine;
-  const fate = random.pick(['runs', 'runs', 'runs', 'runs', 'dies', 'reports an error']);
+  const fates = ['runs', 'runs', 'runs', 'runs', 'dies', 'reports an error'];
+  const fate = scene.connectBy ? 'runs' : random.pick(fates);
   const fateAt = fate === 'runs' ? Infinity : time.now() + random.between(0, 3000);
-  let registersAt = time.now() + random.between(0, random.pick([20, 20, 500, 4000]));
+  const mostStartupMs = scene.connectBy ? 20 : random.pick([20, 20, 500, 4000]);
+  let registersAt = time.now() + random.between(0, mostStartupMs);
 
   while (engine.goneBy === Infinity) {
     const beatAt = time.now() + nextCallInMs(scene, engine.promisedUntil);

@@ -1,7 +1,7 @@
 import { clockSkewMs } from '../../shared/core/clock.ts';
 
 /** How long a server may go on using a configuration that has been replaced. */
-const configLagMs = 4000;
+export const configLagMs = 4000;
 
 /**
  * What sessions and engines have been told, and the checks on that. It never looks at the store.

@@ -4,12 +4,16 @@ import { ConfigStore } from '../../shared/config/config-store.ts';
 import { sleep } from '../../shared/core/clock.ts';
 import { createPools } from '../../shared/pools/pools.ts';
 import { callerNamed, runSession } from './pool-callers.ts';
-import { PoolLedger } from './pool-ledger.ts';
+import { configLagMs, PoolLedger } from './pool-ledger.ts';
 import { World } from './world.ts';
 
 const admin = { user: 'admin', groups: [], role: 'admin' };
 const defaultConfig = configSchema.parse({});
 const defaultRequest = poolRoutes.acquireEngine.body.parse({ waitSeconds: 0 });
+/** A seed that ends in 060 or 200 has that many servers, and as many callers. Others have at most 3. */
+const crowds = [60, 200];
+/** For a burst to connect: a waiter's pause of 1 s, before a launch and after it, and the races. */
+const burstMs = 3000;
 const faultyForMs = 12_000;
 /** Longer than any hold or backoff, and than a silent engine or a failure is remembered. */
 const longEnoughMs = 1_000_000;
@@ -18,18 +22,16 @@ const longEnoughMs = 1_000_000;
  * Runs the real pool services through one seed's story, and returns its counts. It throws if
  * anything that must hold does not. In one seed of eight, the network and the store do not fail.
  */
-export async function simulatePools(
-  seed,
-  { maxSkewMs = 1000, leastSlowShare = 0, ...options } = {},
-) {
+export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {}) {
   const world = new World(seed, options);
   const { random, time } = world;
   const ledger = new PoolLedger(world);
   const scene = { world, ledger, running: [], pace: random.pick([0.3, 0.7, 0.7]) };
   const users = random.pick([['ann'], ['ann', 'bob']]);
   const shareLevels = random.pick([['USER'], ['GROUP'], ['GROUP'], ['USER', 'CONNECTION']]);
-  const faultRate = seed % 8 === 0 ? 0 : random.pick([0.01, 0.1, 0.25]);
-  const slowShare = Math.max(leastSlowShare, random.pick([0, 0.1, 0.3]));
+  const crowd = crowds.find((size) => size === seed % 1000);
+  const faultRate = seed % 8 === 0 && !crowd ? 0 : random.pick([0.01, 0.1, 0.25]);
+  const slowShare = random.pick([0, 0.1, 0.3]);
   let sessionCount = 0;
 
   function createServices(platform, config) {
@@ -37,15 +39,18 @@ export async function simulatePools(
     return { ...createPools({ ...platform, table }, config), configs: new ConfigStore(table) };
   }
 
-  world.startServers(random.between(1, 3), createServices, {
+  world.startServers(crowd ?? random.between(1, 3), createServices, {
     maxSkewMs,
     settings: { heldWaiters: random.pick([0, 1, 64]) },
   });
 
   let state = { revision: 0, version: 0, author: 'admin', savedAt: 0, managed: false, pauses: [] };
-  async function reconfigure() {
+  async function reconfigure(fixed = {}) {
     const previous = state;
-    const config = { ...defaultConfig, pools: randomSettings(random) };
+    const config = {
+      ...defaultConfig,
+      pools: { ...randomSettings(random), ...(crowd && roomFor(crowd, random)), ...fixed },
+    };
     const next = { ...previous, revision: previous.revision + 1, config };
     state = next;
     world.trace?.('change', JSON.stringify(config.pools));
@@ -112,10 +117,28 @@ export async function simulatePools(
     const cancelCalm = time.after(faultyForMs, () => {
       world.faultRate = 0;
     });
-    const sessions = Array.from({ length: random.between(2, 3) }, () => visit(spreadMs));
+    const sessions = Array.from({ length: crowd ?? random.between(2, 3) }, () => visit(spreadMs));
     await Promise.all([...sessions, meddle(), ...alongside]);
     await Promise.all(scene.running);
     cancelCalm();
+  }
+
+  /**
+   * Progress. With the faults over, a session on every server asks at once. All must be connected soon
+   * after the locks and backoffs that the faults have left behind run out.
+   */
+  async function burst() {
+    const room = { maxSessionsPerEngine: 500, maxEnginesPerUser: 500, maxLifetimeSeconds: 0 };
+    await reconfigure({ ...room, launchTimeoutSeconds: 3, heartbeatTimeoutSeconds: 3 });
+    await time.sleep(configLagMs);
+    const connectBy = Math.max(time.now(), ...world.table.items().map(blockedUntil)) + burstMs;
+    const calm = { ...scene, connectBy };
+    const sessions = Array.from({ length: crowd }, () => {
+      const session = { name: `s${sessionCount++}`, user: random.pick(users) };
+      return runSession(calm, session, { shareLevel: shareLevels[0] });
+    });
+    await Promise.all(sessions);
+    await Promise.all(scene.running);
   }
 
   async function story() {
@@ -125,6 +148,7 @@ export async function simulatePools(
     if (random.chance(0.25)) await wave(2000, sweep());
 
     world.faultRate = 0;
+    if (crowd) await burst();
     await time.sleep(longEnoughMs);
     await launchAgain(random.pick(users));
     await sweep();
@@ -153,6 +177,25 @@ function withSlowWrites(world, { table, clock }, share) {
     return [call, write];
   };
   return { ...table, ...Object.fromEntries(['put', 'update', 'delete'].map(slowed)) };
+}
+
+/** When a slot's backoff ends, or the one that will follow if its launch times out. */
+function blockedUntil({ pk, engines, failure }) {
+  if (!pk.startsWith('pools#slots')) return 0;
+  const lock = Object.values(engines).find(({ state }) => state === 'launching');
+  const nextBackoffMs = Math.min(1000 * 2 ** (failure?.count ?? 0), 60_000);
+  return lock ? lock.expiresAt + nextBackoffMs : (failure?.retryAt ?? 0);
+}
+
+/** Caps that a crowd reaches, and does not merely bounce off. */
+function roomFor(crowd, random) {
+  return {
+    size: random.pick([0, 3, 9, 32]),
+    sizeThreshold: 32,
+    targetSessions: random.pick([2, 8]),
+    maxEnginesPerUser: random.pick([3, 20]),
+    maxSessionsPerEngine: random.pick([crowd / 10, 500]),
+  };
 }
 
 function randomSettings(random) {
