@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import type { Job } from '../../shared/jobs/job.ts';
 import { newestEntries } from '../../shared/jobs/job-index.ts';
 import { belongingsOf, jobKey, listedAt, retentionMs } from '../../shared/jobs/job-item.ts';
 import { JobStore } from '../../shared/jobs/job-store.ts';
@@ -37,7 +38,7 @@ async function expireJobs(platform: Platform, now: number): Promise<number> {
       onNewer,
     );
     await pMap(
-      [...jobs.values()].filter((job) => job.createdAt < createdBefore),
+      [...jobs.values()].filter((job) => job.createdAt < createdBefore && !hasOpenLease(job)),
       async (job) => {
         for await (const items of pages(table, { partition: belongingsOf(job), onNewer })) {
           for (const item of items) await table.delete(item);
@@ -51,3 +52,5 @@ async function expireJobs(platform: Platform, now: number): Promise<number> {
   }
   return expired;
 }
+
+const hasOpenLease = ({ attempts }: Job) => attempts.some(({ lease }) => lease && !lease.ending);

@@ -43,6 +43,12 @@ export class ConfigSource {
     return this.#state && isRecent ? this.#state : this.#sharedRefresh();
   }
 
+  /** A recent state, no older than a revision that the caller knows to exist. */
+  async atLeast(revision: number): Promise<ConfigState> {
+    const state = await this.current();
+    return state.revision >= revision ? state : this.reload();
+  }
+
   /** The state as of now. */
   async reload(): Promise<ConfigState> {
     const readAt = this.#clock.now();

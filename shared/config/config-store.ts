@@ -1,4 +1,4 @@
-import { expr } from '../platform/expression.ts';
+import { condition, expr } from '../platform/expression.ts';
 import type { Key, StoredItem, Table } from '../platform/table.ts';
 import { configSchema } from './config.ts';
 import { packConfig } from './packed-config.ts';
@@ -77,10 +77,10 @@ export class ConfigStore {
       const outgoing = { version, config, document, author, savedAt };
       await this.#table.put(toItem(versionKey(version), outgoing));
     }
-    const isNextOrRepeat = expr`attribute_not_exists(#pk) OR #revision = ${previous.revision} OR #writeId = ${writeId}`;
+    const isNextOrRepeat = expr`(attribute_not_exists(#pk) OR #revision = ${previous.revision} OR #writeId = ${writeId})`;
     const document = next.config === previous.config ? previous.document : undefined;
     const item = { ...toItem(currentKey, { ...next, document }), writeId };
-    return this.#table.put(item, isNextOrRepeat);
+    return this.#table.put(item, condition('config.replace', { isNextOrRepeat }));
   }
 
   /** Versions that have been replaced, from `newest` back. */

@@ -78,6 +78,7 @@ export function toJob(item: JobItem): Job {
     jobId: item.sk,
     user: item.user,
     createdAt: item.createdAt,
+    keptUntil: (item.deleteAt ?? Infinity) * 1000,
     sql: item.sql,
     externalId: item.externalId,
     fingerprints: [...new Set([...(item.fingerprints ?? []), ...(item.sqlFingerprints ?? [])])],

@@ -1,6 +1,12 @@
 import { fingerprintsOf } from '../masking/fingerprints.ts';
 import { maskCredentials } from '../masking/mask-credentials.ts';
-import { attribute, type Changes, type Expression, expr } from '../platform/expression.ts';
+import {
+  attribute,
+  type Changes,
+  condition,
+  type Expression,
+  expr,
+} from '../platform/expression.ts';
 import type { Platform } from '../platform/platform.ts';
 import type { Settings } from '../platform/settings.ts';
 import { type OnNewer, passOverNewer } from '../platform/stored-format.ts';
@@ -15,7 +21,9 @@ import {
   jobFormat,
   jobKey,
   jobPartition,
+  leaseAttribute,
   listedAt,
+  runAttribute,
   shardOf,
   toJob,
 } from './job-item.ts';
@@ -27,6 +35,8 @@ export interface JobChanges extends Pick<Changes, 'set' | 'remove' | 'add'> {
 }
 
 const maxSqlLength = 32_000;
+/** Longer than any name or id in a record, so that only free text is ever cut. */
+const cutLength = 128;
 
 export class JobStore {
   readonly #table: Table;
@@ -68,10 +78,11 @@ export class JobStore {
     }
   }
 
-  /** Creates the job if it is new, and changes it. `undefined` means that it is another user's. */
+  /** Creates the job if it is new, and changes it. `undefined` means that it is another user's, or fails a clause. */
   async upsert(
     header: JobHeader & { queue?: string },
     changes: JobChanges,
+    mayChange: Expression[] = [],
   ): Promise<Job | undefined> {
     const { jobId, user, createdAt, queue } = header;
     const texts = {
@@ -103,10 +114,14 @@ export class JobStore {
       .map(
         ([name, value]) => expr`${attribute(name)} = if_not_exists(${attribute(name)}, ${value})`,
       );
-    const isNewOrOurs = expr`attribute_not_exists(#pk) OR #user = ${user}`;
+    const isNewOrOurs = expr`(attribute_not_exists(#pk) OR #user = ${user})`;
     set.push(...(changes.set ?? []));
     const add = fingerprints.length > 0 ? [expr`#sqlFingerprints ${new Set(fingerprints)}`] : [];
-    return this.change(jobId, { ...changes, set, add }, isNewOrOurs);
+    return this.change(
+      jobId,
+      { ...changes, set, add },
+      condition('record.upsert', { isNewOrOurs, mayChange }),
+    );
   }
 
   /** Changes a job. `undefined` means that the condition failed, as it must if there is no job. */
@@ -125,6 +140,32 @@ export class JobStore {
     const job = toJob(item);
     await this.#refile(item, job);
     return job;
+  }
+
+  async keepUntil(jobId: string, time: number): Promise<void> {
+    const seconds = Math.ceil(time / 1000);
+    const when = condition('record.keep', { onlyRaises: expr`#deleteAt < ${seconds}` });
+    await this.#table.update(jobKey(jobId), { set: [expr`#deleteAt = ${seconds}`] }, when);
+  }
+
+  /** Makes room in a full record, and says whether there was a text to cut. */
+  async cutLongestText(jobId: string): Promise<boolean> {
+    const attempts = (await this.get(jobId))?.attempts ?? [];
+    const texts = attempts.flatMap(({ attempt, lease, run }) => [
+      { path: expr`${leaseAttribute(attempt)}.#ending.#error`, text: lease?.ending?.error ?? '' },
+      { path: expr`${runAttribute(attempt)}.#ending.#error`, text: run?.ending?.error ?? '' },
+      ...Object.entries(lease ?? {}).flatMap(([name, text]) =>
+        typeof text === 'string'
+          ? { path: expr`${leaseAttribute(attempt)}.${attribute(name)}`, text }
+          : [],
+      ),
+    ]);
+    const [longest] = texts.sort((a, b) => b.text.length - a.text.length);
+    if (!longest || longest.text.length <= cutLength + 1) return false;
+    const { path, text } = longest;
+    const set = [expr`${path} = ${`${text.slice(0, cutLength).toWellFormed()}…`}`];
+    await this.#table.update(jobKey(jobId), { set }, expr`${path} = ${text}`);
+    return true;
   }
 
   /** Mends the state index after a wrong guess, unless a later write has taken that duty over. */

@@ -5,6 +5,8 @@ import type { WorkloadClass } from '../core/schemas.ts';
 export interface Job extends JobHeader {
   /** In rising order. There is at least one. */
   attempts: Attempt[];
+  /** When the table may delete it. */
+  keptUntil: number;
   /** Of the secrets that its requests have held. They must never be shown. */
   fingerprints?: string[];
 }

@@ -1,5 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { failEach, gateWrite, matching, requestsOf, stallNext } from '../support/store-faults.ts';
+import {
+  failEach,
+  gateWrite,
+  matching,
+  onPartition,
+  requestsOf,
+  stallNext,
+} from '../support/store-faults.ts';
 import {
   ask,
   atOnce,
@@ -29,10 +36,10 @@ describe('cleanup', () => {
     );
   });
 
-  it('finds a ticket whose mark was never written', async () => {
+  it('finds a ticket that was never announced', async () => {
     const { ann, proxy, cleanUp } = await startTwoServers({ limit: 1, lookahead: 0 });
     const holder = await granted(ann);
-    const mend = failEach(proxy, /DELETE #moved/);
+    const mend = failEach(proxy, 'gate.announce');
     expect((await ask(ann)).status).toBe(503);
     mend();
     await release(ann, holder);
@@ -45,11 +52,11 @@ describe('cleanup', () => {
     await granted(ann, { ttlSeconds: 3600 });
     const waiter = await queued(ann);
     clock.advance(20_000);
-    const renewal = stallNext(proxy, /^UpdateItem .*"tickets#/);
+    const renewal = stallNext(proxy, 'ticket.renew');
     const renewed = renew(ann2, waiter);
     await renewal.reached;
     clock.advance(12_000);
-    const drop = stallNext(proxy, /^DeleteItem .*"tickets#/);
+    const drop = stallNext(proxy, 'ticket.drop');
     const cleaned = cleanUp();
     await drop.reached;
     await renewal.resume();
@@ -57,6 +64,21 @@ describe('cleanup', () => {
     await drop.resume();
     await cleaned;
     expect(await totals(ann)).toMatchObject({ queued: 1 });
+  });
+
+  it('does not count a ticket that was withdrawn while it was counting', async () => {
+    const { ann, ann2, proxy, cleanUp, store } = await startTwoServers({ limit: 1, lookahead: 0 });
+    await granted(ann);
+    const mend = failEach(proxy, 'gate.announce');
+    const [first] = [await ask(ann, { jobId: 'j' }), mend()];
+    const recount = stallNext(proxy, 'gate.recount');
+    const cleaned = cleanUp();
+    await recount.reached;
+    await release(ann2, await queued(ann2, { jobId: 'j' }));
+    await recount.resume();
+    await cleaned;
+    const gate = (await store.items()).find(({ pk }) => pk === 'gate#q');
+    expect([first.status, gate.tickets.q ?? 0]).toEqual([503, 0]);
   });
 
   it('ends a record that never got a place, and no other', async () => {
@@ -77,7 +99,7 @@ describe('cleanup', () => {
     const { ann, proxy, clock, cleanUp } = await startServer({ queues });
     const leases = await atOnce(20, (i) => granted(ann, { queue: names[i], ttlSeconds: 3600 }));
     clock.advance(61_000);
-    expect(matching(await requestsOf(proxy, cleanUp), /^GetItem .*"gate#/)).toEqual([]);
+    expect(matching(await requestsOf(proxy, cleanUp), onPartition('GetItem', 'gate#'))).toEqual([]);
     expect(new Set(await states(ann, leases))).toEqual(new Set(['granted']));
   });
 });

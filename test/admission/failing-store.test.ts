@@ -11,7 +11,7 @@ describe('a request to a failing store', () => {
     ['drops connections', () => undefined],
   ])('gets 503 with Retry-After when the store %s, and its retry succeeds', async (_how, fault) => {
     const { ann, proxy } = await startTwoServers({ limit: 1 });
-    const mend = failEach(proxy, /./, fault);
+    const mend = failEach(proxy, () => true, fault);
     const refused = await ask(ann, { jobId: 'j' });
     expect(refused).toMatchObject({
       status: 503,

@@ -5,6 +5,7 @@ import {
   gateWrite,
   loseNextReply,
   matching,
+  onPartition,
   recordWrite,
   requestsOf,
   stallNext,
@@ -54,7 +55,7 @@ describe('races in the protocol', () => {
   it('leaves no ticket of a waiter that gets its slot while a pause is filing one', async () => {
     const { ann, ann2, admin, proxy } = await startTwoServers({ limit: 1 });
     const [holder, waiter] = [await granted(ann), await queued(ann)];
-    const filing = stallNext(proxy, /tickets#.*"jobId"|"jobId".*tickets#/);
+    const filing = stallNext(proxy, 'ticket.put');
     const pausing = admin.post('/v1/queues/q/pause', {});
     await filing.reached;
     await release(ann2, holder);
@@ -87,7 +88,7 @@ describe('races in the protocol', () => {
       const { ann, ann2, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
       const [holder, leaver] = [await granted(ann), await queued(ann)];
       const others = await inTurn(behind, () => queued(ann));
-      const refill = stallNext(proxy, /#moved = /);
+      const refill = stallNext(proxy, 'gate.refill');
       const releasing = release(ann, holder);
       await refill.reached;
       await release(ann2, leaver);
@@ -110,7 +111,7 @@ describe('races in the protocol', () => {
       const servers = await startTwoServers({ limit: 1 });
       const { ann, proxy } = servers;
       const holder = await granted(ann);
-      const removal = stallNext(proxy, /#departures < /);
+      const removal = stallNext(proxy, 'gate.removeWaiter');
       const tryOnce = ask(ann, { queueTimeoutSeconds: 0, ttlSeconds: 2 });
       await removal.reached;
       await makeRoom(servers, holder);
@@ -134,7 +135,7 @@ describe('races in the protocol', () => {
 
   it.each([
     ['before the gate is frozen', gateWrite],
-    ['while the gate is frozen', /^PutItem .*"gate#/],
+    ['while the gate is frozen', 'gate.rewrite'],
   ])('upgrades a gate that a change of configuration left behind %s', async (_when, write) => {
     const { ann, ann2, admin, proxy, clock } = await startTwoServers({ limit: 1 });
     const [, waiter] = [await granted(ann), await queued(ann)];
@@ -179,7 +180,7 @@ describe('races in the protocol', () => {
     const renewing = renew(ann2, holder);
     await renewal.reached;
     clock.advance(3000);
-    const reclaim = stallNext(proxy, /REMOVE #entries/);
+    const reclaim = stallNext(proxy, 'gate.removeUnchanged');
     const asking = ask(bob);
     await reclaim.reached;
     await renewal.resume();
@@ -234,20 +235,20 @@ describe('races in the protocol', () => {
   it('finds a lease that a refill moves between its two reads', async () => {
     const { ann, ann2, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const [holder, waiter] = [await granted(ann), await queued(ann)];
-    const ticketRead = stallNext(proxy, /^BatchGetItem .*"tickets#/);
+    const ticketRead = stallNext(proxy, onPartition('BatchGetItem', 'tickets#'));
     const renewing = renew(ann, waiter);
     await ticketRead.reached;
     await release(ann2, holder);
     const afterwards = await requestsOf(proxy, () => Promise.all([ticketRead.resume(), renewing]));
     expect((await renewing).body.state).toBe('granted');
-    expect(matching(afterwards, /^PutItem .*"tickets#/)).toEqual([]);
+    expect(matching(afterwards, 'ticket.put')).toEqual([]);
     expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
   });
 
   it('lets a lease that is in neither place join again at its recorded rank', async () => {
     const { ann, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const holder = await granted(ann);
-    const mend = failEach(proxy, /^PutItem .*"tickets#/);
+    const mend = failEach(proxy, 'ticket.put');
     expect((await ask(ann, { jobId: 'early' })).status).toBe(503);
     mend();
     const later = await queued(ann);
@@ -259,37 +260,37 @@ describe('races in the protocol', () => {
   it('keeps a newcomer that is moved in and out again before its record says that it waits', async () => {
     const { ann, ann2, admin, proxy } = await startTwoServers({ limit: 1, lookahead: 1 });
     const [, inside, outside] = [await granted(ann), await queued(ann), await queued(ann)];
-    const mark = stallNext(proxy, /DELETE #moved/);
+    const announce = stallNext(proxy, 'gate.announce');
     const asking = ask(ann2);
-    await mark.reached;
+    await announce.reached;
     await release(ann, outside);
     await release(ann, inside);
-    const spareTicket = stallNext(proxy, /^DeleteItem/);
-    await mark.resume();
+    const spareTicket = stallNext(proxy, onPartition('DeleteItem', 'tickets#'));
+    await announce.resume();
     await spareTicket.reached;
     await admin.post('/v1/queues/q/pause', {});
     await spareTicket.resume();
     expect((await asking).body).toMatchObject({ state: 'queued', position: 1 });
   });
 
-  it('does not clear a mark that has come since a refill found no tickets', async () => {
+  it('does not clear a count of tickets that has risen since a refill found no tickets', async () => {
     const { ann, ann2, proxy, store } = await startTwoServers({ limit: 1, lookahead: 0 });
     const [, leaver] = [await granted(ann, { jobId: 'holder' }), await queued(ann)];
     await release(ann, leaver);
-    const unmark = stallNext(proxy, /REMOVE #tickets/);
+    const clear = stallNext(proxy, 'gate.clearTickets');
     const releasing = release(ann, await granted(ann, { jobId: 'holder' }));
-    await unmark.reached;
+    await clear.reached;
     await granted(ann2);
     await queued(ann2);
-    await unmark.resume();
+    await clear.resume();
     await releasing;
     expect((await store.items()).find(({ pk }) => pk === 'gate#q').tickets).toEqual({ q: 1 });
   });
 
-  it('marks the gate on a retry that finds its ticket unmarked', async () => {
+  it('announces its ticket on a retry, if the first try did not', async () => {
     const { ann, proxy } = await startTwoServers({ limit: 1, lookahead: 0 });
     const holder = await granted(ann);
-    const mend = failEach(proxy, /DELETE #moved/);
+    const mend = failEach(proxy, 'gate.announce');
     expect((await ask(ann, { jobId: 'j' })).status).toBe(503);
     mend();
     const waiter = await queued(ann, { jobId: 'j' });
@@ -309,6 +310,31 @@ describe('races in the protocol', () => {
     expect(await totals(ann)).toMatchObject({ running: 0 });
   });
 
+  it('grants a newcomer whose own refill lost to a withdrawal', async () => {
+    const { ann, ann2, bob, admin, proxy } = await startTwoServers({ limit: 3, perUserLimit: 1 });
+    const [, leaver] = [await granted(ann), await queued(ann), await queued(ann)];
+    const refill = stallNext(proxy, 'gate.refill');
+    const asking = ask(bob);
+    await refill.reached;
+    const mend = failEach(proxy, onPartition('Query', 'tickets#'));
+    await release(ann2, leaver);
+    mend();
+    await refill.resume();
+    expect((await asking).body.state).toBe('granted');
+    expect(await totals(admin)).toMatchObject({ running: 2, queued: 1 });
+  });
+
+  it('announces a ticket again that is newer than all that the gate has heard of', async () => {
+    const { ann, proxy, store } = await startTwoServers({ limit: 1, lookahead: 0 });
+    await granted(ann);
+    await queued(ann);
+    const mend = failEach(proxy, 'gate.announce');
+    expect((await ask(ann, { jobId: 'j' })).status).toBe(503);
+    mend();
+    await queued(ann, { jobId: 'j' });
+    expect((await store.items()).find(({ pk }) => pk === 'gate#q').tickets).toEqual({ q: 2 });
+  });
+
   it('counts new tickets and not polls, and recounts after a write that landed twice', async () => {
     const { ann, proxy, cleanUp } = await startTwoServers({ limit: 1, lookahead: 0 });
     await granted(ann);
@@ -316,11 +342,38 @@ describe('races in the protocol', () => {
     await states(ann, waiters);
     await atOnce(10, (i) => queued(ann, { jobId: `j${i}` }));
     expect((await totals(ann)).queued).toBe(70);
-    loseNextReply(proxy, /DELETE #moved/);
+    loseNextReply(proxy, 'gate.announce');
     await queued(ann);
     expect((await totals(ann)).queued).toBe(72);
     await cleanUp();
     expect((await totals(ann)).queued).toBe(71);
+  });
+
+  it('refuses nobody for a count of tickets that has drifted', async () => {
+    const { ann, proxy } = await startTwoServers({ limit: 1, lookahead: 0, maxQueued: 3 });
+    await granted(ann);
+    loseNextReply(proxy, 'gate.announce');
+    await inTurn(3, () => queued(ann));
+    expect((await ask(ann)).body.code).toBe('queue-full');
+  });
+
+  it('gives no long life to a waiter whose call was held, since it may have hung up', async () => {
+    const { ann, ann2, bob, clock } = await startTwoServers({ limit: 1 });
+    const holder = await granted(ann);
+    const [gone, live] = await inTurn(2, () => queued(ann, { ttlSeconds: 3600 }));
+    const asleep = clock.nextSleep();
+    const held = renew(ann, gone, 20);
+    await asleep;
+    await release(ann2, holder);
+    expect((await held).body).toMatchObject({ state: 'queued', position: 1, retryAfterMs: 0 });
+    clock.advance(20_000);
+    await renew(ann, live);
+    clock.advance(12_000);
+    expect((await renew(ann, live)).body).toMatchObject({
+      state: 'granted',
+      expiresInMs: 3_600_000,
+    });
+    await queued(bob);
   });
 
   it('bounds a gate, renews many entries in one write, and skips it while half the life remains', async () => {

@@ -206,7 +206,7 @@ describe('a queue', () => {
   it('stays where it is if a query slips in while it is being moved', async () => {
     const first = await startServer(oneQueue({ limit: 1 }));
     const second = await first.another();
-    const shutting = stallNext(first.proxy, /^PutItem .*"current"/);
+    const shutting = stallNext(first.proxy, 'config.replace');
     const moving = putConfig(first.admin, shared);
     await shutting.reached;
     await granted(second.admin);

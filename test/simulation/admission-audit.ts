@@ -66,7 +66,7 @@ function checkHolderStays(world, { name }, before, gate, key) {
 
 /**
  * A gate that forgets a waiter's ticket would let newcomers pass it. A ticket that was put after its
- * owner's last answer may still have its mark to come.
+ * owner's last answer may still be announced.
  */
 function checkWaiterIsKept(world, query, gate, key, ticketsPutAt) {
   const { name, waitsUntil, toldToWaitAt } = query;
@@ -75,5 +75,27 @@ function checkWaiterIsKept(world, query, gate, key, ticketsPutAt) {
   world.check(
     !world.table.items().some(isForgotten),
     () => `${name} waits, and the gate no longer knows of it`,
+  );
+}
+
+/** Once every caller has gone and all has had time to expire, one cleanup must leave nothing. */
+export async function checkNothingIsLeft(world, operator) {
+  world.faultRate = 0;
+  await world.time.sleep(120_000);
+  await operator.sweep();
+  const left = world.table.items().filter(isLeftOver);
+  world.check(left.length === 0, () => `left behind: ${left.map(({ pk, sk }) => `${pk} ${sk}`)}`);
+  await world.time.sleep(1);
+}
+
+function isLeftOver(item) {
+  if (item.pk.startsWith('tickets#')) return true;
+  if (item.pk.startsWith('job#')) return item.lease0.ending === undefined;
+  if (!item.pk.startsWith('gate#')) return false;
+  const hasGroups = Object.keys(item).some((name) => name.includes(':'));
+  return (
+    hasGroups ||
+    item.upgradingTo !== undefined ||
+    Object.keys({ ...item.entries, ...item.tickets }).length > 0
   );
 }

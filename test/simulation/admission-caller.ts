@@ -26,11 +26,13 @@ export async function runQuery(world, ledger, query, { temper, sleepers }) {
     jobId: query.name,
     queue: query.queue,
     tag: query.priority > 0 ? 'urgent' : undefined,
-    ttlSeconds: random.chance(0.03) ? 40 : random.pick([2, 2, 3]),
-    waitSeconds: random.pick([0, 0, 1]),
+    ttlSeconds: random.chance(0.03) ? 40 : random.pick(temper.lives ?? [2, 2, 3]),
+    waitSeconds: random.pick(temper.waits ?? [0, 0, 1]),
     queueTimeoutSeconds: random.pick(temper.timeouts),
   };
-  const fate = random.pick(['runs', 'runs', 'runs', 'runs', 'runs', 'cancels', 'dies']);
+  const fate = random.pick(
+    temper.fates ?? ['runs', 'runs', 'runs', 'runs', 'runs', 'cancels', 'dies'],
+  );
   const fateAt = time.now() + random.between(0, random.pick([50, 1500]));
   const runMs = random.between(0, random.pick(temper.runsMs));
   ledger.arrives(query);

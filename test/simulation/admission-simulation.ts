@@ -1,8 +1,9 @@
 import { createAdmission } from '../../shared/admission/admission.ts';
 import { configSchema } from '../../shared/config/config.ts';
-import { auditWrites } from './admission-audit.ts';
+import { auditWrites, checkNothingIsLeft } from './admission-audit.ts';
 import { runQuery, tempers } from './admission-caller.ts';
 import { AdmissionLedger } from './admission-ledger.ts';
+import { Operator } from './admission-operator.ts';
 import { World } from './world.ts';
 
 const admin = { user: 'admin', groups: [], role: 'admin' };
@@ -27,29 +28,11 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
     settings: { heldWaiters: random.pick([0, 2, 64]) },
   });
 
-  let config = randomConfig(random, queues, shape);
-  let paused = [];
   auditWrites(world, ledger, shape.isShared ? 'both' : undefined);
-  const sweep = () => world.insist((services) => services.sweep(), 'sweep');
-
-  /** A change that failed may have been stored all the same, and then cleanup carries it to the gates. */
-  async function change(apply) {
-    world.trace?.(
-      'change',
-      JSON.stringify({
-        queues: queues.map((q) => config.queues[q]),
-        capacities: config.capacities,
-        paused,
-      }),
-    );
-    ledger.changeBegins(config, paused);
-    const send = ({ liveConfig }) => apply(liveConfig);
-    if ((await world.request(send, 'change')).code) {
-      await world.insist(send, 'change');
-      await sweep();
-    }
-    ledger.changeIsInForce();
-  }
+  const operator = new Operator(world, ledger);
+  const sweep = () => operator.sweep();
+  const reconfigure = () => operator.configure(randomConfig(random, queues, shape));
+  const pause = () => operator.pause(random.pick(queues), random.between(0, 1000));
 
   async function meddle() {
     const harmless = [reconfigure, reconfigure, pause, sweep];
@@ -58,30 +41,6 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
       await time.sleep(random.between(0, random.pick([100, 900])));
       await random.pick(deeds)();
     }
-  }
-
-  let version = 0;
-  function reconfigure() {
-    const next = {
-      config: randomConfig(random, queues, shape),
-      author: 'admin',
-      basedOn: version++,
-    };
-    config = next.config;
-    return change((live) => live.replace(next));
-  }
-
-  async function pause() {
-    const queue = random.pick(queues);
-    // Pauses carry no version, so a repeat of one could undo the next. An admin would see that.
-    const turn = (isPaused, apply) => {
-      const mine = isPaused ? [queue] : [];
-      paused = mine;
-      return change((live) => (paused === mine ? apply(live) : undefined));
-    };
-    await turn(true, (live) => live.pause({ queue, by: 'admin' }));
-    await time.sleep(random.between(0, 1000));
-    await turn(false, (live) => live.resume(queue));
   }
 
   async function revoke() {
@@ -105,7 +64,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
     const spreadMs = random.pick([10, 150, 400, 1500]);
     const callers = Array.from({ length: random.between(3, 8) }, async (_, index) => {
       await time.sleep(random.between(0, spreadMs));
-      const priority = config.rules.length > 0 && random.chance(0.3) ? 5 : 0;
+      const priority = operator.config.rules.length > 0 && random.chance(0.3) ? 5 : 0;
       const query = {
         name: `q${index}`,
         user: random.pick(['ann', 'bob']),
@@ -119,19 +78,14 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
     if (!isCalm) void keepSweeping(finished);
     await finished;
 
-    world.faultRate = 0;
-    await time.sleep(120_000);
-    await sweep();
-    const left = world.table.items().filter(isLeftOver);
-    world.check(left.length === 0, () => `left behind: ${left.map(({ pk, sk }) => `${pk} ${sk}`)}`);
-    await time.sleep(1);
+    await checkNothingIsLeft(world, operator);
   }
 
   async function keepSweeping(finished) {
     while (await Promise.race([time.sleep(8000).then(() => true), finished.then(() => false)])) {
       await sweep();
       // A pause whose repeat stalled can land after its resume.
-      if (paused.length === 0 && world.faultRate === 0) {
+      if (operator.paused.length === 0 && world.faultRate === 0) {
         for (const queue of queues)
           await world.request(({ liveConfig }) => liveConfig.resume(queue));
       }
@@ -170,16 +124,4 @@ function randomConfig(random, queues, { isShared, hasPolicy }) {
         ? [{ name: 'urgent', when: { tag: 'urgent' }, priority: 5 }]
         : [],
   });
-}
-
-function isLeftOver(item) {
-  if (item.pk.startsWith('tickets#')) return true;
-  if (item.pk.startsWith('job#')) return item.lease0.ending === undefined;
-  if (!item.pk.startsWith('gate#')) return false;
-  const hasGroups = Object.keys(item).some((name) => name.includes(':'));
-  return (
-    hasGroups ||
-    item.upgradingTo !== undefined ||
-    Object.keys({ ...item.entries, ...item.tickets }).length > 0
-  );
 }

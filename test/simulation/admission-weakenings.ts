@@ -1,46 +1,42 @@
-const append = /size\(#entries\)/;
+const without = (write, clause) => ({ waive: { write, clause } });
 
 /**
- * Safety conditions of admission, and how to take it away. The simulation must fail without it:
+ * Safety conditions of admission, and how to take each away. The simulation must fail without it:
  * that shows both that the condition is needed and that the checks can see its absence.
  */
 export const admissionWeakenings = {
-  'an append needs its key to be absent': {
-    waive: { when: append, test: /^attribute_not_exists\(#entries/ },
-  },
-  "an append stays within a user's and a queue's cap": {
-    waive: { when: append, test: /^size\(#\d+\) </ },
-  },
-  'an append passes no ticket': {
-    waive: { when: append, test: /^attribute_not_exists\(#tickets/ },
-  },
-  'an append needs room': { waive: { when: append, test: /^size\(#entries\)/ } },
-  "a join needs the gate's policy to be the one it was decided by": {
-    waive: { when: /#upgradingTo/, test: /^#policyId/ },
-  },
-  'a refill needs nobody to have joined or withdrawn': {
-    waive: { when: /#policyId/, test: /^#seq/ },
-  },
-  'a renewal needs its entry, and only raises the expiry': {
-    waive: { write: 'gate.extend', clause: 'onlyRaises' },
-  },
-  'a reclaim needs the entry not to have been renewed': {
-    waive: { when: /^#entries\.#\d+ = :\d+($| AND #entries)/, test: /^#entries/ },
-  },
-  'a timeout needs its waiter not to have got a slot': {
-    waive: { when: /#departures/, test: /^#departures/ },
-  },
-  'a timeout needs the policy to be unchanged': {
-    waive: { when: /#departures/, test: /^#(revision|policyId)/ },
-  },
-  'clearing a mark needs no newer mark to have come': {
-    waive: { when: /#marks/, test: /^#marks/ },
-  },
-  'a freeze needs no later revision': { waive: { when: /#revision <=/, test: /<=/ } },
-  'a configuration replaces only the one before it': {
-    waive: { when: /#writeId/, test: /^#revision/ },
-  },
-  "a ticket's life only grows": { waive: { when: /#expiresAt <=/, test: /^#expiresAt/ } },
-  'a rewrite needs the gate to be unchanged': { waive: { when: /OR #version/, test: /^#version/ } },
+  'an append needs its key to be absent': without('gate.append', 'isNew'),
+  "an append stays within a user's and a queue's cap": without('gate.append', 'withinCaps'),
+  'an append passes no ticket': without('gate.append', 'passesNobody'),
+  'an append needs room': without('gate.append', 'hasRoom'),
+  "a join needs the gate's policy to be the one it was decided by": without(
+    ['gate.append', 'gate.refill'],
+    'samePolicy',
+  ),
+  'a refill needs nobody to have joined or withdrawn': without(
+    'gate.refill',
+    'nobodyJoinedOrWithdrew',
+  ),
+  'a renewal needs its entry, and only raises the expiry': without('gate.extend', 'onlyRaises'),
+  'a reclaim needs the entry not to have been renewed': without(
+    'gate.removeUnchanged',
+    'notRenewed',
+  ),
+  'a timeout needs its waiter not to have got a slot': without(
+    ['gate.removeWaiter', 'gate.shorten'],
+    'tooFewLeft',
+  ),
+  'a timeout needs the policy to be unchanged': without(
+    ['gate.removeWaiter', 'gate.shorten'],
+    'samePolicy',
+  ),
+  'clearing a count of tickets needs no newer ticket to have come': without(
+    'gate.clearTickets',
+    'noNewerTicket',
+  ),
+  'a freeze needs a later revision': without('gate.freeze', 'isOlder'),
+  'a configuration replaces only the one before it': without('config.replace', 'isNextOrRepeat'),
+  "a ticket's life only grows": without(['ticket.put', 'ticket.renew'], 'onlyRaises'),
+  'a rewrite needs the gate to be unchanged': without('gate.rewrite', 'isNext'),
   'clocks differ by at most 1 s': { maxSkewMs: 2500 },
 };

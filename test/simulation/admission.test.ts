@@ -1,4 +1,6 @@
+import { inspect } from 'node:util';
 import { describe, expect, it } from 'vitest';
+import { simulateFleet } from './admission-fleet.ts';
 import { simulateAdmission } from './admission-simulation.ts';
 
 describe('admission, simulated', () => {
@@ -15,19 +17,14 @@ describe('admission, simulated', () => {
     expect(Math.min(grants, faults)).toBeGreaterThan(200);
   });
 
-  it.each([
-    ['grants a newcomer whose own refill lost a race', 67_008],
-    ['grants a newcomer whose own refill lost a race', 67_756],
-    ['marks a ticket again that the gate still lists as moved', 10_470],
-    ['marks a ticket again that is newer than every mark', 79_538],
-  ])('%s (seed %i)', async (_behaviour, seed) => {
-    expect((await simulateAdmission(seed)).grants).toBeGreaterThan(0);
+  it('goes on granting through changes and a pause, on 60 servers', async () => {
+    expect((await simulateFleet(4)).grants).toBeGreaterThan(200);
   });
 
   it('tells the same story each time that a seed is replayed', async () => {
     const story = async () => {
       const lines = [];
-      await simulateAdmission(7, { trace: (...parts) => lines.push(parts) });
+      await simulateAdmission(7, { trace: (...parts) => lines.push(inspect(parts, { depth: 6 })) });
       return lines;
     };
     const first = await story();

@@ -20,17 +20,21 @@ for (const [name, simulate] of Object.entries(simulations)) {
 
 async function runSeeds(name, simulate) {
   const totals = { seeds: 0, failed: 0 };
-  for (let seed = from; seed < from + seeds; seed++) {
+  // A fleet's seed takes as long as several hundred of the others.
+  const count = name === 'fleet' && !only ? Math.ceil(seeds / 400) : seeds;
+  for (let seed = from; seed < from + count; seed++) {
     totals.seeds++;
     try {
-      for (const [what, count] of Object.entries(await simulate(seed)))
-        totals[what] = (totals[what] ?? 0) + count;
+      for (const [what, figure] of Object.entries(await simulate(seed))) {
+        const before = totals[what] ?? 0;
+        totals[what] = what.startsWith('longest') ? Math.max(before, figure) : before + figure;
+      }
     } catch (error) {
       totals.failed++;
       process.exitCode = 1;
       console.log(`--only ${name} --replay ${seed}: ${error.message}`);
     }
-    if (totals.seeds % 5000 === 0 || totals.seeds === seeds)
+    if (totals.seeds % 5000 === 0 || totals.seeds === count)
       console.log(name, JSON.stringify(totals));
   }
 }

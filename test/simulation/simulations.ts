@@ -1,5 +1,10 @@
+import { simulateFleet } from './admission-fleet.ts';
 import { simulateAdmission } from './admission-simulation.ts';
 import { simulatePools } from './pool-simulation.ts';
 
 /** Each takes a seed and the options of `World`, and returns its counts or throws. */
-export const simulations = { admission: simulateAdmission, pools: simulatePools };
+export const simulations = {
+  admission: simulateAdmission,
+  fleet: simulateFleet,
+  pools: simulatePools,
+};

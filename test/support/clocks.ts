@@ -15,9 +15,16 @@ export function stillClock() {
 /** The same, but time also passes while a server sleeps, so that held calls come to an end. */
 export function sleepersClock() {
   const clock = stillClock();
+  let onSleep;
   return {
     ...clock,
+    /** Resolves when a server next begins to sleep, as a held call does. */
+    nextSleep: () =>
+      new Promise((resolve) => {
+        onSleep = resolve;
+      }),
     after(ms, callback) {
+      onSleep?.();
       const dueAt = clock.now() + Math.ceil(ms);
       return clock.after(ms, () => {
         clock.advance(Math.max(dueAt - clock.now(), 0));

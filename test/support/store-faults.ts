@@ -56,8 +56,8 @@ export function loseNextReply(proxy, pattern) {
   });
 }
 
-export const gateWrite = /^(Update|Put)Item .*"gate#/;
-export const recordWrite = /^UpdateItem .*"job#/;
+export const gateWrite = ({ label }) => label?.startsWith('gate.');
+export const recordWrite = ({ label }) => label?.startsWith('record.');
 
 /** The store requests that some work makes. */
 export async function requestsOf(proxy, work) {

@@ -84,10 +84,10 @@ export async function statusOf(
 async function countLeases(stores: AdmissionStores, gate: Gate, queue: QueuePolicy, now: number) {
   const entries = entriesOf(gate, queue).filter((entry) => !hasLapsed(entry, now));
   const inside = entries.filter((entry) => !holds(gate, entry));
-  const marked = gate.tickets.get(queue.name);
+  const counted = gate.tickets.get(queue.name);
   const [first, front] = await settle([
     inside[0] && stores.records.ofEntry(gate.name, inside[0].key),
-    marked === undefined ? undefined : stores.ticketsOf(gate.name).page(queue.name, pageSize),
+    counted === undefined ? undefined : stores.ticketsOf(gate.name).page(queue.name, pageSize),
   ]);
   const outside = (front?.tickets ?? []).filter(
     (ticket) =>
@@ -95,7 +95,7 @@ async function countLeases(stores: AdmissionStores, gate: Gate, queue: QueuePoli
   );
   return {
     running: entries.length - inside.length,
-    queued: inside.length + Math.max(front?.more ? (marked ?? 0) : 0, outside.length),
+    queued: inside.length + Math.max(front?.more ? (counted ?? 0) : 0, outside.length),
     oldestAt: Math.min(
       first?.lease.createdAt ?? now,
       ...outside.map(({ rank }) => arrivalTime(rank)),

@@ -10,7 +10,7 @@ import { gatePolicies, type QueuePolicy } from '../gate/gate-policy.ts';
 import { byGate, type Recorded } from '../records/lease-records.ts';
 import { arrivalTime, ticketRef } from '../tickets/ticket.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
-import { dropTickets, endLapsed } from '../upkeep/reclaim.ts';
+import { dropLapsedTickets, endLapsed, mendCount } from '../upkeep/reclaim.ts';
 import { retireTickets } from '../upkeep/refill.ts';
 import { statusOf } from './queue-status.ts';
 
@@ -56,13 +56,13 @@ export async function sweepGates(stores: AdmissionStores, keeper: GateKeeper) {
   return counts;
 }
 
-/** Looks for tickets even where the gate has no mark, since a crash may have come between the two. */
+/** Looks for tickets even where the gate counts none, since a crash may have kept one from being announced. */
 async function sweepTickets(
   stores: AdmissionStores,
   gate: Gate,
   queue: QueuePolicy,
 ): Promise<{ dropped: number; oldestAt: number }> {
-  const { gates, clock } = stores;
+  const { clock } = stores;
   let [seen, dropped, oldestAt] = [0, 0, Infinity];
   for await (const page of stores.ticketsOf(gate.name).all(queue.name)) {
     const now = clock.now();
@@ -78,13 +78,12 @@ async function sweepTickets(
       hasLapsed(ticket, now) ? [] : arrivalTime(ticket.rank),
     );
     oldestAt = Math.min(oldestAt, ...arrivals);
-    for (const some of chunks(lapsed, 100)) dropped += await dropTickets(stores, gate.name, some);
+    for (const some of chunks(lapsed, 100)) {
+      dropped += await dropLapsedTickets(stores, gate.name, queue.name, some);
+    }
   }
   // A ticket that looked lapsed, and was not dropped, has been renewed since.
-  const live = seen - dropped;
-  const counted = gate.tickets.get(queue.name);
-  if (live === 0 && counted !== undefined) await gates.unmark(gate, queue.name, false);
-  else if (live !== (counted ?? 0)) await gates.recount(gate.name, queue.name, live);
+  await mendCount(stores, gate, queue.name, { live: seen - dropped, dropped });
   return { dropped, oldestAt };
 }
 

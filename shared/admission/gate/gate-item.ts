@@ -18,6 +18,7 @@ export interface GateItem extends StoredItem {
   revision: number;
   upgradingTo?: number;
   tickets: Record<string, number>;
+  /** The gate's `ticketsEverFiled`. */
   marks: Record<string, number>;
   moved?: Set<string>;
   cursors: Record<string, string>;
@@ -62,9 +63,10 @@ export function toGate(item: GateItem): Gate {
     revision: item.revision,
     upgradingTo: item.upgradingTo,
     tickets: new Map(Object.entries(item.tickets)),
-    marks: new Map(Object.entries(item.marks)),
+    ticketsEverFiled: new Map(Object.entries(item.marks)),
     moved: item.moved ?? new Set(),
     cursors: new Map(Object.entries(item.cursors)),
+    stored: item,
   };
 }
 
@@ -77,12 +79,22 @@ function toEntry([key, value]: [string, Stamp]): Entry {
 /** What a whole gate is written from, when it is created or given a new policy. */
 export type GateContents = Pick<
   Gate,
-  'version' | 'entries' | 'holders' | 'seq' | 'departures' | 'tickets' | 'marks' | 'moved'
+  | 'version'
+  | 'entries'
+  | 'holders'
+  | 'seq'
+  | 'departures'
+  | 'tickets'
+  | 'ticketsEverFiled'
+  | 'moved'
+  | 'stored'
 >;
 
 export function toGateItem(gate: GateContents, policy: GatePolicy): GateItem {
   const keys = gate.entries.map(({ key }) => key);
+  const withoutGroups = Object.entries(gate.stored).filter(([name]) => !/^[qu]:/.test(name));
   return {
+    ...Object.fromEntries(withoutGroups),
     ...gateKey(policy.gate),
     format: 1,
     version: gate.version,
@@ -93,8 +105,9 @@ export function toGateItem(gate: GateContents, policy: GatePolicy): GateItem {
     departures: gate.departures,
     policyId: policy.id,
     revision: policy.revision,
+    upgradingTo: undefined,
     tickets: Object.fromEntries(gate.tickets),
-    marks: Object.fromEntries(gate.marks),
+    marks: Object.fromEntries(gate.ticketsEverFiled),
     moved: gate.moved.size > 0 ? gate.moved : undefined,
     cursors: {},
     ...Object.fromEntries(

@@ -1,8 +1,8 @@
 import { SharedRuns } from '../../core/shared-runs.ts';
 import {
-  all,
   attribute,
   type Changes,
+  type Condition,
   condition,
   type Expression,
   expr,
@@ -71,7 +71,7 @@ export class GateStore {
         set: [expr`${entry(key)} = #seq + ${stamp(0, expiresAt, provisional)}`, raiseSeq(1)],
         add: joinGroups(policy, [key]),
       },
-      all(obeying(policy), hasRoom, isNew, ...withinCaps, ...passesNobody),
+      condition('gate.append', { ...obeying(policy), hasRoom, isNew, withinCaps, passesNobody }),
     );
   }
 
@@ -96,7 +96,7 @@ export class GateStore {
           joiners.map(({ key }) => key),
         ),
       },
-      all(obeying(policy), nobodyJoinedOrWithdrew),
+      condition('gate.refill', { ...obeying(policy), nobodyJoinedOrWithdrew }),
     );
   }
 
@@ -115,52 +115,70 @@ export class GateStore {
   /** Lowers the expiry of an entry that joined with a holder's life, but has to wait. */
   shorten(gate: Gate, waiter: Entry, expiresAt: number): Written {
     const set = [expr`${entry(waiter.key)} = ${stamp(waiter.seq, expiresAt)}`];
-    return this.#write(gate.name, { set }, all(isUnchanged(waiter), stillWaits(gate, waiter)));
+    return this.#write(gate.name, { set }, condition('gate.shorten', stillWaits(gate, waiter)));
   }
 
   /** Takes an entry out, whether it holds or waits. Only its owner or an admin may ask for this. */
   remove(name: string, key: string): Written {
-    return this.#write(name, departure([key]), expr`attribute_exists(${entry(key)})`);
+    const isThere = expr`attribute_exists(${entry(key)})`;
+    return this.#write(name, departure([key]), condition('gate.remove', { isThere }));
   }
 
   /** Takes an entry out, unless it may have got a slot since the snapshot. */
   removeWaiter(gate: Gate, waiter: Entry): Written {
-    const when = all(isUnchanged(waiter), stillWaits(gate, waiter));
+    const when = condition('gate.removeWaiter', stillWaits(gate, waiter));
     return this.#write(gate.name, departure([waiter.key]), when);
   }
 
   /** Takes entries out, unless any has been renewed since it was seen. */
   removeUnchanged(name: string, entries: Entry[]): Written {
     const keys = entries.map(({ key }) => key);
-    return this.#write(name, departure(keys), all(...entries.map(isUnchanged)));
+    const when = condition('gate.removeUnchanged', { notRenewed: entries.map(isUnchanged) });
+    return this.#write(name, departure(keys), when);
   }
 
-  /** Says that a queue has a new ticket. Put the ticket first, so that no refill can miss it. */
-  mark(name: string, queue: string, ticketId: string): Written {
-    const set = [countTickets(queue, 1), raiseMarks(queue)];
+  /** Counts a queue's new ticket. Put the ticket first, so that no refill can miss it. */
+  announce(name: string, queue: string, ticketId: string): Written {
+    const set = [countTickets(queue, 1), raiseEverFiled(queue)];
     const changes = { set, delete: [expr`#moved ${new Set([ticketId])}`] };
-    return this.#write(name, changes, all(exists, isSettled));
+    return this.#write(name, changes, condition('gate.announce', { exists, notFrozen }));
   }
 
-  /** Says that a queue has no tickets, unless a newer mark has come. */
-  unmark(gate: Gate, queue: string, forgetMoved: boolean): Written {
-    const seen = gate.marks.get(queue) ?? 0;
-    const noNewerMark = expr`(attribute_not_exists(${marks(queue)}) OR ${marks(queue)} = ${seen})`;
+  /** Says that a queue has no tickets, unless one has been announced since the snapshot. */
+  clearTickets(gate: Gate, queue: string, forgetMoved: boolean): Written {
+    const noNewerTicket = hasCount(everFiled(queue), gate.ticketsEverFiled.get(queue));
     const noNewerRefill = expr`#seq = ${stamp(gate.seq)}`;
     const remove = forgetMoved ? [tickets(queue), expr`#moved`] : [tickets(queue)];
-    return this.#write(gate.name, { remove }, all(noNewerMark, noNewerRefill));
+    return this.#write(
+      gate.name,
+      { remove },
+      condition('gate.clearTickets', { noNewerTicket, noNewerRefill }),
+    );
   }
 
-  /** Sets a queue's count of tickets, which drifts when writes land twice. */
-  recount(name: string, queue: string, count: number): Written {
-    const set = [expr`${tickets(queue)} = ${count}`, raiseMarks(queue)];
-    return this.#write(name, { set }, exists);
+  /**
+   * Sets a queue's count of tickets, which drifts when writes land twice. The snapshot must be from
+   * before they were counted, and no ticket may have come or gone since.
+   */
+  recount(gate: Gate, queue: string, count: number): Written {
+    const set = [expr`${tickets(queue)} = ${count}`, raiseEverFiled(queue)];
+    const noneCame = hasCount(everFiled(queue), gate.ticketsEverFiled.get(queue));
+    const noneWent = hasCount(tickets(queue), gate.tickets.get(queue));
+    return this.#write(
+      gate.name,
+      { set },
+      condition('gate.recount', { exists, noneCame, noneWent }),
+    );
   }
 
   /** Takes tickets that have been deleted off a queue's count. */
   discount(name: string, queue: string, count: number): Written {
-    const isMarked = expr`attribute_exists(${tickets(queue)})`;
-    return this.#write(name, { set: [countTickets(queue, -count)] }, isMarked);
+    const hasTickets = expr`attribute_exists(${tickets(queue)})`;
+    return this.#write(
+      name,
+      { set: [countTickets(queue, -count)] },
+      condition('gate.discount', { hasTickets }),
+    );
   }
 
   /**
@@ -169,25 +187,34 @@ export class GateStore {
    */
   fence(name: string, { key, discount }: { key?: string; discount?: string }): Written {
     const set = discount === undefined ? [raiseSeq(1)] : [raiseSeq(1), countTickets(discount, -1)];
-    return this.#write(name, { ...(key !== undefined && departure([key])), set }, exists);
+    return this.#write(
+      name,
+      { ...(key !== undefined && departure([key])), set },
+      condition('gate.fence', { exists }),
+    );
   }
 
-  /** Stops all joining until the gate has been rewritten for this revision or a later one. */
+  /**
+   * Stops all joining until the gate has been rewritten for this revision or a later one. It succeeds
+   * once for each revision: every further write would fail the rewrite of another server.
+   */
   freeze(name: string, revision: number): Written {
-    const isNotNewer = expr`#revision <= ${revision}`;
-    const isNotFrozenForLater = expr`(${isSettled} OR #upgradingTo <= ${revision})`;
+    const isOlder = expr`#revision < ${revision}`;
+    const notYetFrozen = expr`(${notFrozen} OR #upgradingTo < ${revision})`;
     const set = [expr`#upgradingTo = ${revision}`];
-    return this.#write(name, { set }, all(isNotNewer, isNotFrozenForLater));
+    return this.#write(name, { set }, condition('gate.freeze', { isOlder, notYetFrozen }));
   }
 
   /** Writes a whole gate, in place of the version before it. */
   async rewrite(contents: GateContents, policy: GatePolicy): Written {
     const item = toGateItem(contents, policy);
-    const isNext = expr`attribute_not_exists(#pk) OR #version = ${contents.version - 1}`;
-    return (await this.#table.put(item, isNext)) ? this.#seen(item) : undefined;
+    const isNext = expr`(attribute_not_exists(#pk) OR #version = ${contents.version - 1})`;
+    return (await this.#table.put(item, condition('gate.rewrite', { isNext })))
+      ? this.#seen(item)
+      : undefined;
   }
 
-  async #write(name: string, changes: Changes, when: Expression): Written {
+  async #write(name: string, changes: Changes, when: Condition): Written {
     const add = [...(changes.add ?? []), expr`#version ${1}`];
     return this.#seen(await this.#table.update<GateItem>(gateKey(name), { ...changes, add }, when));
   }
@@ -210,11 +237,14 @@ export interface Refill {
 
 const entry = (key: string) => expr`#entries.${attribute(key)}`;
 const tickets = (queue: string) => expr`#tickets.${attribute(queue)}`;
-const marks = (queue: string) => expr`#marks.${attribute(queue)}`;
+const everFiled = (queue: string) => expr`#marks.${attribute(queue)}`;
 
 const exists = expr`attribute_exists(#pk)`;
-const isSettled = expr`attribute_not_exists(#upgradingTo)`;
-const obeying = (policy: GatePolicy) => expr`#policyId = ${policy.id} AND ${isSettled}`;
+const notFrozen = expr`attribute_not_exists(#upgradingTo)`;
+const obeying = (policy: GatePolicy) => ({
+  samePolicy: expr`(#policyId = ${policy.id} OR #revision = ${policy.revision})`,
+  notFrozen,
+});
 const isUnchanged = (seen: Entry) => expr`${entry(seen.key)} = ${stampOf(seen)}`;
 
 const hasFewerThan = (group: string, cap: number) =>
@@ -228,14 +258,20 @@ function noTicketCanJoin({ name, tag, queueCap }: QueuePolicy): Expression {
 }
 
 /** A waiter gets a slot only through departures, or a new policy. */
-function stillWaits(gate: Gate, waiter: Entry): Expression {
-  const tooFewLeft = expr`#departures < ${gate.departures + positionOf(gate, waiter)}`;
-  return all(tooFewLeft, expr`#revision = ${gate.revision} AND #policyId = ${gate.policyId}`);
+function stillWaits(gate: Gate, waiter: Entry) {
+  return {
+    notRenewed: isUnchanged(waiter),
+    tooFewLeft: expr`#departures < ${gate.departures + positionOf(gate, waiter)}`,
+    samePolicy: expr`#revision = ${gate.revision} AND #policyId = ${gate.policyId}`,
+  };
 }
 
+const hasCount = (path: Expression, count: number | undefined) =>
+  count === undefined ? expr`attribute_not_exists(${path})` : expr`${path} = ${count}`;
+
 const raiseSeq = (count: number) => expr`#seq = #seq + ${BigInt(count) * seqUnit}`;
-const raiseMarks = (queue: string) =>
-  expr`${marks(queue)} = if_not_exists(${marks(queue)}, ${0}) + ${1}`;
+const raiseEverFiled = (queue: string) =>
+  expr`${everFiled(queue)} = if_not_exists(${everFiled(queue)}, ${0}) + ${1}`;
 const countTickets = (queue: string, change: number) =>
   expr`${tickets(queue)} = if_not_exists(${tickets(queue)}, ${0}) + ${change}`;
 

@@ -25,14 +25,19 @@ export interface Gate {
   revision: number;
   /** Set while its policy is being changed. Meanwhile nothing joins. */
   upgradingTo?: number;
-  /** For each queue that may have tickets, about how many. No newcomer passes such a queue's. */
+  /**
+   * Roughly how many wait outside the gate, by queue. While a queue is listed here, new leases must
+   * wait behind them.
+   */
   tickets: Map<string, number>;
-  /** For each queue, how many tickets it has ever had. */
-  marks: Map<string, number>;
+  /** By queue. It only rises, so a write can require that no ticket has come since a snapshot. */
+  ticketsEverFiled: Map<string, number>;
   /** The ids of tickets that have been moved in, and may not have been deleted yet. */
   moved: Set<string>;
   /** For each queue with user lanes, the user after whom the next turn begins. */
   cursors: Map<string, string>;
+  /** The item as it was read. A rewrite keeps what a later release has added to it. */
+  stored: object;
 }
 
 export interface Entry {
@@ -65,8 +70,10 @@ export function hasLapsed({ expiresAt }: { expiresAt: number }, now: number): bo
   return expiresAt + clockSkewMs < now;
 }
 
+/** Two releases may digest one revision differently. Each then takes the other's gate as it is. */
 export function obeys(gate: Gate, policy: GatePolicy): boolean {
-  return gate.policyId === policy.id && gate.upgradingTo === undefined;
+  const isSame = gate.policyId === policy.id || gate.revision === policy.revision;
+  return isSame && gate.upgradingTo === undefined;
 }
 
 export function roomIn(gate: Gate, { slots, lookahead }: GatePolicy): number {
@@ -160,8 +167,8 @@ export function isRefillDue(gate: Gate, policy: GatePolicy): boolean {
 }
 
 /**
- * Whether a queue's newest ticket can leave the free slots to those who freed them. In a busy gate a
- * few are always free for a moment, and older tickets will take them. Another refill would only collide.
+ * True if older waiters are about to take the free slots, so that a queue's newest ticket need not
+ * try. In a busy gate a few are always free for a moment, and another refill would only collide.
  */
 export function isBeingRefilled(gate: Gate, { slots }: GatePolicy, queue: QueuePolicy): boolean {
   const free = slots - gate.entries.length;

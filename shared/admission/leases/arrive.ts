@@ -13,12 +13,12 @@ import {
   queueOfKey,
 } from '../gate/gate-policy.ts';
 import type { Joiner } from '../gate/gate-store.ts';
-import { type Recorded, unlessFull } from '../records/lease-records.ts';
+import type { Recorded } from '../records/lease-records.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
-import { dropLapsedAtFront } from '../upkeep/reclaim.ts';
+import { dropLapsedTickets, mendCount } from '../upkeep/reclaim.ts';
 import { unenforcedReason } from './lease-report.ts';
-import { isReliable, type TrackedLease } from './next-step.ts';
+import { isFirstAppend, type TrackedLease } from './next-step.ts';
 
 export interface Arrival {
   header: JobHeader;
@@ -33,7 +33,7 @@ const guessAgeMs = 1000;
  * The first round trip of an allocate: it appends an entry while it writes the record.
  *
  * So the entry is there before the record has shown that the job is the caller's, is still open and
- * is pinned to this queue. If it is not, the entry is taken out again, and the record is followed.
+ * is pinned to this queue. If it is not, or the record cannot be written, the entry is taken out again.
  */
 export async function arrive(
   stores: AdmissionStores,
@@ -41,7 +41,7 @@ export async function arrive(
   state: ConfigState,
   { header, attempt, draft }: Arrival,
 ): Promise<TrackedLease> {
-  const { gates, records, watch } = stores;
+  const { gates, watch } = stores;
   const ref = leaseRefOf(header, attempt, draft);
   const policy = policyOfGate(state, gateNameOf(ref));
   const joiner = { key: entryKey(ref), expiresAt: draft.createdAt + draft.ttlMs };
@@ -49,30 +49,38 @@ export async function arrive(
   const guess = guessFrom(watch.recent(policy.gate, guessAgeMs), policy, joiner.key, draft);
   const lease = { ...draft, inUserLane: queue?.hasUserLanes ?? false, queued: guess.waits };
 
-  const [appended, created] = await settle([
+  const [appended, outcome] = await settle([
     guess.appends ? gates.append(policy, joiner, true) : undefined,
-    records.create(header, attempt, lease).catch(unlessFull),
+    record(stores, header, attempt, lease).catch((error: Error) => error),
   ]);
-  const isFull = created instanceof Problem;
-  const found = isFull ? undefined : created && (await inPlaceOfRefusal(stores, created, lease));
-  const isHere = found?.key === joiner.key && gateNameOf(found.ref) === policy.gate;
-  if (guess.appends && (!isHere || found.lease.ending)) {
-    const gate = appended ?? (await gates.read(policy.gate));
-    await takeBack(stores, keeper, gate, joiner, isHere ? found : undefined);
+  if (outcome instanceof Error) {
+    // If the record may have been written, an entry that this call did not see land may be a twin's.
+    const isSure = outcome instanceof Problem && outcome.code !== 'unavailable';
+    const gate = appended ?? (guess.appends && isSure ? await gates.read(policy.gate) : undefined);
+    await takeBack(stores, keeper, gate, joiner);
+    throw outcome;
   }
-
-  if (isFull) throw created;
-  const recorded = callersOwn(found, lease);
+  const recorded = outcome;
+  const isHere = recorded.key === joiner.key && gateNameOf(recorded.ref) === policy.gate;
+  if (guess.appends && (!isHere || recorded.lease.ending)) {
+    const gate = appended ?? (await gates.read(policy.gate));
+    await takeBack(stores, keeper, gate, joiner, isHere ? recorded : undefined);
+  }
   if (recorded.lease.ending) return recorded;
+  if (recorded.lease.holderDigest !== lease.holderDigest) {
+    const detail =
+      'Another holder has this attempt of the job. To run it here, send the next attempt.';
+    throw new Problem('holder-conflict', detail);
+  }
   const isFirstTry = isHere && recorded.lease.rank === lease.rank;
   if (!isFirstTry) {
     await gates.read(gateNameOf(recorded.ref));
-    return { ...recorded, arrival: 'seeking' };
+    return { ...recorded, arrival: 'seeking', mayBeRepeat: true };
   }
   const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
   if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
   const noted = await noteIfUnenforced(stores, appended, policy, recorded);
-  return { ...noted, outside: 'surely-nowhere', arrival: 'seeking' };
+  return { ...noted, outside: 'surely-nowhere', arrival: 'seeking', mayBeRepeat: !appended };
 }
 
 /**
@@ -94,12 +102,14 @@ function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draf
   };
 }
 
-/** A refusal is in the history, but it does not stop a retry from being judged afresh. */
-async function inPlaceOfRefusal(
+/** The record in force. A refusal is in the history, but does not stop a retry from being judged afresh. */
+async function record(
   { records }: AdmissionStores,
-  recorded: Recorded,
+  header: JobHeader,
+  attempt: number,
   lease: LeaseRecord,
 ): Promise<Recorded> {
+  const recorded = await records.create(header, attempt, lease);
   if (!isRefusal(recorded.lease) || recorded.lease.rank === lease.rank) return recorded;
   const replaced = await records.replace(recorded, lease);
   if (replaced) return replaced;
@@ -110,32 +120,22 @@ export function isRefusal({ ending }: LeaseRecord): boolean {
   return ending?.code === 'queue-full' || ending?.code === 'rejected-by-rule';
 }
 
-function callersOwn(recorded: Recorded | undefined, { holderDigest }: LeaseRecord): Recorded {
-  if (!recorded) {
-    throw new Problem('job-conflict', 'Another user has a job with this jobId. Choose another id.');
-  }
-  if (recorded.lease.ending || recorded.lease.holderDigest === holderDigest) return recorded;
-  const detail =
-    'Another holder has this attempt of the job. To run it here, send the next attempt.';
-  throw new Problem('holder-conflict', detail);
-}
-
 /** Takes out the entry that this call appended, unless a call for its `ended` lease may rely on it. */
 async function takeBack(
   { gates }: AdmissionStores,
   keeper: GateKeeper,
   gate: Gate | undefined,
   joiner: Joiner,
-  ended: Recorded | undefined,
+  ended?: Recorded,
 ): Promise<void> {
   const entry = gate?.byKey.get(joiner.key);
   if (!gate || !entry?.provisional || entry.expiresAt !== joiner.expiresAt) return;
-  if (ended && ended.lease.ending?.code !== 'released' && isReliable(ended, entry)) return;
+  if (ended && ended.lease.ending?.code !== 'released' && isFirstAppend(ended, entry)) return;
   const after = await gates.removeUnchanged(gate.name, [entry]);
   if (after) await keeper.afterDeparture(after);
 }
 
-/** Nobody is refused for a line that only dead waiters fill. */
+/** Nobody is refused for a line that only dead waiters fill, or a count that has drifted. */
 async function checkFullLine(
   stores: AdmissionStores,
   gate: Gate,
@@ -143,8 +143,12 @@ async function checkFullLine(
 ): Promise<void> {
   if (!gate.tickets.has(queue.name) || waitersIn(gate, queue) < (queue.maxQueued ?? Infinity))
     return;
-  const { tickets } = await stores.ticketsOf(gate.name).page(queue.name, pageSize);
-  await dropLapsedAtFront(stores, gate.name, queue.name, tickets);
+  const page = await stores.ticketsOf(gate.name).page(queue.name, pageSize);
+  const tickets = page.tickets.filter(({ id }) => !gate.moved.has(id));
+  const dropped = await dropLapsedTickets(stores, gate.name, queue.name, tickets);
+  const isTooHigh = !page.more && tickets.length < (gate.tickets.get(queue.name) ?? 0);
+  if (isTooHigh)
+    await mendCount(stores, gate, queue.name, { live: tickets.length - dropped, dropped });
 }
 
 async function noteIfUnenforced(
@@ -155,5 +159,5 @@ async function noteIfUnenforced(
 ): Promise<Recorded> {
   const entry = gate?.byKey.get(recorded.key);
   const reason = gate && entry && unenforcedReason(gate, policy, entry);
-  return (reason && (await records.markWouldWait(recorded, reason))) || recorded;
+  return (reason && (await records.noteWouldWait(recorded, reason))) || recorded;
 }

@@ -1,6 +1,7 @@
 import type { Lease } from '../../api/lease-routes.ts';
 import type { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
+import { grantTime } from '../../jobs/job.ts';
 import { gateNameOf } from '../../jobs/lease-id.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { type Gate, type GateWithPolicy, holds, positionOf } from '../gate/gate.ts';
@@ -51,6 +52,7 @@ export class LeaseCall {
     let wasHeld = false;
     while (!hasNews() && clock.now() < holdUntil && (await this.#hold(leases, holdUntil))) {
       wasHeld = true;
+      for (const tracked of leases) tracked.callerMayBeGone = true;
       await this.#look(leases, false);
     }
     await this.#measure(leases.filter((tracked) => this.#needsMeasuring(tracked, wasHeld)));
@@ -156,7 +158,12 @@ export class LeaseCall {
     const { gate, policy } = this.#lineOf(tracked).seen;
     const times = { startedAt: this.#startedAt, now: this.#stores.clock.now() };
     const entry = gate.byKey.get(key);
-    if (entry && holds(gate, entry)) return grantedReport(tracked, entry, times);
+    if (entry && holds(gate, entry)) {
+      if (grantTime(lease) !== undefined) return grantedReport(tracked, entry, times);
+      const { expiresAt } = entry;
+      const reason = 'its slot is ready, and its next renewal gets it';
+      return queuedReport(tracked, { position: 1, reason, retryAfterMs: 0, expiresAt }, times);
+    }
 
     const expiresAt = (entry ?? ticketOf(tracked))?.expiresAt ?? times.now;
     const prospect = this.#prospect(tracked);
@@ -185,8 +192,10 @@ export class LeaseCall {
     return queueOfKey(this.#lineOf(tracked).seen.policy, tracked.key);
   }
 
-  #hasNews({ lease }: TrackedLease): boolean {
-    return lease.ending !== undefined || (lease.grantedAt ?? 0) > this.#startedAt - freshGrantMs;
+  #hasNews(tracked: TrackedLease): boolean {
+    const { ending, grantedAt = 0 } = tracked.lease;
+    if (ending || grantedAt > this.#startedAt - freshGrantMs) return true;
+    return grantTime(tracked.lease) === undefined && !this.#isWaiting(tracked);
   }
 
   #lineOf({ ref }: TrackedLease): Line {

@@ -134,10 +134,10 @@ export class LeaseFollower {
         return this.#append(seen, tracked);
       case 'fileTicket':
         return this.#fileTicket(seen, tracked);
-      case 'markQueued':
-        return this.#adopt(tracked, records.markQueued(tracked, tracked.lease.inUserLane));
-      case 'markGranted':
-        return this.#adopt(tracked, records.markGranted(tracked, clock.now()));
+      case 'noteQueued':
+        return this.#adopt(tracked, records.noteQueued(tracked, tracked.lease.inUserLane));
+      case 'noteGranted':
+        return this.#adopt(tracked, records.noteGranted(tracked, clock.now()));
       case 'shorten':
         return this.#orReadGate(gate.name, gates.shorten(gate, step.entry, step.expiresAt));
       case 'renewTicket':
@@ -182,27 +182,27 @@ export class LeaseFollower {
   async #fileTicket({ gate, policy }: GateWithPolicy, tracked: TrackedLease): Promise<void> {
     const { gates, ticketsOf, clock } = this.#stores;
     const store = ticketsOf(gate.name);
-    const guess = (gate.marks.get(tracked.lease.queue) ?? 0) + 1;
+    const guess = (gate.ticketsEverFiled.get(tracked.lease.queue) ?? 0) + 1;
     const ticket = ticketFor(tracked, waiterExpiry(tracked.lease, clock.now()), guess);
     await store.put(ticket);
-    let marked = await gates.mark(gate.name, ticket.queue, ticket.id);
-    for (let tries = 0; !marked; tries++) {
+    let announced = await gates.announce(gate.name, ticket.queue, ticket.id);
+    for (let tries = 0; !announced; tries++) {
       if (tries === maxRounds) throw tooContended(gate.name);
       await gates.read(gate.name);
       await this.#keeper.withPolicy(gate.name);
-      marked = await gates.mark(gate.name, ticket.queue, ticket.id);
+      announced = await gates.announce(gate.name, ticket.queue, ticket.id);
     }
-    ticket.number = marked.marks.get(ticket.queue) ?? guess;
+    ticket.number = announced.ticketsEverFiled.get(ticket.queue) ?? guess;
     tracked.outside = ticket;
-    tracked.filedAtSeq = marked.seq;
+    tracked.filedAtSeq = announced.seq;
 
     const queue = queueOfKey(policy, ticket.key);
-    const isOverfull = queue && waitersIn(marked, queue) > (queue.maxQueued ?? Infinity);
+    const isOverfull = queue && waitersIn(announced, queue) > (queue.maxQueued ?? Infinity);
     if (tracked.arrival === 'seeking' && isOverfull) tracked.refusal = 'queue-full';
     await this.#joined(tracked);
-    if (marked.byKey.has(ticket.key)) await this.#deleteTicket(gate.name, tracked, ticket);
+    if (announced.byKey.has(ticket.key)) await this.#deleteTicket(gate.name, tracked, ticket);
     else if (ticket.number - guess > numberTolerance) await store.renew(ticket);
-    const mayRefill = !queue || !isBeingRefilled(marked, policy, queue);
+    const mayRefill = !queue || !isBeingRefilled(announced, policy, queue);
     await this.#tend(await this.#keeper.withPolicy(gate.name), [tracked], mayRefill);
   }
 
@@ -215,7 +215,7 @@ export class LeaseFollower {
   /** Its queue has gained or lost user lanes. With its ticket gone, it joins again at its rank. */
   async #changeLane(gate: Gate, tracked: TrackedLease, ticket: Ticket): Promise<void> {
     await this.#deleteTicket(gate.name, tracked, ticket);
-    await this.#adopt(tracked, this.#stores.records.markQueued(tracked, !tracked.lease.inUserLane));
+    await this.#adopt(tracked, this.#stores.records.noteQueued(tracked, !tracked.lease.inUserLane));
   }
 
   async #giveUpEntry(gate: Gate, tracked: TrackedLease, entry: Entry): Promise<void> {

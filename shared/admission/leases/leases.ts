@@ -150,7 +150,8 @@ export class Leases {
     return new Map(known.map(({ leaseId }, index) => [leaseId, reports[index]]));
   }
 
-  #call(startedAt: number, leases: TrackedLease[], waitSeconds: number) {
+  async #call(startedAt: number, leases: TrackedLease[], waitSeconds: number) {
+    await this.#stores.records.keepWhileOpen(leases, startedAt);
     return new LeaseCall(this.#stores, this.#follower, startedAt).run(leases, waitSeconds * 1000);
   }
 

@@ -38,6 +38,10 @@ export interface TrackedLease extends Recorded {
    * the allocate has answered, the record may say "granted" only by a guess.
    */
   arrival?: 'seeking' | 'placed';
+  /** Set if this call is an allocate that did not append the entry itself. */
+  mayBeRepeat?: boolean;
+  /** Set once this call has been held. Lambda is not told when a caller hangs up. */
+  callerMayBeGone?: boolean;
   /** Set once it is to be refused, unless it gets into the gate first. */
   refusal?: 'queue-timeout' | 'queue-full';
 }
@@ -47,7 +51,7 @@ export function ticketOf({ outside }: TrackedLease): Ticket | undefined {
 }
 
 export type Step =
-  | { do: 'findTicket' | 'confirmAbsent' | 'append' | 'fileTicket' | 'markQueued' | 'markGranted' }
+  | { do: 'findTicket' | 'confirmAbsent' | 'append' | 'fileTicket' | 'noteQueued' | 'noteGranted' }
   | { do: 'extend' | 'shorten'; entry: Entry; expiresAt: number }
   | { do: 'giveUpEntry'; entry: Entry }
   | { do: 'renewTicket' | 'changeLane' | 'giveUpTicket'; ticket: Ticket }
@@ -73,17 +77,28 @@ export function nextStep(
     : asTicket(tracked, outside, seen.gate, queue, now);
 }
 
+/** Whether it was appended by the very allocate that wrote the record. */
+export function isFirstAppend({ lease }: Recorded, entry: Entry): boolean {
+  return entry.expiresAt === lease.createdAt + lease.ttlMs;
+}
+
 /**
- * Whether an entry can be relied on without writing to it. A repeat of an allocate that finds its
- * lease ended takes its own provisional entry out again, but never the first allocate's.
+ * Whether an entry can be relied on without writing to it. An allocate that fails, or finds its lease
+ * ended, takes its provisional entry out again. A renewal shows that some allocate has answered: either
+ * the first, which then leaves its entry be, or a repeat, which has written to it.
  */
-export function isReliable({ lease }: Recorded, entry: Entry): boolean {
-  return !entry.provisional || entry.expiresAt === lease.createdAt + lease.ttlMs;
+function isReliable(tracked: TrackedLease, entry: Entry): boolean {
+  return !entry.provisional || (isFirstAppend(tracked, entry) && !tracked.mayBeRepeat);
 }
 
 function asHolder(tracked: TrackedLease, entry: Entry, now: number): Step | undefined {
   const { lease } = tracked;
-  if (grantTime(lease) === undefined) return { do: 'markGranted' };
+  if (grantTime(lease) === undefined) {
+    // A long life waits for the next call, which shows that the caller is still there.
+    return tracked.callerMayBeGone && lease.ttlMs > waiterLifeMs(lease)
+      ? renewal(tracked, entry, waiterExpiry(lease, now), waiterLifeMs(lease), now)
+      : { do: 'noteGranted' };
+  }
   if (now >= runDeadline(lease)) return end('runtime-exceeded', now);
   const expiresAt = holderExpiry(lease, now);
   const hasWaitersLife =
@@ -101,7 +116,7 @@ function asWaiter(tracked: TrackedLease, entry: Entry, now: number): Step | unde
   if (now >= queueDeadline(lease)) return { do: 'giveUpEntry', entry };
   const expiresAt = waiterExpiry(lease, now);
   if (entry.expiresAt > expiresAt + clockSkewMs) return { do: 'shorten', entry, expiresAt };
-  if (!lease.queued) return { do: 'markQueued' };
+  if (!lease.queued) return { do: 'noteQueued' };
   return renewal(tracked, entry, expiresAt, waiterLifeMs(lease), now);
 }
 
@@ -132,17 +147,18 @@ function asTicket(
   const isOver =
     hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
   if (isOver || tracked.refusal || !queue) return { do: 'giveUpTicket', ticket };
-  if (lacksItsMark(ticket, gate)) return { do: 'fileTicket' };
+  if (isUnannounced(ticket, gate)) return { do: 'fileTicket' };
   if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
-  if (!lease.queued) return { do: 'markQueued' };
+  if (!lease.queued) return { do: 'noteQueued' };
   const expiresAt = waiterExpiry(lease, now);
   if (!isDue(ticket, expiresAt, waiterLifeMs(lease), now)) return undefined;
   return { do: 'renewTicket', ticket: { ...ticket, expiresAt } };
 }
 
-/** Whether the gate shows that the call which put this ticket failed before it had marked the gate. */
-function lacksItsMark({ id, queue, number }: Ticket, { tickets, marks, moved }: Gate): boolean {
-  return !tickets.has(queue) || moved.has(id) || number > (marks.get(queue) ?? 0);
+/** Whether the call that put this ticket failed before it had told the gate. */
+function isUnannounced({ id, queue, number }: Ticket, gate: Gate): boolean {
+  const everFiled = gate.ticketsEverFiled.get(queue) ?? 0;
+  return !gate.tickets.has(queue) || gate.moved.has(id) || number > everFiled;
 }
 
 function asAbsent(

@@ -1,4 +1,5 @@
 import { Problem } from '../../core/problem.ts';
+import { settle } from '../../core/settle.ts';
 import type { Metrics } from '../../core/telemetry.ts';
 import {
   attemptState,
@@ -8,11 +9,17 @@ import {
   type LeaseRecord,
   stateAfter,
 } from '../../jobs/job.ts';
-import { leaseAttribute } from '../../jobs/job-item.ts';
+import { leaseAttribute, retentionMs } from '../../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../../jobs/job-store.ts';
 import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../../jobs/lease-id.ts';
 import { storableText } from '../../masking/storable-text.ts';
-import { all, type Expression, expr } from '../../platform/expression.ts';
+import {
+  all,
+  type Condition,
+  condition,
+  type Expression,
+  expr,
+} from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { entryKey, jobTagOf } from '../gate/entry-key.ts';
 
@@ -22,6 +29,8 @@ export interface Recorded {
   key: string;
   user: string;
   lease: LeaseRecord;
+  /** When the table may delete its job. */
+  keptUntil: number;
 }
 
 /** The record after a change, or `undefined` if the change did not apply. */
@@ -33,10 +42,12 @@ const maxErrorLength = 2000;
 export class LeaseRecords {
   readonly #jobs: JobStore;
   readonly #metrics: Metrics;
+  readonly #retentionMs: number;
 
   constructor(platform: Platform) {
     this.#jobs = new JobStore(platform);
     this.#metrics = platform.metrics;
+    this.#retentionMs = retentionMs(platform.settings);
   }
 
   async get(ref: LeaseRef): Promise<Recorded | undefined> {
@@ -74,17 +85,35 @@ export class LeaseRecords {
     }
   }
 
-  /** Records a lease unless the attempt has one, and returns the one in force, if the job is ours. */
-  async create(header: JobHeader, attempt: number, lease: LeaseRecord): Changed {
+  /** Records a lease unless the attempt has one, and returns the one in force. */
+  async create(header: JobHeader, attempt: number, lease: LeaseRecord): Promise<Recorded> {
     const at = leaseAttribute(attempt);
+    const oldestKept = Math.floor(lease.createdAt - this.#retentionMs);
     const job = await this.#jobs.upsert(
       { ...header, queue: lease.queue },
       {
         set: [expr`${at} = if_not_exists(${at}, ${lease})`],
         expect: attemptState({ attempt, lease }),
       },
+      [expr`(attribute_exists(${at}) OR NOT #createdAt < ${oldestKept})`],
     );
-    return job && leaseOf(job, attempt);
+    const recorded = job && leaseOf(job, attempt);
+    if (recorded) return recorded;
+    const isOwn = (await this.#jobs.get(header.jobId))?.user === header.user;
+    const cause = isOwn
+      ? 'This job is past its retention'
+      : 'Another user has a job with this jobId';
+    throw new Problem('job-conflict', `${cause}. Choose another id.`);
+  }
+
+  /** Puts off the deletion of jobs whose retention would end before their lease's next renewal. */
+  async keepWhileOpen(leases: Recorded[], now: number): Promise<void> {
+    const due = leases.filter(
+      ({ lease, keptUntil }) => !lease.ending && keptUntil < now + lease.ttlMs + 60_000,
+    );
+    await settle(
+      due.map(({ ref, lease }) => this.#jobs.keepUntil(ref.jobId, now + lease.ttlMs + 3_600_000)),
+    );
   }
 
   /** Puts a new lease in place of one that was refused, so that a retry may succeed. */
@@ -92,37 +121,53 @@ export class LeaseRecords {
     const at = leaseAttribute(ref.attempt);
     const isThatOrThis = expr`${at}.#rank IN (${refused.rank}, ${lease.rank})`;
     const expect = attemptState({ attempt: ref.attempt, lease });
-    return this.#change(ref, { set: [expr`${at} = ${lease}`], expect }, isThatOrThis);
+    return this.#change(
+      ref,
+      { set: [expr`${at} = ${lease}`], expect },
+      condition('record.replace', { isThatOrThis }),
+    );
   }
 
   /** Notes that a lease waits, and in which lane. It fails once the lease was granted or has ended. */
-  markQueued({ ref, lease }: Recorded, inUserLane: boolean): Changed {
+  noteQueued({ ref, lease }: Recorded, inUserLane: boolean): Changed {
     const at = leaseAttribute(ref.attempt);
     const set = [expr`${at}.#queued = ${true}`, expr`${at}.#inUserLane = ${inUserLane}`];
     const notGranted = expr`attribute_not_exists(${at}.#grantedAt)`;
-    return this.#change(ref, { set }, all(isOpen(ref, lease), notGranted));
+    return this.#change(
+      ref,
+      { set },
+      condition('record.noteQueued', { isOpen: isOpen(ref, lease), notGranted }),
+    );
   }
 
   /** Notes the grant of a lease that waited. It fails if the lease has ended: then report no grant. */
-  async markGranted({ ref, lease }: Recorded, now: number): Changed {
+  async noteGranted({ ref, lease }: Recorded, now: number): Changed {
     const grantedAt = expr`${leaseAttribute(ref.attempt)}.#grantedAt`;
     const set = [expr`${grantedAt} = if_not_exists(${grantedAt}, ${now})`];
-    const changed = await this.#change(ref, { set }, isOpen(ref, lease));
+    const changed = await this.#change(
+      ref,
+      { set },
+      condition('record.noteGranted', { isOpen: isOpen(ref, lease) }),
+    );
     if (changed?.lease.grantedAt === now) {
       this.#metrics.record('WaitTime', now - lease.createdAt, lease.queue);
     }
     return changed;
   }
 
-  markWouldWait({ ref, lease }: Recorded, reason: string): Changed {
+  noteWouldWait({ ref, lease }: Recorded, reason: string): Changed {
     const set = [expr`${leaseAttribute(ref.attempt)}.#wouldWaitFor = ${reason}`];
-    return this.#change(ref, { set }, isOpen(ref, lease));
+    return this.#change(
+      ref,
+      { set },
+      condition('record.noteWouldWait', { isOpen: isOpen(ref, lease) }),
+    );
   }
 
   /**
    * Ends a lease, unless it has ended already: the first ending stands. `grantedAt` is for a grant
-   * that the record has not heard of. It fails only if the id names no lease of this user's, or
-   * if the record is full, which must never keep a slot from being freed.
+   * that the record has not heard of. It fails only if the id names no lease of this user's.
+   * A record that has no room for the error takes the ending without it.
    */
   async end(
     ref: LeaseRef,
@@ -139,14 +184,12 @@ export class LeaseRecords {
     if (grantedAt !== undefined) {
       set.push(expr`${at}.#grantedAt = if_not_exists(${at}.#grantedAt, ${grantedAt})`);
     }
-    const expect = ending.outcome ?? stateAfter[ending.code];
-    const changed = await this.#change(ref, { set, expect }, isNamedBy(ref, user)).catch(
-      unlessFull,
-    );
-    if (changed instanceof Problem) {
-      const withoutError = { ...ending, error: undefined };
-      return ending.error ? this.end(ref, user, withoutError, grantedAt) : undefined;
-    }
+    const changes = { set, expect: ending.outcome ?? stateAfter[ending.code] };
+    const when = condition('record.end', { isNamed: isNamedBy(ref, user) });
+    const changed = await (ending.error
+      ? this.#tryChange(ref, changes, when)
+      : this.#change(ref, changes, when));
+    if (changed === 'full') return this.end(ref, user, { ...ending, error: undefined }, grantedAt);
     if (changed?.lease.ending?.at === ending.at) this.#count(changed.lease);
     return changed;
   }
@@ -156,9 +199,23 @@ export class LeaseRecords {
     if (ending?.code === 'lease-expired') this.#metrics.record('Expiries', 1, queue);
   }
 
-  async #change(ref: LeaseRef, changes: JobChanges, when: Expression): Changed {
-    const job = await this.#jobs.change(ref.jobId, changes, when);
-    return job && leaseOf(job, ref.attempt);
+  /** A full record must never keep a lease from being granted or ended, so room is made in it. */
+  async #change(ref: LeaseRef, changes: JobChanges, when: Condition): Changed {
+    for (;;) {
+      const changed = await this.#tryChange(ref, changes, when);
+      if (changed !== 'full') return changed;
+      if (!(await this.#jobs.cutLongestText(ref.jobId))) return undefined;
+    }
+  }
+
+  #tryChange(ref: LeaseRef, changes: JobChanges, when: Condition) {
+    return this.#jobs.change(ref.jobId, changes, when).then(
+      (job) => job && leaseOf(job, ref.attempt),
+      (error) => {
+        if (error instanceof Problem && error.code === 'too-large') return 'full' as const;
+        throw error;
+      },
+    );
   }
 }
 
@@ -171,12 +228,6 @@ export function byGate<Lease extends Recorded>(leases: Lease[]): Map<string, Lea
     group.push(lease);
   }
   return groups;
-}
-
-/** Gives as a value the refusal of a write to a record that has no room for it. */
-export function unlessFull(error: unknown): Problem {
-  if (error instanceof Problem && error.code === 'too-large') return error;
-  throw error;
 }
 
 /** The rank tells this lease from one that has taken its place after a refusal. */
@@ -201,7 +252,7 @@ function leaseOf(job: Job, attempt: number): Recorded | undefined {
   const lease = job.attempts.find((candidate) => candidate.attempt === attempt)?.lease;
   if (!lease) return undefined;
   const ref = leaseRefOf(job, attempt, lease);
-  return { ref, key: entryKey(ref), user: job.user, lease };
+  return { ref, key: entryKey(ref), user: job.user, lease, keptUntil: job.keptUntil };
 }
 
 function leasesOf(job: Job | undefined): Recorded[] {

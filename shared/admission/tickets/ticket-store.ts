@@ -1,4 +1,4 @@
-import { all, expr } from '../../platform/expression.ts';
+import { condition, expr } from '../../platform/expression.ts';
 import { afterAll, type Key, pages, type StoredItem, type Table } from '../../platform/table.ts';
 import { readTicketId, type Ticket, type TicketRef } from './ticket.ts';
 
@@ -53,7 +53,8 @@ export class TicketStore {
       number,
       deleteAt: deleteAt(ticket),
     };
-    await this.#table.put(item, expr`attribute_not_exists(#pk) OR #expiresAt <= ${expiresAt}`);
+    const onlyRaises = expr`(attribute_not_exists(#pk) OR #expiresAt <= ${expiresAt})`;
+    await this.#table.put(item, condition('ticket.put', { onlyRaises }));
   }
 
   /** Stores a ticket's expiry and number, if it is still there and that does not shorten its life. */
@@ -64,8 +65,11 @@ export class TicketStore {
       expr`#number = ${number}`,
       expr`#deleteAt = ${deleteAt(ticket)}`,
     ];
-    const onlyRaises = all(expr`attribute_exists(#pk)`, expr`#expiresAt <= ${expiresAt}`);
-    return (await this.#table.update(this.#key(ticket), { set }, onlyRaises)) !== undefined;
+    const when = condition('ticket.renew', {
+      exists: expr`attribute_exists(#pk)`,
+      onlyRaises: expr`#expiresAt <= ${expiresAt}`,
+    });
+    return (await this.#table.update(this.#key(ticket), { set }, when)) !== undefined;
   }
 
   /** The ticket as it was, or `undefined` if there was none. */
@@ -76,8 +80,8 @@ export class TicketStore {
 
   /** Deletes a ticket unless it has been renewed since it was seen, and says whether it did. */
   async deleteUnchanged(ticket: Ticket): Promise<boolean> {
-    const isUnchanged = expr`#expiresAt = ${ticket.expiresAt}`;
-    return (await this.#table.delete(this.#key(ticket), isUnchanged)) !== undefined;
+    const when = condition('ticket.drop', { notRenewed: expr`#expiresAt = ${ticket.expiresAt}` });
+    return (await this.#table.delete(this.#key(ticket), when)) !== undefined;
   }
 
   #key({ queue, id }: TicketRef): Key {

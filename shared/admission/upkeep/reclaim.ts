@@ -26,37 +26,38 @@ export async function reclaimEntries(stores: AdmissionStores, gate: Gate): Promi
   return lapsed.length;
 }
 
-/** Deletes lapsed tickets, and ends the records of those that it deleted. Returns how many. */
-export async function dropTickets(
-  stores: AdmissionStores,
-  gate: string,
-  lapsed: Ticket[],
-): Promise<number> {
-  const store = stores.ticketsOf(gate);
-  const wasDeleted = await settle(lapsed.map((ticket) => store.deleteUnchanged(ticket)));
-  const dropped = lapsed.filter((_, index) => wasDeleted[index]);
-  const recorded = await stores.records.ofTickets(gate, dropped);
-  await settle(
-    dropped.map(({ expiresAt }, index) => endLapsed(stores, recorded[index], expiresAt)),
-  );
-  return dropped.length;
-}
-
-/** Drops those of a queue's first tickets that have lapsed, and takes them off its count. */
-export async function dropLapsedAtFront(
+/** Deletes those of a queue's tickets that have lapsed, and ends their records. Returns how many. */
+export async function dropLapsedTickets(
   stores: AdmissionStores,
   gate: string,
   queue: string,
   tickets: Ticket[],
 ): Promise<number> {
-  const now = stores.clock.now();
-  const dropped = await dropTickets(
-    stores,
-    gate,
-    tickets.filter((ticket) => hasLapsed(ticket, now)),
+  const [store, now] = [stores.ticketsOf(gate), stores.clock.now()];
+  const lapsed = tickets.filter((ticket) => hasLapsed(ticket, now));
+  const wasDeleted = await settle(lapsed.map((ticket) => store.deleteUnchanged(ticket)));
+  const dropped = lapsed.filter((_, index) => wasDeleted[index]);
+  if (dropped.length === 0) return 0;
+  const recorded = await stores.records.ofTickets(gate, dropped);
+  await settle(
+    dropped.map(({ expiresAt }, index) => endLapsed(stores, recorded[index], expiresAt)),
   );
-  if (dropped > 0) await stores.gates.discount(gate, queue, dropped);
-  return dropped;
+  await stores.gates.discount(gate, queue, dropped.length);
+  return dropped.length;
+}
+
+/** For a caller that has read all of a queue's tickets since the snapshot, and dropped the lapsed. */
+export async function mendCount(
+  { gates }: AdmissionStores,
+  gate: Gate,
+  queue: string,
+  { live, dropped }: { live: number; dropped: number },
+): Promise<void> {
+  const counted = gate.tickets.get(queue);
+  const tickets = new Map(counted === undefined ? [] : [[queue, counted - dropped]]);
+  if (live === 0 && counted !== undefined) await gates.clearTickets(gate, queue, false);
+  else if (live !== (tickets.get(queue) ?? 0))
+    await gates.recount({ ...gate, tickets }, queue, live);
 }
 
 export async function endLapsed(

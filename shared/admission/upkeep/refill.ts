@@ -5,7 +5,7 @@ import { maxRefill, queueOfKey } from '../gate/gate-policy.ts';
 import { admitInOrder } from '../tickets/next-in-line.ts';
 import { readTicketId, type Ticket, type TicketRef } from '../tickets/ticket.ts';
 import { TicketScan } from '../tickets/ticket-scan.ts';
-import { dropLapsedAtFront } from './reclaim.ts';
+import { dropLapsedTickets } from './reclaim.ts';
 
 export interface RefillRound {
   /** Whether it changed the gate, and so has the duty to see whether another round is needed. */
@@ -60,7 +60,7 @@ export async function refillOnce(
   const cursors = nextCursors(scans, standing.cursors);
   const [refilled] = await settle([
     stores.gates.refill(gate, policy, { joiners, moved: ids, gone, cursors }),
-    ...scans.map((scan) => dropLapsedAtFront(stores, gate.name, scan.queue.name, scan.lapsed)),
+    ...scans.map((scan) => dropLapsedTickets(stores, gate.name, scan.queue.name, scan.lapsed)),
   ]);
   if (refilled) return { progressed: true, moved };
   return { progressed: false, moved: [], missed: joiners.map(({ key }) => key) };
@@ -83,7 +83,7 @@ export async function retireTickets(
   );
 }
 
-/** With nobody to move, clears the way: drops lapsed tickets, and the marks of empty queues. */
+/** With nobody to move, clears the way: drops lapsed tickets, and the counts of empty queues. */
 async function tidy(
   stores: AdmissionStores,
   gate: Gate,
@@ -92,9 +92,9 @@ async function tidy(
 ): Promise<boolean> {
   await settle(
     scans.map(async (scan) => {
-      const dropped = await dropLapsedAtFront(stores, gate.name, scan.queue.name, scan.lapsed);
+      const dropped = await dropLapsedTickets(stores, gate.name, scan.queue.name, scan.lapsed);
       const isEmpty = scan.isWhole && scan.live.length === 0 && dropped === scan.lapsed.length;
-      if (isEmpty) await stores.gates.unmark(gate, scan.queue.name, movedAreGone);
+      if (isEmpty) await stores.gates.clearTickets(gate, scan.queue.name, movedAreGone);
     }),
   );
   return scans.some(({ lapsed }) => lapsed.length > 0);

@@ -18,12 +18,13 @@ const emptyGate: GateContents = {
   seq: 1,
   departures: 0,
   tickets: new Map(),
-  marks: new Map(),
+  ticketsEverFiled: new Map(),
   moved: new Set(),
+  stored: {},
 };
 
 /**
- * Creates a gate, or brings it in line with the configuration as of now, and to `minRevision` at least.
+ * Creates a gate, or brings it in line with the configuration, of `minRevision` at least.
  *
  * A busy gate is first frozen, so that entries can only leave. Then it is rewritten whole, on condition
  * that nothing has changed, which must come true before long. Holders stay holders. Waiters that the
@@ -39,14 +40,17 @@ export async function upgradeGate(
   const filed = new Map<string, Ticket>();
   for (let tries = 0; tries < maxTries; tries++) {
     const seen = await gates.read(name);
-    // Read after the gate, so that it is no older than the revision that the gate has heard of.
-    const policy = policyOfGate(await config.reload(), name);
+    const state = await config.atLeast(
+      Math.max(minRevision, seen?.upgradingTo ?? seen?.revision ?? 0),
+    );
+    const policy = policyOfGate(state, name);
     const idle = await upgradeIfIdle(stores, seen, policy, minRevision);
     if (idle) {
       await retireNeedless(stores, idle, [...filed.values()]);
       return { gate: idle, policy };
     }
-    const frozen = seen && (await gates.freeze(name, policy.revision));
+    const isFrozen = seen?.upgradingTo === policy.revision;
+    const frozen = isFrozen ? seen : seen && (await gates.freeze(name, policy.revision));
     const contents = frozen && (await underPolicy(stores, frozen, policy, filed));
     const gate = contents && (await gates.rewrite(contents, policy));
     if (gate) return { gate, policy };
@@ -98,19 +102,31 @@ async function underPolicy(
         if (ticket) filed.set(entry.key, ticket);
       }),
   );
-  const [tickets, marks, moved] = [new Map(gate.tickets), new Map(gate.marks), new Set(gate.moved)];
+  const [tickets, ticketsEverFiled, moved] = [
+    new Map(gate.tickets),
+    new Map(gate.ticketsEverFiled),
+    new Set(gate.moved),
+  ];
   for (const { key, id, queue } of filed.values()) {
     const entry = gate.byKey.get(key);
     if (entry && misfits.has(entry)) {
       moved.delete(id);
       tickets.set(queue, (tickets.get(queue) ?? 0) + 1);
-      marks.set(queue, (marks.get(queue) ?? 0) + 1);
+      ticketsEverFiled.set(queue, (ticketsEverFiled.get(queue) ?? 0) + 1);
     } else {
       moved.add(id);
     }
   }
   const entries = gate.entries.filter((entry) => !misfits.has(entry));
-  return { ...gate, version: gate.version + 1, seq: gate.seq + 1, entries, tickets, marks, moved };
+  return {
+    ...gate,
+    version: gate.version + 1,
+    seq: gate.seq + 1,
+    entries,
+    tickets,
+    ticketsEverFiled,
+    moved,
+  };
 }
 
 function misfitsOf(gate: Gate, policy: GatePolicy): Set<Entry> {

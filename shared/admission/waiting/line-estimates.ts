@@ -9,7 +9,7 @@ export const waitersInside = (gate: Gate): number => gate.entries.length - gate.
 /** A ticket's place in line if all are served in order of arrival. */
 export function estimatedPosition(gate: Gate, ticket: Ticket): number {
   const count = Math.max(gate.tickets.get(ticket.queue) ?? 0, 1);
-  const gone = (gate.marks.get(ticket.queue) ?? 0) - count;
+  const gone = (gate.ticketsEverFiled.get(ticket.queue) ?? 0) - count;
   return waitersInside(gate) + Math.min(Math.max(ticket.number - gone, 1), count);
 }
 
