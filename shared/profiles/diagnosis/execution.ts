@@ -57,7 +57,7 @@ export function executionOf(profile: Profile): Execution {
       operators.set(id, operator);
     }
   }
-  const plan = planNodes(textOf(profile.plan) ?? '');
+  const plan = planNodes(textOf(profile.plan) ?? '', new Set(operators.keys()));
   for (const operator of operators.values()) {
     const node = plan.get(operator.id);
     operator.estimatedRows = node?.estimatedRows;

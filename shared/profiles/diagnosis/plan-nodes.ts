@@ -10,8 +10,8 @@ export interface PlanNode {
 
 const estimateLabel = ': rowcount = ';
 
-/** The operators of a plan's text by id. Each has a line, indented below the one that it feeds. */
-export function planNodes(plan: string): Map<string, PlanNode> {
+/** The wanted operators of a plan, by id. Each has a line, indented below the one that it feeds. */
+export function planNodes(plan: string, wanted: Set<string>): Map<string, PlanNode> {
   const nodes = new Map<string, PlanNode>();
   let previous: PlanNode | undefined;
   for (const [line, id = '', spaces = ''] of plan.matchAll(/^(\d{2,4}-\d{2,6})( +).*/gm)) {
@@ -22,7 +22,7 @@ export function planNodes(plan: string): Map<string, PlanNode> {
     const at = line.lastIndexOf(estimateLabel);
     const estimate = at < 0 ? '' : line.slice(at + estimateLabel.length);
     previous = { id, indent, parent, inputs: 0, estimatedRows: numberOf(parseFloat(estimate)) };
-    nodes.set(id, previous);
+    if (wanted.has(id)) nodes.set(id, previous);
   }
   return nodes;
 }

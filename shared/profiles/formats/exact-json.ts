@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { replaceInexactNumbers } from '../../core/json-numbers.ts';
 import { Problem } from '../../core/problem.ts';
-import { maxDepth, maxValues } from '../limits.ts';
+import { bytesPerContainer, freeContainers, maxDepth, maxValues } from '../limits.ts';
 
 /**
  * JSON in which every number survives. Those that a double would change, and the bare `NaN` and
@@ -24,10 +24,18 @@ export function parseExact(bytes: Buffer): unknown {
  * For UTF-8 from outside. The value is as sent unless a key is repeated: the parser then drops the
  * earlier member, and a secret in that would pass unseen.
  */
-export function parseSent(bytes: Buffer): { value: unknown; isAsSent: boolean } {
-  const { json, members } = withWrappers(bytes);
+export function parseSent(bytes: Buffer): {
+  value: unknown;
+  isAsSent: boolean;
+  containers: number;
+} {
+  const { json, members, containers } = withWrappers(bytes);
+  if (containers > freeContainers + bytes.length / bytesPerContainer) {
+    const cause = `The JSON has ${containers} objects and lists, with almost nothing in them.`;
+    throw new Problem('too-large', `${cause} No engine writes such a profile.`);
+  }
   const value = parse(json);
-  return { value, isAsSent: countMembers(value) === members };
+  return { value, isAsSent: countMembers(value) === members, containers };
 }
 
 function countMembers(value: unknown): number {
@@ -39,7 +47,7 @@ function countMembers(value: unknown): number {
 }
 
 /** Refuses a document whose depth or number of values would overwhelm the parser. */
-function withWrappers(bytes: Buffer): { json: string; members: number } {
+function withWrappers(bytes: Buffer) {
   let wrappers = 0;
   const { json, ...extent } = replaceInexactNumbers(bytes.toString(), (digits) => {
     checkValues(++wrappers * wrapperCost);
@@ -52,7 +60,7 @@ function withWrappers(bytes: Buffer): { json: string; members: number } {
   if (extent.endsEarly) {
     throw new Problem('invalid-profile', 'The JSON ends early. The file may have been cut short.');
   }
-  return { json, members: extent.members + wrappers };
+  return { json, containers: extent.containers, members: extent.members + wrappers };
 }
 
 function checkValues(values: number): void {

@@ -1,4 +1,5 @@
-import { maxPhaseId } from '../limits.ts';
+import { maxContainersToConvert, maxPhaseId } from '../limits.ts';
+import { checkCount, checkExtent } from './check-extent.ts';
 import { isObject, type JsonObject, parseSent } from './exact-json.ts';
 import { objectOf, objectsOf } from './fields.ts';
 import { fromDuckDb, isDuckDbProfile } from './from-duckdb.ts';
@@ -20,17 +21,22 @@ export function readProfile(bytes: Uint8Array, format?: ProfileFormat): Profile 
 }
 
 export function readBasePart(json: Buffer, format?: ProfileFormat): ReadPart {
-  const { value: document, isAsSent } = readDocument(json);
+  const { value: document, isAsSent, containers } = readDocument(json);
   const found = formatOf(document);
   if (found === undefined || (format !== undefined && found !== format)) {
     throw invalid(`This is ${describe(document)}, not ${formatNames[format ?? 'any']}.`);
   }
-  if (found === 'presto') return { value: fromPresto(document), isAsSent: false };
-  if (found === 'duckdb') return { value: fromDuckDb(document), isAsSent: false };
+  if (found !== 'dremio') {
+    checkCount(containers, maxContainersToConvert, 'objects and lists to convert');
+    const converted = found === 'presto' ? fromPresto(document) : fromDuckDb(document);
+    checkExtent(converted);
+    return { value: converted, isAsSent: false };
+  }
   checkPhases('fragmentProfile', document.fragmentProfile);
   for (const phase of objectsOf(document.fragmentProfile)) {
     checkList('fragmentProfile[].minorFragmentProfile', phase.minorFragmentProfile);
   }
+  checkExtent(document);
   return { value: document, isAsSent };
 }
 
@@ -80,10 +86,10 @@ function describe(document: JsonObject): string {
   return 'fragments' in document ? "an executor's report" : 'JSON of another kind';
 }
 
-function readDocument(json: Buffer): ReadPart {
-  const { value, isAsSent } = parseSent(json);
+function readDocument(json: Buffer) {
+  const { value, ...rest } = parseSent(json);
   if (!isObject(value)) throw invalid('A profile is one JSON object.');
-  return { value, isAsSent };
+  return { value, ...rest };
 }
 
 /** Merging would lose what is not in the shape that it expects, so that is refused here. */

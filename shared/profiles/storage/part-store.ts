@@ -11,6 +11,7 @@ import { Problem } from '../../core/problem.ts';
 import type { AttemptId } from '../../jobs/job-runs.ts';
 import type { SecretFinder } from '../../masking/fingerprints.ts';
 import { maskCredentials } from '../../masking/mask-credentials.ts';
+import { checkExtent } from '../formats/check-extent.ts';
 import { parseExact, writeExact } from '../formats/exact-json.ts';
 import { objectOf, sumOf } from '../formats/fields.ts';
 import { mergeProfile } from '../formats/merge.ts';
@@ -82,7 +83,9 @@ export class PartStore {
     const lost = used.filter((_, index) => !values[index]).map(({ name }) => name);
     if (lost.length === used.length) return { lost };
     const first = base && values.shift();
-    return { profile: mergeProfile(objectOf(first), values.filter(Boolean).map(objectOf)), lost };
+    const profile = mergeProfile(objectOf(first), values.filter(Boolean).map(objectOf));
+    checkExtent(profile);
+    return { profile, lost };
   }
 }
 
