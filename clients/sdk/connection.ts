@@ -1,6 +1,12 @@
 import { parseLenient } from '../../shared/core/json-numbers.ts';
 import { messageOf, SluiceError, UnavailableError } from './errors.ts';
-import { httpRequest, type Input, type Operation, type Output } from './operations.ts';
+import {
+  expectedTimes,
+  httpRequest,
+  type Input,
+  type Operation,
+  type Output,
+} from './operations.ts';
 import { replyError } from './reply-error.ts';
 import { backoffMs, delay, now, onAbort } from './timing.ts';
 import { fetchTransport, type HttpReply, type HttpRequest, type Transport } from './transport.ts';
@@ -10,8 +16,8 @@ export interface ConnectionOptions {
   url: string;
   /** A bearer token, or a function that gives a fresh one. It is asked before each request. */
   token?: string | (() => string | Promise<string>);
-  /** Signs each request, where there is no token. */
-  sign?: (request: HttpRequest) => Promise<HttpRequest>;
+  /** Signs each request, where there is no token. `date` is the time on the server's clock. */
+  sign?: (request: HttpRequest, date: Date) => Promise<HttpRequest>;
   transport?: Transport;
   /** How long a call is sent again after it first fails. Default: 10 s. */
   retryForMs?: number;
@@ -22,7 +28,7 @@ export interface CallOptions {
   retryForMs?: number;
   /** No failure after this time, by `performance.now()`, is followed by another try. */
   deadline?: number;
-  /** How long one try may take. Default: 35 s, which is longer than any call is held. */
+  /** How long one try may take. Default: its `waitSeconds` and 5 s, or 35 s for a file. */
   timeoutMs?: number;
 }
 
@@ -38,12 +44,22 @@ const idFields: Partial<Record<Operation, string>> = {
   acquireEngine: 'sessionId',
 };
 
+/** AWS refuses a signature whose date is 5 minutes out. */
+const maxClockErrorMs = 60_000;
+
+/** A try that got no reply in time. Sluice has then been unavailable for `silentMs` already. */
+class Silence extends UnavailableError {
+  silentMs = 0;
+}
+
 /** Calls the API: authenticates, retries with the same ids, and turns refusals into errors. */
 export class Connection {
   readonly url: string;
   readonly retryForMs: number;
   readonly #options: ConnectionOptions;
   readonly #transport: Transport;
+  /** How far the server's clock is ahead of this machine's. */
+  #clockOffsetMs = 0;
 
   constructor(options: ConnectionOptions) {
     this.url = options.url.replace(/\/+$/, '');
@@ -59,10 +75,18 @@ export class Connection {
     options: CallOptions = {},
   ): Promise<Reply<Name>> {
     const request = httpRequest(this.url, name, withId(input, idFields[name]));
-    return this.retrying(async () => {
-      const authenticated = await this.#authenticate(request);
+    const { heldMs, replyMs } = expectedTimes(name, input);
+    const { signal, timeoutMs = heldMs + replyMs } = options;
+    const send = async () => {
+      const date = new Date(Date.now() + this.#clockOffsetMs);
+      const authenticated = await this.#authenticate(request, date);
       const sentAt = now();
-      const reply = await this.#send(authenticated, options);
+      const reply = await this.#send(authenticated, { signal, timeoutMs, heldMs });
+      return { reply, sentAt, date };
+    };
+    return this.retrying(async () => {
+      const first = await send();
+      const { reply, sentAt } = this.#correctClock(first.reply, first.date) ? await send() : first;
       if (reply.status >= 300 && reply.status !== 307) throw replyError(reply);
       return { ...reply, body: this.#parse(reply.text) as Output<Name>, sentAt };
     }, options);
@@ -76,17 +100,26 @@ export class Connection {
       try {
         return await attempt();
       } catch (error) {
-        // A call may have been held open for longer than the whole time for retries.
-        giveUpAt ??= Math.min(now() + retryForMs, deadline);
+        const failingSince = now() - (error instanceof Silence ? error.silentMs : 0);
+        giveUpAt ??= Math.min(failingSince + retryForMs, deadline);
         if (!(error instanceof UnavailableError) || now() >= giveUpAt) throw error;
         await delay(Math.min(backoffMs(failures), giveUpAt - now()), options.signal);
       }
     }
   }
 
-  async #authenticate(request: HttpRequest): Promise<HttpRequest> {
+  /** If a signature may have been refused for its date, adopts the server's clock and says so. */
+  #correctClock({ status, headers }: HttpReply, signedAt: Date): boolean {
+    if (status !== 403 || this.#options.token || !headers.date) return false;
+    const serverTime = Date.parse(headers.date);
+    const isWrong = Math.abs(serverTime - signedAt.getTime()) > maxClockErrorMs;
+    if (isWrong) this.#clockOffsetMs = serverTime - Date.now();
+    return isWrong;
+  }
+
+  async #authenticate(request: HttpRequest, date: Date): Promise<HttpRequest> {
     const { token, sign } = this.#options;
-    if (!token) return sign ? sign(request) : request;
+    if (!token) return sign ? sign(request, date) : request;
     const text = (typeof token === 'string' ? token : await token()).trim();
     if (/[^!-~]/.test(text)) {
       const detail =
@@ -97,7 +130,10 @@ export class Connection {
     return { ...request, headers: { ...request.headers, authorization } };
   }
 
-  async #send(request: HttpRequest, { signal, timeoutMs = 35_000 }: CallOptions) {
+  async #send(
+    request: HttpRequest,
+    { signal, timeoutMs, heldMs }: { signal?: AbortSignal; timeoutMs: number; heldMs: number },
+  ) {
     signal?.throwIfAborted();
     const attempt = new AbortController();
     const timer = setTimeout(() => attempt.abort(), timeoutMs);
@@ -106,10 +142,16 @@ export class Connection {
       return await this.#transport(request, attempt.signal);
     } catch (cause) {
       signal?.throwIfAborted();
-      const why = attempt.signal.aborted
-        ? `no reply in ${Math.round(timeoutMs)} ms`
-        : messageOf(cause);
-      throw new UnavailableError('unavailable', `Cannot reach ${this.#name}: ${why}.`, { cause });
+      const problem = `Cannot reach ${this.#name}`;
+      if (!attempt.signal.aborted) {
+        throw new UnavailableError('unavailable', `${problem}: ${messageOf(cause)}.`, { cause });
+      }
+      const error = new Silence(
+        'unavailable',
+        `${problem}: no reply in ${Math.round(timeoutMs)} ms.`,
+      );
+      error.silentMs = Math.max(0, timeoutMs - heldMs);
+      throw error;
     } finally {
       clearTimeout(timer);
       stopListening();

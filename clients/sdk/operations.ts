@@ -32,6 +32,18 @@ export type Output<Name extends Operation> = ReplyBody<Routes[Name]>;
 
 export const operations = Object.keys(routeShapes) as Operation[];
 
+/** How long a call that is not held open may take. It allows for a cold start. */
+export const replyWithinMs = 5000;
+/** API Gateway gives a call up after 29 s. */
+export const longestCallMs = 35_000;
+
+/** How long the server may hold a call open, and how long after that its reply may take. */
+export function expectedTimes(name: Operation, input: { waitSeconds?: number }) {
+  const { defaultWaitSeconds = 0, isSlow } = routeShapes[name];
+  const heldMs = (input.waitSeconds ?? defaultWaitSeconds) * 1000;
+  return { heldMs, replyMs: isSlow ? longestCallMs : replyWithinMs };
+}
+
 /** Puts each field of an operation's input where its route expects it. */
 export function httpRequest(baseUrl: string, name: Operation, input: object): HttpRequest {
   const route = routeShapes[name];

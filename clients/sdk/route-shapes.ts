@@ -3,6 +3,8 @@
  * this module's values in its place, so that importing the SDK loads no schema.
  */
 
+import * as z from 'zod';
+import { waitSeconds } from '../../shared/api/fields.ts';
 import type { Route } from '../../shared/api/route.ts';
 import { routes } from '../../shared/api/routes.ts';
 
@@ -13,6 +15,10 @@ interface RouteShape {
   path: string;
   places: Record<string, 'path' | 'query' | 'header'>;
   body?: 'json' | 'bytes';
+  /** How long the server may hold the call open, unless the caller says otherwise. */
+  defaultWaitSeconds?: number;
+  /** Whether its work grows with a file or the configuration, so that it may take long. */
+  isSlow: boolean;
 }
 
 export const routeShapes = Object.fromEntries(
@@ -24,5 +30,13 @@ function shapeOf({ method, path, params, query, headers, body }: Route): RouteSh
     Object.keys(part?.shape ?? {}).map((field) => [field, place]),
   );
   const kind = body === 'bytes' ? body : body && 'json';
-  return { method, path, places: Object.fromEntries(places), body: kind };
+  const isHeld = body instanceof z.ZodObject && 'waitSeconds' in body.shape;
+  return {
+    method,
+    path,
+    places: Object.fromEntries(places),
+    body: kind,
+    defaultWaitSeconds: isHeld ? waitSeconds.parse(undefined) : undefined,
+    isSlow: method === 'PUT' || /\/(attempts|support-bundle)\b/.test(path),
+  };
 }

@@ -114,6 +114,7 @@ const releaseRequestSchema = z.strictObject({
   outcome: z.enum(outcomes).optional(),
   error: z.string().optional().describe('For the history, which keeps 2,000 characters.'),
   runMs: z.int().min(0).optional().describe('How long it ran, if a `wakeKey` told of its grant.'),
+  runtimeExceeded: z.boolean().optional().describe('It was stopped for `maxRunSeconds`.'),
 });
 
 export type ReleaseRequest = z.output<typeof releaseRequestSchema>;

@@ -2,7 +2,8 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { Connection, createApi, UnavailableError } from '../../clients/sdk/core.ts';
+import { Connection, createApi, fetchTransport, UnavailableError } from '../../clients/sdk/core.ts';
+import { Sluice } from '../../clients/sdk/index.ts';
 import { listenOnLoopback, stopListening } from '../../infra/local/listen.ts';
 import { startSluice } from '../support/sluice.ts';
 
@@ -13,12 +14,12 @@ async function scripted(...replies) {
     requests.push({ url: request.url, headers: request.headers, body: await text(request) });
     const reply = replies.length > 1 ? replies.shift() : replies[0];
     if (reply === 'silence') return;
-    if (reply) response.writeHead(reply[0]).end(reply[1]);
+    if (reply) response.writeHead(reply[0], reply[2]).end(reply[1]);
     else response.destroy();
   });
   onTestFinished(() => stopListening(server));
   const url = await listenOnLoopback(server, 0);
-  return { requests, api: createApi(new Connection({ url: `${url}/`, token: 'a-token\n' })) };
+  return { url, requests, api: createApi(new Connection({ url: `${url}/`, token: 'a-token\n' })) };
 }
 
 describe('typed calls', () => {
@@ -63,12 +64,25 @@ describe('typed calls', () => {
     expect(new Set(requests.map(({ body }) => body)).size).toBe(1);
   });
 
-  it('retry a call that was open for longer than the time for retries, unless it has a deadline', async () => {
+  it('count the time for retries from when a silent call was due to be answered', async () => {
     const { api } = await scripted('silence', 'silence', [200, '{"a":1}']);
     const options = { retryForMs: 200, timeoutMs: 1000 };
-    const deadline = performance.now() + 200;
-    await expect(api.health({}, { ...options, deadline })).rejects.toThrow('no reply');
-    expect(await api.health({}, options)).toEqual({ a: 1 });
+    await expect(api.allocate({ waitSeconds: 0 }, options)).rejects.toThrow('no reply');
+    expect(await api.allocate({ waitSeconds: 1 }, options)).toEqual({ a: 1 });
+  });
+
+  it('take no credential to where a redirect leads', async () => {
+    const store = await scripted([200, '{"a":1}']);
+    const gateway = await scripted([
+      307,
+      JSON.stringify({ url: store.url }),
+      { location: store.url },
+    ]);
+    const credentials = { accessKeyId: 'DUMMY', secretAccessKey: 'dummy', sessionToken: 'session' };
+    const options = { credentials, region: 'eu-west-2', transport: fetchTransport() };
+    const sluice = new Sluice({ url: gateway.url, ...options });
+    expect(await sluice.readProfile({ jobId: 'j' })).toBe('{"a":1}');
+    expect(Object.keys(store.requests[0].headers).join()).not.toMatch(/amz|authorization/);
   });
 
   it('give up once the time for retries has passed', async () => {

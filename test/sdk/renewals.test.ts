@@ -82,6 +82,10 @@ describe('a lease of 30 s', () => {
     expect(lease.signal.aborted).toBe(false);
     await pass(s * 150 - stepMs);
     expect(lease.signal.reason).toMatchObject({ code: 'runtime-exceeded' });
+    await lease.release({ outcome: 'failed' });
+    await expect(sluice.api.getLease({ leaseId: lease.leaseId })).rejects.toMatchObject({
+      code: 'runtime-exceeded',
+    });
   });
 });
 

@@ -59,6 +59,30 @@ it("signs for the URL's region, with credentials from the standard chain", async
   }
 });
 
+it.each([-20, 20])(
+  "signs by the server's clock when its own is %d minutes out",
+  async (minutes) => {
+    const serverTime = new Date(Date.now() + minutes * 60_000);
+    const statuses = [];
+    const transport = async (request) => {
+      const signedAt = request.headers['x-amz-date'].replace(
+        /(....)(..)(.....)(..)/,
+        '$1-$2-$3:$4:',
+      );
+      const isValid =
+        Math.abs(Date.parse(signedAt) - serverTime.getTime()) < 300_000 &&
+        request.headers.authorization.includes(expectedSignature(request, 'dummy', 'eu-west-2'));
+      statuses.push(isValid ? 200 : 403);
+      return { status: statuses.at(-1), headers: { date: serverTime.toUTCString() }, text: '{}' };
+    };
+    const credentials = { accessKeyId: 'DUMMY', secretAccessKey: 'dummy' };
+    const { api } = new Sluice({ url, transport, credentials, retryForMs: 0 });
+    await api.whoami();
+    await api.whoami();
+    expect(statuses).toEqual([403, 200, 200]);
+  },
+);
+
 it('sends SLUICE_TOKEN in place of a signature', async () => {
   vi.stubEnv('SLUICE_TOKEN', 'jwt');
   const { api, requests } = recording();

@@ -2,6 +2,7 @@ import type { Connection } from '../connection.ts';
 import { EngineError, messageOf, recordable } from '../errors.ts';
 import type { Input, Output } from '../operations.ts';
 import { delay, onAbort } from '../timing.ts';
+import { isStale, timeLeftMs } from './time-left.ts';
 
 type Answer<Action> = Extract<Output<'acquireEngine'>, { action: Action }>;
 type EngineRequest = Omit<Input<'acquireEngine'>, 'waitSeconds' | 'launchedEngineId'>;
@@ -57,8 +58,11 @@ export async function acquireEngine(
   try {
     for (;;) {
       const asked = { ...request, launchedEngineId: launched?.engineId };
-      const { body: answer } = await connection.call('acquireEngine', asked, { signal });
-      if (answer.action === 'connect') return answer;
+      const { body: answer, sentAt } = await connection.call('acquireEngine', asked, { signal });
+      if (answer.action !== 'wait' && isStale({ body: answer, sentAt })) continue;
+      if (answer.action === 'connect') {
+        return { ...answer, expiresInMs: timeLeftMs({ body: answer, sentAt }) };
+      }
       if (launched && (answer.action === 'launch' || answer.reason === 'backoff')) {
         if (answer.action === 'launch') await freeSlot(connection, answer);
         throw launchFailed(answer.lastError ?? 'It stopped before it could be used.');

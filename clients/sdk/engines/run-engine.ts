@@ -1,8 +1,8 @@
-import type { Direction } from '../../../shared/api/pool-schemas.ts';
-import type { Connection } from '../connection.ts';
+import type { Connection, Reply } from '../connection.ts';
 import { causeOf, EngineError, hasCode, messageOf } from '../errors.ts';
 import { backoffMs, now, onAbort } from '../timing.ts';
 import { freeSlot } from './acquire-engine.ts';
+import { isStale, timeLeftMs } from './time-left.ts';
 
 export interface RunEngineOptions {
   /** Default: `SLUICE_ENGINE_ID`. */
@@ -58,7 +58,8 @@ export async function runEngine<T>(
     timer = setTimeout(beat, ms);
   }
 
-  function follow({ directive, expiresInMs }: Direction): void {
+  function follow(reply: Pick<Reply<'engineHeartbeat'>, 'body' | 'sentAt'>): void {
+    const { directive, expiresInMs } = reply.body;
     [heardAt, failures] = [now(), 0];
     if (directive === 'drain') draining.abort();
     if (directive === 'stop') {
@@ -66,14 +67,14 @@ export async function runEngine<T>(
       return;
     }
     gapMs = Math.max(100, Math.min(maxHeartbeatGapMs, expiresInMs / 3));
-    beatWithin(gapMs);
+    beatWithin(Math.max(100, Math.min(gapMs, timeLeftMs(reply) / 3)));
   }
 
   async function beat(): Promise<void> {
     nextBeatAt = Number.POSITIVE_INFINITY;
     const once = { signal: over.signal, retryForMs: 0, timeoutMs: Math.max(2000, gapMs) };
     try {
-      follow((await connection.call('engineHeartbeat', credentials, once)).body);
+      follow(await connection.call('engineHeartbeat', credentials, once));
     } catch (cause) {
       if (now() - heardAt < maxOutageSeconds * 1000)
         return beatWithin(Math.min(backoffMs(failures++), gapMs));
@@ -85,11 +86,14 @@ export async function runEngine<T>(
   const register: RunningEngine['register'] = async (registration) => {
     const request = { ...credentials, ...registration };
     const throughOutage = { signal: stopping.signal, retryForMs: maxOutageSeconds * 1000 };
-    follow((await connection.call('registerEngine', request, throughOutage)).body);
+    follow(await connection.call('registerEngine', request, throughOutage));
   };
 
   // A wrong token, or a launch that was given up, shows before anything has been started.
-  follow((await connection.call('engineHeartbeat', credentials, options)).body);
+  let first: Reply<'engineHeartbeat'>;
+  do first = await connection.call('engineHeartbeat', credentials, options);
+  while (first.body.directive !== 'stop' && isStale(first));
+  follow(first);
   const stopListening = onAbort(options.signal, (reason) => stopping.abort(reason));
   let failure: unknown;
   try {

@@ -2,6 +2,7 @@ import type { Connection } from '../connection.ts';
 import { causeOf, EngineError, hasCode, recordable } from '../errors.ts';
 import { backoffMs, delay, onAbort } from '../timing.ts';
 import { acquireEngine, type EngineOptions, endSession } from './acquire-engine.ts';
+import { timeLeftMs } from './time-left.ts';
 
 /** A session on a ready engine, which is renewed while it is in use. */
 export interface EngineSession {
@@ -37,9 +38,9 @@ export async function withEngine<T>(
     for (let dueInMs = expiresInMs / 3, failures = 0; !ended.signal.aborted; ) {
       await delay(Math.max(100, dueInMs), signal);
       try {
-        const { body } = await connection.call('renewSession', request, { signal, retryForMs: 0 });
-        if (body.engineState === 'draining') draining.abort();
-        [dueInMs, failures] = [body.expiresInMs / 3, 0];
+        const reply = await connection.call('renewSession', request, { signal, retryForMs: 0 });
+        if (reply.body.engineState === 'draining') draining.abort();
+        [dueInMs, failures] = [timeLeftMs(reply) / 3, 0];
       } catch (error) {
         if (hasCode(error, 'session-expired', 'not-found')) {
           ended.abort(new EngineError(error.code, error.message, error));
@@ -57,6 +58,7 @@ export async function withEngine<T>(
   // It fails only by being withdrawn.
   keepRenewing().catch(() => {});
   try {
+    ended.signal.throwIfAborted();
     const signals = { signal: ended.signal, draining: draining.signal };
     return await work({ ...engine, ...signals, reportUnreachable });
   } catch (error) {

@@ -8,7 +8,11 @@ import { safeExpiry } from './renewal-batch.ts';
 const maxRenewalGapMs = 20_000;
 /** Most queries are over by then, and so need no call to confirm a grant that a release reported. */
 const confirmAfterMs = 1000;
-const maxTimeToStopMs = 5000;
+
+/** How long before its expiry a lease's signal aborts, given the life left at its last renewal. */
+export function timeToStopMs(leftMs: number): number {
+  return Math.min(5000, leftMs / 10);
+}
 
 /** Renews a granted lease until it is released, and aborts its signal before it can expire. */
 export class Hold {
@@ -22,11 +26,12 @@ export class Hold {
   readonly #renewing = new AbortController();
   readonly #stopListening: () => void;
   #expiresAt = 0;
+  #stopAt = 0;
   #isConfirmed: boolean;
   #lastFailure: unknown;
   #deadline: ReturnType<typeof setTimeout> | undefined;
   #isAtRunLimit = false;
-  #isLost = false;
+  #loss: LeaseLostError | undefined;
   #released: Promise<boolean> | undefined;
 
   constructor(parts: LeaseParts, grant: Grant, options: LeaseOptions, onRelease: () => void) {
@@ -37,9 +42,16 @@ export class Hold {
     this.#ttlMs = (options.ttlSeconds ?? 30) * 1000;
     this.#isConfirmed = grant.expiresInMs !== undefined;
     this.#stopListening = onAbort(options.signal, (reason) => this.#work.abort(reason));
+    // The timer is late if the process was suspended, or if the work blocked the event loop.
+    const checkedSignal = () => {
+      if (now() >= this.#stopAt) this.#lapse();
+      return this.#work.signal;
+    };
     this.lease = {
       ...{ leaseId, jobId, attempt, queue, rule, memoryLimitBytes },
-      signal: this.#work.signal,
+      get signal() {
+        return checkedSignal();
+      },
       expiresInMs: () => Math.max(0, this.#expiresAt - now()),
       release: (ending = {}) => {
         this.#released ??= this.#release(ending).finally(onRelease);
@@ -101,12 +113,11 @@ export class Hold {
   #extendTo(expiresAt: number): void {
     if (expiresAt <= this.#expiresAt) return;
     this.#expiresAt = expiresAt;
-    const leftMs = expiresAt - now();
+    const isRenewal = this.#deadline !== undefined;
+    this.#stopAt = expiresAt - timeToStopMs(Math.max(0, expiresAt - now()));
     clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(
-      () => this.#lapse(),
-      leftMs - Math.min(maxTimeToStopMs, leftMs / 10),
-    );
+    this.#deadline = setTimeout(() => this.#lapse(), this.#stopAt - now());
+    if (isRenewal) queueMicrotask(() => this.#options.onRenewed?.());
   }
 
   #lapse(): void {
@@ -114,17 +125,19 @@ export class Hold {
       this.#lose('runtime-exceeded', "It has reached its queue's maxRunSeconds.");
       return;
     }
-    const why = this.#lastFailure ? messageOf(this.#lastFailure) : 'Sluice did not answer.';
+    const why = this.#lastFailure
+      ? messageOf(this.#lastFailure)
+      : 'Sluice did not answer, or this process was stalled.';
     this.#lose('lease-expired', `It could not be renewed in time. ${why}`);
   }
 
   #lose(code: ErrorCode, detail: string): void {
-    if (this.#isLost) return;
-    this.#isLost = true;
+    if (this.#renewing.signal.aborted) return;
     const cause = this.#lastFailure;
     const error = new LeaseLostError(code, `The lease is lost. ${detail}`, { cause });
-    if (this.#options.whenLost !== 'continue' || code !== 'lease-expired') this.#work.abort(error);
+    this.#loss = error;
     this.#stopRenewing();
+    if (this.#options.whenLost !== 'continue' || code !== 'lease-expired') this.#work.abort(error);
     // An error in the callback is the caller's to see, so it must not land in the renewal loop.
     queueMicrotask(() => this.#options.onLost?.(error));
   }
@@ -135,6 +148,7 @@ export class Hold {
   }
 
   #release({ outcome, error }: Ending): Promise<boolean> {
+    if (now() >= this.#expiresAt) this.#lapse();
     this.#stopRenewing();
     this.#stopListening();
     const request = {
@@ -142,6 +156,8 @@ export class Hold {
       outcome,
       error: error === undefined ? undefined : recordable(error),
       runMs: this.#isConfirmed ? undefined : Math.round(now() - this.#startedAt),
+      runtimeExceeded:
+        (this.#loss?.code === 'runtime-exceeded' && outcome !== 'completed') || undefined,
     };
     return release(this.#parts, request, this.#expiresAt);
   }

@@ -16,6 +16,8 @@ export interface LeaseBehaviour {
   signal?: AbortSignal;
   /** Hears of the lease's place, each time that Sluice reports it. */
   onQueued?(place: QueuedLease): void;
+  /** Hears that a renewal has extended the lease. */
+  onRenewed?(): void;
   /** Hears that the lease has ended, or is about to, while it is in use. */
   onLost?(error: LeaseLostError): void;
   /** `continue` leaves the signal alone if the lease expires. A revoked lease still aborts it. */
@@ -34,7 +36,7 @@ export interface Lease {
   readonly rule?: string;
   /** `null` if nothing limits it. */
   readonly memoryLimitBytes: number | null;
-  /** Aborts when the work must stop, and before the slot can go to anyone else. */
+  /** Aborts when the work must stop, and before the slot can go to anyone else. Reading it checks the clock. */
   readonly signal: AbortSignal;
   /** How long the slot is sure to stay taken, if no renewal gets through. */
   expiresInMs(): number;

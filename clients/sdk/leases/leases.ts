@@ -1,6 +1,13 @@
 import type { Connection } from '../connection.ts';
-import { causeOf, hasCode, NotAdmittedError, SluiceError, UnavailableError } from '../errors.ts';
-import type { Input } from '../operations.ts';
+import {
+  causeOf,
+  hasCode,
+  LeaseLostError,
+  NotAdmittedError,
+  SluiceError,
+  UnavailableError,
+} from '../errors.ts';
+import { type Input, replyWithinMs } from '../operations.ts';
 import { now } from '../timing.ts';
 import { HeldCalls } from './held-calls.ts';
 import { Hold } from './hold.ts';
@@ -8,7 +15,7 @@ import type { Grant, Lease, LeaseOptions, LeaseParts } from './lease.ts';
 import { leastPatienceMs, release } from './release.ts';
 import { RenewalBatch, type Sighting } from './renewal-batch.ts';
 import { Turns } from './turns.ts';
-import { grantFrom, waitForGrant } from './wait-for-grant.ts';
+import { grantFrom, isUsable, waitForGrant } from './wait-for-grant.ts';
 import { WakeUps } from './wake-ups.ts';
 
 type Named = LeaseOptions & { jobId: string; attempt: number };
@@ -50,6 +57,9 @@ export class Leases {
     try {
       lease.signal.throwIfAborted();
       const result = await work(lease);
+      const ranWithoutSlot =
+        lease.expiresInMs() === 0 && lease.signal.reason instanceof LeaseLostError;
+      if (ranWithoutSlot) throw lease.signal.reason;
       await lease.release({ outcome: 'completed' });
       return result;
     } catch (thrown) {
@@ -83,26 +93,46 @@ export class Leases {
   }
 
   async #admit(options: Named): Promise<Grant> {
-    const { answer, ...times } = await this.#allocate(options);
-    if (answer.state === 'granted') return grantFrom({ answer, ...times });
+    const giveUpAt = now() + (options.queueTimeoutSeconds ?? Infinity) * 1000;
+    let { answer, ...times } = await this.#allocate(options, giveUpAt);
+    const { leaseId } = answer;
     try {
-      return await waitForGrant(this.#parts, { answer, ...times }, options);
+      for (;;) {
+        const grant =
+          answer.state === 'granted'
+            ? grantFrom({ answer, ...times })
+            : await waitForGrant(this.#parts, { answer, ...times }, options, giveUpAt);
+        if (isUsable(grant)) return grant;
+        const { signal } = options;
+        const reply = await this.#parts.connection.call(
+          'renew',
+          { leaseId, waitSeconds: 0 },
+          { signal },
+        );
+        [answer, times] = [reply.body, { sentAt: reply.sentAt, receivedAt: now() }];
+      }
     } catch (error) {
-      if (!(error instanceof NotAdmittedError)) await this.#cancel(answer.leaseId);
+      const hasEnded = error instanceof SluiceError && error.status === 410;
+      if (!hasEnded) await this.#cancel(leaseId);
       throw error;
     }
   }
 
   /** It is not held open: waiters wait in batches, and one that knows its id can be canceled. */
-  async #allocate(options: Named): Promise<Sighting> {
+  async #allocate(options: Named, giveUpAt: number): Promise<Sighting> {
     const { connection, allocations } = this.#parts;
-    const { signal, onQueued, onLost, whenLost, whenUnavailable, ...fields } = options;
+    const { signal, onQueued, onRenewed, onLost, whenLost, whenUnavailable, ...fields } = options;
     const request = { ...fields, holder: fields.holder ?? this.#holder, waitSeconds: 0 };
     const mayRunAnyway = whenUnavailable === 'run';
-    const timeoutMs = mayRunAnyway ? Math.max(1000, connection.retryForMs) : undefined;
-    const deadline = mayRunAnyway ? now() + connection.retryForMs : undefined;
+    const deadline = mayRunAnyway
+      ? now() + connection.retryForMs
+      : Math.max(giveUpAt, now() + replyWithinMs);
     let wasSent = false;
     const send = () => {
+      const timeoutMs =
+        mayRunAnyway || wasSent
+          ? Math.min(replyWithinMs, Math.max(1000, deadline - now()))
+          : replyWithinMs;
       wasSent = true;
       return connection.call('allocate', request, { signal, timeoutMs, retryForMs: 0 });
     };

@@ -1,4 +1,5 @@
 import type { ReleaseRequest } from '../../../shared/api/lease-routes.ts';
+import { replyWithinMs } from '../operations.ts';
 import { now } from '../timing.ts';
 import type { LeaseParts } from './lease.ts';
 
@@ -14,7 +15,7 @@ export async function release(
 ): Promise<boolean> {
   function send() {
     const deadline = Math.min(now() + connection.retryForMs, expiresAt);
-    const timeoutMs = Math.max(leastPatienceMs, deadline - now());
+    const timeoutMs = Math.min(replyWithinMs, Math.max(leastPatienceMs, deadline - now()));
     return connection.call('release', request, { deadline, timeoutMs });
   }
   try {

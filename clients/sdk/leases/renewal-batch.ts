@@ -1,6 +1,7 @@
 import type { EndedLease, Lease } from '../../../shared/api/lease-routes.ts';
 import { chunks } from '../../../shared/core/chunks.ts';
 import type { Connection } from '../connection.ts';
+import { longestCallMs } from '../operations.ts';
 import { maxLeasesInRenewal } from '../route-shapes.ts';
 import { backoffMs, now, onAbort } from '../timing.ts';
 
@@ -111,7 +112,10 @@ export class RenewalBatch<A extends Ask = Ask> {
     const request = { leaseIds, waitSeconds: this.#waitSeconds };
     this.#calls.add(call);
     try {
-      const reply = await this.#connection.call('renewMany', request, { signal, retryForMs: 0 });
+      // A late reply still renews, so a call that is not held stays open beside its repeat.
+      const timeoutMs = this.#waitSeconds === 0 ? longestCallMs : undefined;
+      const once = { signal, timeoutMs, retryForMs: 0 };
+      const reply = await this.#connection.call('renewMany', request, once);
       this.#calls.delete(call);
       this.#failures = 0;
       this.#deliver(call, reply.body.leases, reply.sentAt);

@@ -1,19 +1,29 @@
 import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
 import { type ErrorCode, NotAdmittedError } from '../errors.ts';
+import { replyWithinMs } from '../operations.ts';
 import { delay, now, onAbort } from '../timing.ts';
 import type { Grant, LeaseOptions, LeaseParts } from './lease.ts';
 import { type Answered, type Sighting, safeExpiry } from './renewal-batch.ts';
 
 /** Sluice tells waiters that it would hold open to come back sooner than this. */
 const nearFrontMs = 1000;
+const maxTimerMs = 2 ** 31 - 1;
 
 /** Keeps a lease's place until it holds a slot. If this fails, the caller must release the lease. */
 export function waitForGrant(
   parts: LeaseParts,
   first: Sighting<QueuedLease>,
   options: LeaseOptions,
+  giveUpAt: number,
 ): Promise<Grant> {
   const over = new AbortController();
+  // Sluice keeps the caller's timeout, so this one matters only while Sluice is silent.
+  const timeoutMs = giveUpAt + replyWithinMs - now();
+  const timeOut = () => {
+    const detail = `It was not granted within ${options.queueTimeoutSeconds} s.`;
+    over.abort(new NotAdmittedError('queue-timeout', detail));
+  };
+  const timer = timeoutMs <= maxTimerMs ? setTimeout(timeOut, timeoutMs) : undefined;
   const stopListening = onAbort(options.signal, (reason) => over.abort(reason));
   let wokenUntil: number | undefined;
   const wake = (expiresAt: number) => {
@@ -25,7 +35,10 @@ export function waitForGrant(
       if (wokenUntil === undefined) throw error;
       return { lease: first.answer, expiresAt: wokenUntil };
     })
-    .finally(stopListening);
+    .finally(() => {
+      clearTimeout(timer);
+      stopListening();
+    });
 }
 
 async function keepPlace(
@@ -69,6 +82,11 @@ async function keepPlace(
     if (answer.state === 'granted') return grantFrom({ answer, ...times });
     seen = { answer, ...times };
   }
+}
+
+/** A grant that was long on its way, as to a suspended process, must be confirmed before work starts. */
+export function isUsable({ expiresAt, expiresInMs = Infinity }: Grant): boolean {
+  return expiresAt - now() >= Math.min(500, expiresInMs / 2);
 }
 
 export function grantFrom(seen: Sighting): Grant {

@@ -14,16 +14,16 @@ export interface AwsOptions {
   credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
 }
 
-type Sign = (request: HttpRequest) => Promise<HttpRequest>;
+type Sign = (request: HttpRequest, date: Date) => Promise<HttpRequest>;
 
 /** Signs requests for API Gateway. It loads nothing until the first request. */
 export function awsSigner(url: URL, options: AwsOptions): Sign | undefined {
   // A local server takes only tokens, and says so. Looking for credentials would hide that.
   if (url.protocol !== 'https:' && !options.credentials) return undefined;
   let loaded: Promise<Sign> | undefined;
-  return async (request) => {
+  return async (request, date) => {
     loaded ??= load(url, options);
-    return (await loaded)(request);
+    return (await loaded)(request, date);
   };
 }
 
@@ -41,9 +41,17 @@ async function load(url: URL, options: AwsOptions): Promise<Sign> {
     options.credentials ?? (await import('@aws-sdk/credential-provider-node')).defaultProvider();
   const cache = new Map<string, ArrayBuffer>();
 
-  return async (request) => {
+  return async (request, date) => {
     const credentials = typeof source === 'function' ? await source().catch(noCredentials) : source;
-    const signer = new AwsV4Signer({ ...request, ...credentials, region, service, cache });
+    const datetime = date.toISOString().replace(/[:-]|\.\d+/g, '');
+    const signer = new AwsV4Signer({
+      ...request,
+      ...credentials,
+      region,
+      service,
+      cache,
+      datetime,
+    });
     const signed = await signer.sign();
     return { ...request, headers: Object.fromEntries(signed.headers) };
   };

@@ -72,13 +72,14 @@ export class Leases {
   async release(
     caller: Caller,
     leaseId: string,
-    { outcome, error, runMs }: ReleaseRequest,
+    { outcome, error, runMs, runtimeExceeded }: ReleaseRequest,
   ): Promise<ReleasedLease> {
     const { gates, records, clock } = this.#stores;
     const ref = ownLease(caller, leaseId);
     const now = clock.now();
     const user = hasRole(caller, 'service') ? undefined : caller.user;
-    const ending = { at: now, code: 'released', outcome, error } as const;
+    const code = runtimeExceeded ? 'runtime-exceeded' : 'released';
+    const ending = { at: now, code, outcome, error } as const;
     const [removed, recorded] = await settle([
       gates.remove(gateNameOf(ref), entryKey(ref)),
       records.end(ref, user, ending, runMs === undefined ? undefined : Math.max(now - runMs, 0)),
