@@ -68,9 +68,9 @@ describe('sluice run', () => {
     await expect.poll(() => waiter.output.stderr, patiently).toContain('Waiting');
 
     waiter.child.kill('SIGINT');
-    expect(await waiter.ended).toMatchObject({ code: 130, stdout: '' });
+    expect(await waiter.ended).toMatchObject({ code: 'SIGINT', stdout: '' });
     holder.child.kill('SIGINT');
-    expect(await holder.ended).toMatchObject({ code: 130 });
+    expect(await holder.ended).toMatchObject({ code: 'SIGINT' });
     await expect.poll(totals, patiently).toMatchObject({ running: 0, queued: 0 });
   });
 
@@ -83,7 +83,7 @@ describe('sluice run', () => {
 
   it('ends its command after kill -9, and its slot is free at its expiry', async () => {
     const { run, running, server } = await besideQueue(1);
-    const script = `trap 'echo heard' WINCH; ${family}; while :; do sleep 1; done`;
+    const script = `trap 'echo heard' WINCH; echo up; while :; do sleep 0.1; done`;
     const { child, ended, output } = await running(script, '--ttl', '600');
     // The command can be up before its watchdog has been told of it. A signal passed on comes later.
     await expect.poll(() => child.kill('SIGWINCH') && output.stdout, patiently).toContain('heard');
@@ -94,9 +94,9 @@ describe('sluice run', () => {
     expect(await run('true', '--timeout', '20').ended).toMatchObject({ code: 0 });
   });
 
-  it('kills a group that ignores SIGTERM when the lease is lost', async () => {
+  it('kills a group that ignores signals when the lease is lost', async () => {
     const { running, server } = await besideQueue(1);
-    const { ended } = await running(`trap '' TERM; ${family}`, '--ttl', '5');
+    const { ended } = await running(`trap '' INT TERM; ${family}`, '--ttl', '5');
     await takeDown(server);
     expect(await ended).toMatchObject({
       code: 76,

@@ -10,8 +10,12 @@ const inherited = Object.entries(process.env).filter(([name]) => !name.startsWit
 /** The `sluice` command in a folder of its own. `start` gives the process; `sluice` waits for it. */
 export async function cliIn(folder) {
   const cwd = folder ?? (await scratchFolder());
-  function start(args, env = {}) {
-    const child = spawn(process.execPath, [inject('sluiceCommand'), ...args], {
+  const command = [process.execPath, inject('sluiceCommand')];
+  const start = (args, env = {}) => launch([...command, ...args], env);
+  /** Runs a shell script, in which `$sluice` is the command. */
+  const shell = (script) => launch(['sh', '-c', script], { sluice: command.join(' ') });
+  function launch([program, ...args], env) {
+    const child = spawn(program, args, {
       cwd,
       env: { ...Object.fromEntries(inherited), ...env },
     });
@@ -22,10 +26,13 @@ export async function cliIn(folder) {
         output[stream] += text;
       });
     }
-    const ended = once(child, 'close').then(([code]) => ({ code, ...output }));
+    const ended = once(child, 'close').then(([code, signal]) => ({
+      code: code ?? signal,
+      ...output,
+    }));
     return { child, output, ended };
   }
-  return { cwd, start, sluice: (...args) => start(args).ended };
+  return { cwd, start, shell, sluice: (...args) => start(args).ended };
 }
 
 /** A server, and the command in a folder that is set up as `sluice serve` leaves it. */

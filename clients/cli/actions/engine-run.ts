@@ -5,7 +5,9 @@ import { hasCode } from '../../sdk/errors.ts';
 import { delay, onAbort } from '../../sdk/timing.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
-import { endingSignals, otherSignals, ProcessGroup } from '../process-group.ts';
+import { ChildCommand } from '../process/child-command.ts';
+import { inheritedStdio } from '../process/descriptors.ts';
+import { onEndingSignal } from '../process/signals.ts';
 
 interface EngineRunOptions extends ServerOptions {
   endpoint: string;
@@ -18,7 +20,9 @@ interface EngineRunOptions extends ServerOptions {
 export async function engineRun(command: string[], options: EngineRunOptions): Promise<void> {
   const attributes = Object.fromEntries((options.attribute ?? []).map(keyAndValue));
   const interrupted = new AbortController();
-  for (const signal of endingSignals) process.on(signal, () => interrupted.abort());
+  const stdio = inheritedStdio();
+  const graceMs = options.grace * 1000;
+  onEndingSignal(() => interrupted.abort());
   const sluice = await connect(options, 30_000);
 
   async function serve({ register, signal, draining }: RunningEngine): Promise<void> {
@@ -27,9 +31,13 @@ export async function engineRun(command: string[], options: EngineRunOptions): P
     const endpoint = withPort(options.endpoint);
     const address = options.wait ? addressIn(endpoint) : undefined;
     const env = { ...process.env, SLUICE_ENGINE_TOKEN: undefined, ...(port && { PORT: port }) };
-    const group = new ProcessGroup(command.map(withPort), env, Math.ceil(options.grace));
-    for (const other of otherSignals) process.on(other, () => group.signal(other));
-    onAbort(draining, () => options.drainSignal && group.signal(options.drainSignal));
+    const child = new ChildCommand(command.map(withPort), {
+      env,
+      stdio,
+      stop: 'terminate',
+      graceMs,
+    });
+    onAbort(draining, () => options.drainSignal && child.forward(options.drainSignal));
 
     let isReady = false;
     const over = new AbortController();
@@ -41,14 +49,14 @@ export async function engineRun(command: string[], options: EngineRunOptions): P
     }
     onAbort(signal, (reason) => over.abort(reason));
     try {
-      const exitCode = await Promise.race([group.exitCode, registerThenAwaitStop()]);
+      const { code: exitCode } = await Promise.race([child.exit, registerThenAwaitStop()]);
       if (exitCode === 0 && isReady) return;
       const when = isReady ? '' : ` before ${endpoint} was ready`;
       throw new Failure(`${command[0]} exited with code ${exitCode}${when}.`, exitCode || 1);
     } finally {
       over.abort();
-      await group.end(options.grace * 1000);
-      group.disown();
+      await child.stop(graceMs);
+      child.disown();
     }
   }
 

@@ -1,17 +1,18 @@
 import { basename } from 'node:path';
+import { isatty } from 'node:tty';
 import { hasCode, messageOf, NotAdmittedError, UnavailableError } from '../../sdk/errors.ts';
+import { timeToStopMs } from '../../sdk/leases/hold.ts';
 import type { Ending, Lease } from '../../sdk/leases/lease.ts';
+import type { Sluice } from '../../sdk/sluice.ts';
 import { onAbort } from '../../sdk/timing.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure, runExitCodes } from '../failure.ts';
 import { sentence } from '../format.ts';
-import {
-  commandName,
-  endingSignals,
-  otherSignals,
-  ProcessGroup,
-  signalExitCode,
-} from '../process-group.ts';
+import { enclosingLeaseIds, slotsHeldAround } from '../nested-run.ts';
+import { ChildCommand, commandName } from '../process/child-command.ts';
+import { inheritedStdio } from '../process/descriptors.ts';
+import { exitBy, onEndingSignal, signalExitCode } from '../process/signals.ts';
+import { machineTime } from '../process/watchdog.ts';
 import { note, StatusLine } from '../terminal.ts';
 import { type RoutingOptions, routingFields } from './routing.ts';
 
@@ -32,41 +33,55 @@ const maxGraceMs = 10_000;
 const leftoverGraceMs = 500;
 
 export async function run(command: string[], options: RunOptions): Promise<void> {
+  const stdio = inheritedStdio();
   const waiting = new AbortController();
-  let group: ProcessGroup | undefined;
-  let interruptedBy: NodeJS.Signals | undefined;
-  for (const signal of endingSignals) {
-    process.on(signal, () => {
-      interruptedBy = signal;
-      if (group) group.signal(signal);
-      else waiting.abort(new Failure(`Stopped waiting, on ${signal}.`, signalExitCode(signal)));
-    });
-  }
+  let child: ChildCommand | undefined;
+  let wasSignalled = false;
+  onEndingSignal((signal) => {
+    wasSignalled = true;
+    if (child) return child.forward(signal);
+    exitBy(signal);
+    waiting.abort(new Failure(`Stopped waiting, on ${signal}.`, signalExitCode(signal)));
+  });
 
-  const lease = await admit(command, options, waiting.signal);
+  const onRenewed = () => child?.setDeadline(deadlineOf(lease, options));
+  const lease: Lease = await admit(command, options, waiting, onRenewed);
   let ending: Ending = {};
   try {
     lease.signal.throwIfAborted();
-    // At least 40% of the lease's life is left at any time, so an orphan ends before the slot frees.
-    const orphanSeconds = Math.floor(Math.min(maxGraceMs / 1000, options.ttl * 0.3));
-    group = new ProcessGroup(command, environment(lease), orphanSeconds);
-    const exitCode = await supervise(group, lease, options);
-    if (interruptedBy) await group.end(leftoverGraceMs);
-    process.exitCode = exitCode;
-    ending = exitCode === 0 ? { outcome: 'completed' } : { error: `Exit code ${exitCode}.` };
+    child = new ChildCommand(command, {
+      ...deadlineOf(lease, options),
+      env: environment(lease),
+      stdio,
+      sharesTerminal: isatty(0),
+      stop: 'interrupt',
+      graceMs: maxGraceMs,
+    });
+    if (!isatty(0)) suspendTogether(child, lease);
+    const { code, signal } = await supervise(child, lease);
+    if (wasSignalled) await child.stop(leftoverGraceMs);
+    if (signal) exitBy(signal);
+    process.exitCode = code;
+    ending = code === 0 ? { outcome: 'completed' } : { error: `Exit code ${code}.` };
   } catch (error) {
     ending = { error };
     throw error;
   } finally {
-    group?.disown();
-    await lease.release({ outcome: interruptedBy ? 'canceled' : 'failed', ...ending });
+    child?.disown();
+    await lease.release({ outcome: wasSignalled ? 'canceled' : 'failed', ...ending });
   }
 }
 
-async function admit(command: string[], options: RunOptions, signal: AbortSignal): Promise<Lease> {
+async function admit(
+  command: string[],
+  options: RunOptions,
+  waiting: AbortController,
+  onRenewed: () => void,
+): Promise<Lease> {
   const status = new StatusLine();
   try {
     const sluice = await connect(options, options.retryFor * 1000);
+    let hasQueued = false;
     const lease = await sluice.acquireLease({
       ...routingFields(options),
       jobId: options.jobId,
@@ -78,8 +93,12 @@ async function admit(command: string[], options: RunOptions, signal: AbortSignal
       queueTimeoutSeconds: options.timeout,
       whenLost: options.continueIfLost ? 'continue' : 'abort',
       whenUnavailable: options.runIfUnavailable ? 'run' : 'fail',
-      signal,
+      signal: waiting.signal,
+      onRenewed,
       onQueued({ queue, position, reason }) {
+        // It only explains a wait, so its own failure is no reason to give up.
+        if (!hasQueued) explainNesting(sluice, queue, waiting).catch(() => {});
+        hasQueued = true;
         if (!options.quiet)
           status.update(`Waiting in ${queue}, place ${position}. ${sentence(reason)}`);
       },
@@ -96,6 +115,24 @@ async function admit(command: string[], options: RunOptions, signal: AbortSignal
   }
 }
 
+async function explainNesting(
+  sluice: Sluice,
+  queue: string,
+  waiting: AbortController,
+): Promise<void> {
+  const held = await slotsHeldAround(sluice, queue);
+  const cause = `This run is inside another \`sluice run\`, which holds`;
+  const remedy = 'Take one of the two away, or give them separate queues.';
+  if (held === 'some')
+    note(
+      `${cause} a slot that ${queue} needs. If every holder waits like this, none will end. ${remedy}`,
+    );
+  if (held === 'all') {
+    const message = `${cause} all that ${queue} allows, so it would wait for ever. ${remedy}`;
+    waiting.abort(new Failure(message, runExitCodes.wrongRequest));
+  }
+}
+
 function refusal(error: unknown, { jobId, attempt = 0 }: RunOptions): Failure {
   const isRefusal =
     error instanceof NotAdmittedError ||
@@ -108,30 +145,43 @@ function refusal(error: unknown, { jobId, attempt = 0 }: RunOptions): Failure {
   return new Failure(`Not admitted. ${error.message}${next}`, code);
 }
 
-/** Waits for the command's exit code. If the lease is lost first, it ends the group and fails. */
-async function supervise(group: ProcessGroup, lease: Lease, options: RunOptions): Promise<number> {
-  for (const signal of otherSignals) process.on(signal, () => group.signal(signal));
-  // A suspended process renews nothing, so its command is suspended too, and resumes only in time.
-  process.on('SIGTSTP', () => {
-    group.signal('SIGSTOP');
-    process.kill(process.pid, 'SIGSTOP');
-  });
-  process.on('SIGCONT', () => {
-    const needsNoSlot = options.continueIfLost || !lease.leaseId;
-    if (needsNoSlot || lease.expiresInMs() > 0) group.signal('SIGCONT');
-  });
-
-  let ended: Promise<void> | undefined;
+/** Waits for the command to exit. If the lease is lost first, it stops the command and fails. */
+async function supervise(child: ChildCommand, lease: Lease): ChildCommand['exit'] {
+  let stopped: Promise<void> | undefined;
   const stopListening = onAbort(lease.signal, () => {
-    ended = group.end(Math.min(maxGraceMs, lease.expiresInMs() * 0.8));
+    const graceMs = Math.min(maxGraceMs, lease.expiresInMs() * 0.8);
+    const goneAt = machineTime() + graceMs;
+    child.setDeadline({ stopAt: goneAt, goneAt });
+    stopped = child.stop(graceMs);
   });
-  const exitCode = await group.exitCode.finally(stopListening);
-  if (!ended) return exitCode;
-  await ended;
+  try {
+    const exit = await child.exit;
+    if (!lease.signal.aborted) return exit;
+  } finally {
+    stopListening();
+  }
+  await stopped;
   throw new Failure(
     `${messageOf(lease.signal.reason)} The command was stopped.`,
     runExitCodes.lost,
   );
+}
+
+/** When the watchdog steps in: just after this process would have, had it not been suspended. */
+function deadlineOf(lease: Lease, options: RunOptions) {
+  if (options.continueIfLost || !lease.leaseId) return {};
+  const expiresAt = machineTime() + lease.expiresInMs();
+  const marginMs = timeToStopMs(lease.expiresInMs());
+  return { stopAt: expiresAt - marginMs * 0.8, goneAt: expiresAt - marginMs * 0.2 };
+}
+
+/** Ctrl-Z does not reach a command that has a session of its own. */
+function suspendTogether(child: ChildCommand, lease: Lease): void {
+  process.on('SIGTSTP', () => {
+    child.forward('SIGSTOP');
+    process.kill(process.pid, 'SIGSTOP');
+  });
+  process.on('SIGCONT', () => lease.signal.aborted || child.forward('SIGCONT'));
 }
 
 function environment(lease: Lease): NodeJS.ProcessEnv {
@@ -140,6 +190,7 @@ function environment(lease: Lease): NodeJS.ProcessEnv {
     SLUICE_JOB_ID: lease.jobId,
     SLUICE_ATTEMPT: String(lease.attempt),
     SLUICE_QUEUE: lease.queue,
+    SLUICE_LEASE_IDS: [...enclosingLeaseIds, lease.leaseId].join(' '),
     SLUICE_MEMORY_LIMIT_BYTES: lease.memoryLimitBytes?.toString(),
   };
 }

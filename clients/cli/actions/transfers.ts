@@ -5,7 +5,7 @@ import type { Input } from '../../sdk/operations.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
 import { size } from '../format.ts';
-import { signalExitCode } from '../process-group.ts';
+import { signalExitCode } from '../process/signals.ts';
 import { printDocument, StatusLine, show } from '../terminal.ts';
 
 type UploadOptions = ServerOptions &

@@ -42,4 +42,8 @@ export function addRunCommand(program: Command): void {
       ),
     )
     .action(lazily(() => import('../actions/run.ts'), 'run'));
+
+  program
+    .command('watchdog', { hidden: true })
+    .action(lazily(() => import('../process/watchdog.ts'), 'watch'));
 }
