@@ -3,14 +3,29 @@ export const now = () => performance.now();
 
 /** Waits, or fails with the signal's reason as soon as it aborts. */
 export function delay(ms: number, signal?: AbortSignal): Promise<void> {
+  return unlessAborted(signal, (resolve) => {
+    const timer = setTimeout(resolve, ms);
+    return () => clearTimeout(timer);
+  });
+}
+
+/**
+ * A promise that fails as soon as the signal aborts. `begin` arranges for it to be resolved later,
+ * and returns a function that undoes this, which runs however the wait ends.
+ */
+export function unlessAborted<T>(
+  signal: AbortSignal | undefined,
+  begin: (resolve: (value: T) => void) => () => void,
+): Promise<T> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const timer = setTimeout(() => {
+    const undo = begin((value) => {
       stopListening();
-      resolve();
-    }, ms);
+      undo();
+      resolve(value);
+    });
     const stopListening = onAbort(signal, (reason) => {
-      clearTimeout(timer);
+      undo();
       reject(reason);
     });
   });

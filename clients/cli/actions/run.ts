@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { isatty } from 'node:tty';
 import { hasCode, messageOf, NotAdmittedError, UnavailableError } from '../../sdk/errors.ts';
-import { timeToStopMs } from '../../sdk/leases/hold.ts';
+import { timeToStopMs } from '../../sdk/leases/holder.ts';
 import type { Ending, Lease } from '../../sdk/leases/lease.ts';
 import type { Sluice } from '../../sdk/sluice.ts';
 import { onAbort } from '../../sdk/timing.ts';

@@ -64,7 +64,7 @@ export async function acquireEngine(
         return { ...answer, expiresInMs: timeLeftMs({ body: answer, sentAt }) };
       }
       if (launched && (answer.action === 'launch' || answer.reason === 'backoff')) {
-        if (answer.action === 'launch') await freeSlot(connection, answer);
+        if (answer.action === 'launch') await reportStopped(connection, answer);
         throw launchFailed(answer.lastError ?? 'It stopped before it could be used.');
       }
       if (answer.action === 'launch') {
@@ -77,7 +77,7 @@ export async function acquireEngine(
       }
     }
   } catch (error) {
-    if (launched && launchError) await freeSlot(connection, launched, launchError.cause);
+    if (launched && launchError) await reportStopped(connection, launched, launchError.cause);
     else if (signal.aborted) await withdraw(connection, request, launched);
     throw error;
   } finally {
@@ -93,7 +93,7 @@ async function withdraw(
 ) {
   const request = { ...wanted, launchedEngineId: launched?.engineId, waitSeconds: 0 };
   const reply = await connection.call('acquireEngine', request, briefly).catch(() => {});
-  if (reply?.body.action === 'launch') await freeSlot(connection, reply.body);
+  if (reply?.body.action === 'launch') await reportStopped(connection, reply.body);
   if (reply?.body.action === 'connect') await endSession(connection, reply.body, wanted.user);
 }
 
@@ -105,7 +105,7 @@ export async function endSession(
   await connection.call('endSession', { engineId, sessionId, user }, briefly).catch(() => {});
 }
 
-export async function freeSlot(
+export async function reportStopped(
   connection: Connection,
   { engineId, engineToken }: { engineId: string; engineToken: string },
   cause?: unknown,

@@ -1,7 +1,7 @@
 import type { Connection, Reply } from '../connection.ts';
 import { causeOf, EngineError, hasCode, messageOf } from '../errors.ts';
 import { backoffMs, now, onAbort } from '../timing.ts';
-import { freeSlot } from './acquire-engine.ts';
+import { reportStopped } from './acquire-engine.ts';
 import { isStale, timeLeftMs } from './time-left.ts';
 
 export interface RunEngineOptions {
@@ -107,6 +107,6 @@ export async function runEngine<T>(
     over.abort('over');
     clearTimeout(timer);
     stopListening();
-    await freeSlot(connection, credentials, failure);
+    await reportStopped(connection, credentials, failure);
   }
 }

@@ -1,40 +1,39 @@
 import type { Connection } from '../connection.ts';
-import { type Answered, type Ask, RenewalBatch } from './renewal-batch.ts';
+import { type Renewal, RenewalBatch, type RenewalReport } from './renewal-batch.ts';
 
 /** Where a waiter stands. Within a lane, leases are granted in the order that they joined. */
-export interface Place {
+interface Waiter extends Renewal {
   lane: string;
   joinedAfter: number;
   joinedBefore: number;
 }
 
-type Watch = Ask & Place;
-
 const holdSeconds = 10;
+/** The time between the starts of two held calls. */
 const gapMs = { least: 10, besideAnother: 100, most: 500 };
 
 /** Waits for the grants of the waiters near the front, with as few calls held open as it can. */
 export class HeldCalls {
-  readonly #batch: RenewalBatch<Watch>;
+  readonly #batch: RenewalBatch<Waiter>;
   #gapMs = gapMs.least;
 
   constructor(connection: Connection) {
     this.#batch = new RenewalBatch(connection, holdSeconds);
-    this.#batch.onCallEnd = (wanted, unwanted) => {
+    this.#batch.onCallEnd = (hasGrant, hasLateAnswer) => {
       // While this process's own releases wake its waiters first, held calls are only a backstop.
-      if (wanted.some(isGrant)) this.#gapMs = gapMs.least;
-      else if (unwanted.length > 0) this.#gapMs = Math.min(gapMs.most, this.#gapMs * 2);
+      if (hasGrant) this.#gapMs = gapMs.least;
+      else if (hasLateAnswer) this.#gapMs = Math.min(gapMs.most, this.#gapMs * 2);
       this.#batch.sendWithin(this.#gapMs);
     };
   }
 
   /** `slackMs` is how long the waiter may go without a renewal. */
-  watch(waiter: Watch): Promise<Answered> {
+  watch(waiter: Waiter): Promise<RenewalReport> {
     return this.#batch.renew({ ...waiter, slackMs: this.#slackFor(waiter) });
   }
 
   /** A waiter behind one that is being watched needs no call until that one's returns. */
-  #slackFor({ lane, joinedAfter, slackMs }: Watch): number {
+  #slackFor({ lane, joinedAfter, slackMs }: Waiter): number {
     let leastMs = this.#gapMs;
     for (const watched of this.#batch.inFlight()) {
       if (watched.lane === lane && watched.joinedBefore <= joinedAfter) return slackMs;
@@ -42,8 +41,4 @@ export class HeldCalls {
     }
     return leastMs;
   }
-}
-
-function isGrant({ answer }: Answered): boolean {
-  return 'state' in answer && answer.state === 'granted';
 }

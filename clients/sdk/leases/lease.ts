@@ -1,11 +1,11 @@
-import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
+import type { Lease as LeaseAnswer, QueuedLease } from '../../../shared/api/lease-routes.ts';
 import type { Outcome } from '../../../shared/jobs/job.ts';
 import type { Connection } from '../connection.ts';
 import type { LeaseLostError } from '../errors.ts';
 import type { Input } from '../operations.ts';
+import type { CallLimit } from './call-limit.ts';
 import type { HeldCalls } from './held-calls.ts';
 import type { RenewalBatch } from './renewal-batch.ts';
-import type { Turns } from './turns.ts';
 import type { WakeUps } from './wake-ups.ts';
 
 /** The fields of `POST /v1/leases`, and how to behave while the lease lasts. */
@@ -50,23 +50,36 @@ export interface Ending {
 }
 
 /** What all the leases of one client share. */
-export interface LeaseParts {
+export interface LeaseCalls {
   connection: Connection;
   /** Never held open, so that no holder's renewal waits for another lease's grant. */
   renewals: RenewalBatch;
   heldCalls: HeldCalls;
   wakeUps: WakeUps;
-  allocations: Turns;
-  releases: Turns;
+  allocations: CallLimit;
+  releases: CallLimit;
 }
 
-/** How a waiter learned that it holds a slot. */
+/** What Sluice said of a lease, and when the call that asked was sent, on this process's clock. */
+export interface Report<Answer = LeaseAnswer> {
+  answer: Answer;
+  sentAt: number;
+}
+
+/** The time until which the lease is sure to last. */
+export function safeExpiry({ answer, sentAt }: Report): number {
+  return sentAt + answer.heldMs + answer.expiresInMs;
+}
+
+/** A lease that has just been found to hold a slot. */
 export interface Grant {
-  lease: Pick<
-    Required<Lease>,
-    'leaseId' | 'jobId' | 'attempt' | 'queue' | 'rule' | 'memoryLimitBytes'
-  >;
+  lease: LeaseAnswer;
   expiresAt: number;
   /** The life that Sluice reported. It is absent if only another lease's release told of the grant. */
   expiresInMs?: number;
+}
+
+export function grantOf(report: Report): Grant {
+  const { answer } = report;
+  return { lease: answer, expiresAt: safeExpiry(report), expiresInMs: answer.expiresInMs };
 }

@@ -3,21 +3,10 @@ import { chunks } from '../../../shared/core/chunks.ts';
 import type { Connection } from '../connection.ts';
 import { longestCallMs } from '../operations.ts';
 import { maxLeasesInRenewal } from '../route-shapes.ts';
-import { backoffMs, now, onAbort } from '../timing.ts';
+import { backoffMs, now, unlessAborted } from '../timing.ts';
+import type { Report } from './lease.ts';
 
-/** What Sluice last said of a lease, placed on this process's clock. */
-export interface Sighting<Answer = Lease> {
-  answer: Answer;
-  sentAt: number;
-  receivedAt: number;
-}
-
-/** The time until which the lease is sure to last. */
-export function safeExpiry({ answer, sentAt }: Sighting): number {
-  return sentAt + answer.heldMs + answer.expiresInMs;
-}
-
-export interface Ask {
+export interface Renewal {
   leaseId: string;
   /** How long after the last call this may be sent, so that it shares a call with others. */
   slackMs: number;
@@ -28,142 +17,103 @@ export interface Ask {
   onFailure(error: unknown): void;
 }
 
-export type Answered = Sighting<Lease | EndedLease>;
+export type RenewalReport = Report<Lease | EndedLease>;
 
-interface Member<A> {
-  ask: A;
-  resolve(answered: Answered): void;
-  isSettled: boolean;
-}
-
-interface Call<A> {
-  unsettled: Set<Member<A>>;
-  controller: AbortController;
-}
+/** Renewals that wait for their answers, by lease id. */
+type Unanswered<R> = Map<string, R & { resolve(report: RenewalReport): void }>;
 
 /** Gathers the renewals of a process into few calls. */
-export class RenewalBatch<A extends Ask = Ask> {
+export class RenewalBatch<R extends Renewal = Renewal> {
   readonly #connection: Connection;
   readonly #waitSeconds: number;
-  readonly #pending = new Set<Member<A>>();
-  readonly #calls = new Set<Call<A>>();
+  readonly #unsent: Unanswered<R> = new Map();
+  readonly #calls = new Map<AbortController, Unanswered<R>>();
   #timer: ReturnType<typeof setTimeout> | undefined;
-  #nextCallAt = Number.POSITIVE_INFINITY;
-  #lastCallAt = Number.NEGATIVE_INFINITY;
+  #nextCallAt = Infinity;
+  #lastCallAt = -Infinity;
   #failures = 0;
 
-  /** Hears of each call's end, with the answers that came too late to be wanted. */
-  onCallEnd: (wanted: Answered[], unwanted: Answered[]) => void = () => {};
+  /** Hears of each call's end: whether it brought a grant, and whether any answer came too late to matter. */
+  onCallEnd: (hasGrant: boolean, hasLateAnswer: boolean) => void = () => {};
 
   constructor(connection: Connection, waitSeconds: number) {
     this.#connection = connection;
     this.#waitSeconds = waitSeconds;
   }
 
-  renew(ask: A): Promise<Answered> {
-    return new Promise((resolve, reject) => {
-      ask.signal.throwIfAborted();
-      const stopListening = onAbort(ask.signal, (reason) => {
-        this.#settle(member);
-        reject(reason);
-      });
-      const member: Member<A> = {
-        ask,
-        isSettled: false,
-        resolve(answered) {
-          stopListening();
-          resolve(answered);
-        },
-      };
-      this.#pending.add(member);
-      this.sendWithin(ask.slackMs);
+  renew(renewal: R): Promise<RenewalReport> {
+    return unlessAborted(renewal.signal, (resolve) => {
+      this.#unsent.set(renewal.leaseId, { ...renewal, resolve });
+      this.sendWithin(renewal.slackMs);
+      return () => this.#forget(renewal.leaseId);
     });
   }
 
-  /** Sends whatever is pending, at most `slackMs` after the last call began. */
+  /** Sends whatever is unsent, at most `slackMs` after the last call began. */
   sendWithin(slackMs: number): void {
     this.#sendBy(this.#lastCallAt + slackMs);
   }
 
-  /** The asks that have been sent and still wait for their answers. */
-  *inFlight(): Generator<A> {
-    for (const { unsettled } of this.#calls) for (const { ask } of unsettled) yield ask;
+  /** The renewals that have been sent and still wait for their answers. */
+  *inFlight(): Generator<R> {
+    for (const unanswered of this.#calls.values()) yield* unanswered.values();
   }
 
   #sendBy(time: number): void {
     const at = Math.max(time, now());
-    if (at >= this.#nextCallAt || this.#pending.size === 0) return;
+    if (at >= this.#nextCallAt || this.#unsent.size === 0) return;
     this.#cancelTimer();
     this.#nextCallAt = at;
     this.#timer = setTimeout(() => {
       this.#cancelTimer();
       this.#lastCallAt = now();
-      for (const members of chunks([...this.#pending], maxLeasesInRenewal)) this.#send(members);
-      this.#pending.clear();
+      for (const some of chunks([...this.#unsent], maxLeasesInRenewal)) this.#send(new Map(some));
+      this.#unsent.clear();
     }, at - now());
   }
 
-  async #send(members: Member<A>[]): Promise<void> {
-    const call = { unsettled: new Set(members), controller: new AbortController() };
-    const { signal } = call.controller;
-    const patienceMs = Math.min(...members.map(({ ask }) => ask.patienceMs ?? 60_000));
-    const impatience = setTimeout(() => this.#sendAgain(call, 0), patienceMs);
-    const leaseIds = members.map(({ ask }) => ask.leaseId);
-    const request = { leaseIds, waitSeconds: this.#waitSeconds };
-    this.#calls.add(call);
+  async #send(unanswered: Unanswered<R>): Promise<void> {
+    const call = new AbortController();
+    const sendAgain = (afterMs: number) => {
+      for (const [leaseId, renewal] of unanswered) this.#unsent.set(leaseId, renewal);
+      this.#sendBy(now() + afterMs);
+    };
+    const patienceMs = Math.min(
+      ...[...unanswered.values()].map((each) => each.patienceMs ?? 60_000),
+    );
+    const impatience = setTimeout(() => sendAgain(0), patienceMs);
+    const request = { leaseIds: [...unanswered.keys()], waitSeconds: this.#waitSeconds };
+    // A late reply still renews, so a call that is not held stays open beside its repeat.
+    const timeoutMs = this.#waitSeconds === 0 ? longestCallMs : undefined;
+    this.#calls.set(call, unanswered);
     try {
-      // A late reply still renews, so a call that is not held stays open beside its repeat.
-      const timeoutMs = this.#waitSeconds === 0 ? longestCallMs : undefined;
-      const once = { signal, timeoutMs, retryForMs: 0 };
-      const reply = await this.#connection.call('renewMany', request, once);
-      this.#calls.delete(call);
+      const once = { signal: call.signal, timeoutMs, retryForMs: 0 };
+      const { body, sentAt } = await this.#connection.call('renewMany', request, once);
       this.#failures = 0;
-      this.#deliver(call, reply.body.leases, reply.sentAt);
+      const wanted = body.leases.filter(({ leaseId }) => unanswered.has(leaseId));
+      for (const answer of wanted) unanswered.get(answer.leaseId)?.resolve({ answer, sentAt });
+      const hasGrant = wanted.some((answer) => 'state' in answer && answer.state === 'granted');
+      this.onCallEnd(hasGrant, wanted.length < body.leases.length);
     } catch (error) {
-      this.#calls.delete(call);
-      if (signal.aborted) return this.onCallEnd([], []);
-      for (const { ask } of call.unsettled) ask.onFailure(error);
-      this.#sendAgain(call, backoffMs(this.#failures++, Math.min(1000, patienceMs / 2)));
+      if (call.signal.aborted) return this.onCallEnd(false, false);
+      for (const { onFailure } of unanswered.values()) onFailure(error);
+      sendAgain(backoffMs(this.#failures++, Math.min(1000, patienceMs / 2)));
     } finally {
+      this.#calls.delete(call);
       clearTimeout(impatience);
     }
   }
 
-  #deliver({ unsettled }: Call<A>, answers: Answered['answer'][], sentAt: number): void {
-    const receivedAt = now();
-    const byId = new Map([...unsettled].map((member) => [member.ask.leaseId, member]));
-    const wanted: Answered[] = [];
-    const unwanted: Answered[] = [];
-    for (const answer of answers) {
-      const member = byId.get(answer.leaseId);
-      const answered = { answer, sentAt, receivedAt };
-      if (!member || member.isSettled) {
-        unwanted.push(answered);
-        continue;
-      }
-      wanted.push(answered);
-      this.#settle(member);
-      member.resolve(answered);
-    }
-    this.onCallEnd(wanted, unwanted);
-  }
-
-  #sendAgain({ unsettled }: Call<A>, afterMs: number): void {
-    for (const member of unsettled) if (!member.isSettled) this.#pending.add(member);
-    this.#sendBy(now() + afterMs);
-  }
-
   /** Leaves no timer or call that nobody needs, since either would keep the process alive. */
-  #settle(member: Member<A>): void {
-    member.isSettled = true;
-    if (this.#pending.delete(member) && this.#pending.size === 0) this.#cancelTimer();
-    for (const { unsettled, controller } of this.#calls) {
-      if (unsettled.delete(member) && unsettled.size === 0) controller.abort();
+  #forget(leaseId: string): void {
+    if (this.#unsent.delete(leaseId) && this.#unsent.size === 0) this.#cancelTimer();
+    for (const [call, unanswered] of this.#calls) {
+      if (unanswered.delete(leaseId) && unanswered.size === 0) call.abort('unneeded');
     }
   }
 
   #cancelTimer(): void {
     clearTimeout(this.#timer);
-    this.#nextCallAt = Number.POSITIVE_INFINITY;
+    this.#nextCallAt = Infinity;
   }
 }

@@ -1,8 +1,14 @@
 import { type ErrorCode, LeaseLostError, messageOf, recordable, SluiceError } from '../errors.ts';
 import { delay, now, onAbort } from '../timing.ts';
-import type { Ending, Grant, Lease, LeaseOptions, LeaseParts } from './lease.ts';
+import {
+  type Ending,
+  type Grant,
+  type Lease,
+  type LeaseCalls,
+  type LeaseOptions,
+  safeExpiry,
+} from './lease.ts';
 import { release } from './release.ts';
-import { safeExpiry } from './renewal-batch.ts';
 
 /** Bounds how long a revocation goes unnoticed. */
 const maxRenewalGapMs = 20_000;
@@ -15,9 +21,9 @@ export function timeToStopMs(leftMs: number): number {
 }
 
 /** Renews a granted lease until it is released, and aborts its signal before it can expire. */
-export class Hold {
+export class Holder {
   readonly lease: Lease;
-  readonly #parts: LeaseParts;
+  readonly #calls: LeaseCalls;
   readonly #options: LeaseOptions;
   readonly #leaseId: string;
   readonly #ttlMs: number;
@@ -27,6 +33,7 @@ export class Hold {
   readonly #stopListening: () => void;
   #expiresAt = 0;
   #stopAt = 0;
+  /** Whether Sluice knows that this process has heard of the grant, and so when the work began. */
   #isConfirmed: boolean;
   #lastFailure: unknown;
   #deadline: ReturnType<typeof setTimeout> | undefined;
@@ -34,9 +41,9 @@ export class Hold {
   #loss: LeaseLostError | undefined;
   #released: Promise<boolean> | undefined;
 
-  constructor(parts: LeaseParts, grant: Grant, options: LeaseOptions, onRelease: () => void) {
+  constructor(calls: LeaseCalls, grant: Grant, options: LeaseOptions, onRelease: () => void) {
     const { leaseId, jobId, attempt, queue, rule, memoryLimitBytes } = grant.lease;
-    this.#parts = parts;
+    this.#calls = calls;
     this.#options = options;
     this.#leaseId = leaseId;
     this.#ttlMs = (options.ttlSeconds ?? 30) * 1000;
@@ -74,8 +81,8 @@ export class Hold {
       const leftMs = this.#expiresAt - now();
       const slackMs = Math.min(leftMs / 5, lifeMs === undefined ? confirmAfterMs : maxRenewalGapMs);
       const patienceMs = Math.max(250, leftMs / 3);
-      const ask = { leaseId: this.#leaseId, slackMs, patienceMs, signal, onFailure };
-      const { answer, ...times } = await this.#parts.renewals.renew(ask);
+      const renewal = { leaseId: this.#leaseId, slackMs, patienceMs, signal, onFailure };
+      const { answer, sentAt } = await this.#calls.renewals.renew(renewal);
       signal.throwIfAborted();
       if ('code' in answer) return this.#lose(answer.code as ErrorCode, answer.detail);
       if (answer.state !== 'granted') return this.#lose('lease-expired', 'Its slot has gone.');
@@ -83,8 +90,8 @@ export class Hold {
       this.#isConfirmed = true;
       this.#lastFailure = undefined;
       // A renewal leaves at least half of the life, unless the queue's `maxRunSeconds` forbids it.
-      this.#isAtRunLimit = lifeMs < this.#ttlMs / 2 - (times.receivedAt - times.sentAt);
-      this.#extendTo(safeExpiry({ answer, ...times }));
+      this.#isAtRunLimit = lifeMs < this.#ttlMs / 2 - (now() - sentAt);
+      this.#extendTo(safeExpiry({ answer, sentAt }));
     }
   }
 
@@ -94,11 +101,11 @@ export class Hold {
     const request = { leaseId: this.#leaseId, waitSeconds: 0 };
     const { signal } = this.#renewing;
     // The batch goes on trying, and it reports whatever is wrong.
-    const reply = await this.#parts.connection
+    const reply = await this.#calls.connection
       .call('renew', request, { signal, retryForMs: 0 })
       .catch(() => undefined);
     if (reply?.body.state !== 'granted' || signal.aborted) return;
-    this.#extendTo(safeExpiry({ answer: reply.body, sentAt: reply.sentAt, receivedAt: now() }));
+    this.#extendTo(safeExpiry({ answer: reply.body, sentAt: reply.sentAt }));
   }
 
   /** Sluice extends a lease only once half of its life has gone, so an earlier call is wasted. */
@@ -159,6 +166,6 @@ export class Hold {
       runtimeExceeded:
         (this.#loss?.code === 'runtime-exceeded' && outcome !== 'completed') || undefined,
     };
-    return release(this.#parts, request, this.#expiresAt);
+    return release(this.#calls, request, this.#expiresAt);
   }
 }
