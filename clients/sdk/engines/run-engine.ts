@@ -1,6 +1,6 @@
 import type { Connection, Reply } from '../connection.ts';
 import { causeOf, EngineError, hasCode, messageOf } from '../errors.ts';
-import { backoffMs, now, onAbort } from '../timing.ts';
+import { backoffMs, delay, now, onAbort } from '../timing.ts';
 import { reportStopped } from './acquire-engine.ts';
 import { isStale, timeLeftMs } from './time-left.ts';
 
@@ -26,6 +26,8 @@ export interface RunningEngine {
   readonly signal: AbortSignal;
 }
 
+type Direction = Pick<Reply<'engineHeartbeat'>, 'body' | 'sentAt'>;
+
 /** Bounds how long a directive goes unnoticed. */
 const maxHeartbeatGapMs = 10_000;
 
@@ -43,43 +45,36 @@ export async function runEngine<T>(
   const credentials = { engineId, engineToken };
   const stopping = new AbortController();
   const draining = new AbortController();
-  const over = new AbortController();
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  let heardAt = now();
-  let gapMs = maxHeartbeatGapMs;
-  let failures = 0;
+  let nextBeat = new AbortController();
+  let isOver = false;
 
-  /** Of a heartbeat and a registration that cross, the one that asks for the sooner beat counts. */
-  let nextBeatAt = Number.POSITIVE_INFINITY;
-  function beatWithin(ms: number): void {
-    if (over.signal.aborted || now() + ms >= nextBeatAt) return;
-    clearTimeout(timer);
-    nextBeatAt = now() + ms;
-    timer = setTimeout(beat, ms);
-  }
-
-  function follow(reply: Pick<Reply<'engineHeartbeat'>, 'body' | 'sentAt'>): void {
-    const { directive, expiresInMs } = reply.body;
-    [heardAt, failures] = [now(), 0];
-    if (directive === 'drain') draining.abort();
-    if (directive === 'stop') {
+  /** Obeys a reply, and plans the next heartbeat by it, in place of any that was planned or sent. */
+  function follow(reply: Direction): void {
+    nextBeat.abort('replaced');
+    nextBeat = new AbortController();
+    if (reply.body.directive === 'drain') draining.abort();
+    if (reply.body.directive === 'stop') {
       stopping.abort(new EngineError('stopped', 'Sluice has told this engine to stop.'));
-      return;
+    } else if (!isOver) {
+      // It fails only by being withdrawn.
+      beatAfter(reply, nextBeat.signal).catch(() => {});
     }
-    gapMs = Math.max(100, Math.min(maxHeartbeatGapMs, expiresInMs / 3));
-    beatWithin(Math.max(100, Math.min(gapMs, timeLeftMs(reply) / 3)));
   }
 
-  async function beat(): Promise<void> {
-    nextBeatAt = Number.POSITIVE_INFINITY;
-    const once = { signal: over.signal, retryForMs: 0, timeoutMs: Math.max(2000, gapMs) };
-    try {
-      follow(await connection.call('engineHeartbeat', credentials, once));
-    } catch (cause) {
-      if (now() - heardAt < maxOutageSeconds * 1000)
-        return beatWithin(Math.min(backoffMs(failures++), gapMs));
-      const detail = `No heartbeat has got through for ${maxOutageSeconds} s. ${messageOf(cause)}`;
-      stopping.abort(new EngineError('unavailable', detail, { cause }));
+  async function beatAfter(last: Direction, signal: AbortSignal): Promise<void> {
+    const giveUpAt = now() + maxOutageSeconds * 1000;
+    const gapMs = Math.max(100, Math.min(maxHeartbeatGapMs, last.body.expiresInMs / 3));
+    const once = { signal, retryForMs: 0, timeoutMs: Math.max(2000, gapMs) };
+    for (let failures = 0; ; failures++) {
+      const dueInMs = failures ? backoffMs(failures - 1) : Math.max(100, timeLeftMs(last) / 3);
+      await delay(Math.min(dueInMs, gapMs), signal);
+      try {
+        return follow(await connection.call('engineHeartbeat', credentials, once));
+      } catch (cause) {
+        if (signal.aborted || now() < giveUpAt) continue;
+        const detail = `No heartbeat has got through for ${maxOutageSeconds} s. ${messageOf(cause)}`;
+        return stopping.abort(new EngineError('unavailable', detail, { cause }));
+      }
     }
   }
 
@@ -90,7 +85,7 @@ export async function runEngine<T>(
   };
 
   // A wrong token, or a launch that was given up, shows before anything has been started.
-  let first: Reply<'engineHeartbeat'>;
+  let first: Direction;
   do first = await connection.call('engineHeartbeat', credentials, options);
   while (first.body.directive !== 'stop' && isStale(first));
   follow(first);
@@ -104,8 +99,8 @@ export async function runEngine<T>(
     if (!hasCode(error, 'stopped') && !options.signal?.aborted) failure = error;
     throw error;
   } finally {
-    over.abort('over');
-    clearTimeout(timer);
+    isOver = true;
+    nextBeat.abort('over');
     stopListening();
     await reportStopped(connection, credentials, failure);
   }
