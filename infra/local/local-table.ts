@@ -1,17 +1,14 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import {
   CreateTableCommand,
-  DescribeTableCommand,
-  type DynamoDBClient,
   type KeySchemaElement,
   type TableDescription,
+  waitUntilTableExists,
 } from '@aws-sdk/client-dynamodb';
 import type { Connection } from '../../shared/aws/client-options.ts';
 import { dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import { tableSchema } from '../../shared/platform/table-schema.ts';
 import { dynaliteServer } from './dynalite-server.ts';
 import { listenPrivately, type Stop } from './listen.ts';
-import { StartError } from './start-error.ts';
 import { type Level, TableFiles } from './table-files.ts';
 
 /** Starts dynalite on the data folder, where only this user's processes can reach it. */
@@ -36,20 +33,12 @@ async function dropUnfinishedTables(level: Level): Promise<void> {
 
 /** Creates the table unless it is there, and waits until it can be used. */
 export async function ensureTable(connection: Connection, name: string): Promise<void> {
-  const client = dynamoClient(connection);
-  await createTable(client, name).finally(() => client.destroy());
-}
-
-async function createTable(client: DynamoDBClient, name: string): Promise<void> {
   const { partitionKey, sortKey, indexes, indexSortKey } = tableSchema;
   const create = new CreateTableCommand({
     TableName: name,
     BillingMode: 'PAY_PER_REQUEST',
     AttributeDefinitions: [partitionKey, sortKey, indexSortKey, ...indexes].map(
-      (AttributeName) => ({
-        AttributeName,
-        AttributeType: 'S',
-      }),
+      (AttributeName) => ({ AttributeName, AttributeType: 'S' }),
     ),
     KeySchema: keySchema(partitionKey, sortKey),
     GlobalSecondaryIndexes: indexes.map((index) => ({
@@ -58,16 +47,16 @@ async function createTable(client: DynamoDBClient, name: string): Promise<void> 
       Projection: { ProjectionType: 'KEYS_ONLY' },
     })),
   });
-  await client.send(create).catch((error: Error) => {
-    if (error.name !== 'ResourceInUseException') throw error;
-  });
-  // The SDK's own waiter sleeps for at least a second, which every start would pay.
-  for (let tries = 0; tries < 600; tries++) {
-    const { Table } = await client.send(new DescribeTableCommand({ TableName: name }));
-    if (Table?.TableStatus === 'ACTIVE') return;
-    await delay(50);
+  const client = dynamoClient(connection);
+  try {
+    await client.send(create).catch((error: Error) => {
+      if (error.name !== 'ResourceInUseException') throw error;
+    });
+    const seconds = { minDelay: 0.02, maxDelay: 1, maxWaitTime: 30 };
+    await waitUntilTableExists({ client, ...seconds }, { TableName: name });
+  } finally {
+    client.destroy();
   }
-  throw new StartError(`The table ${name} did not become active in 30 s.`);
 }
 
 function keySchema(partitionKey: string, sortKey: string): KeySchemaElement[] {

@@ -12,7 +12,7 @@ import {
   withPrefix,
 } from '../../platform/table.ts';
 
-/** Which objects hold an attempt's current parts. */
+/** The table's list of what the bucket holds for one attempt. */
 interface Manifest {
   /** In the order of their names. */
   parts: PartEntry[];
@@ -30,6 +30,7 @@ export interface StoredJson {
 export interface PartEntry extends StoredJson {
   kind: 'part';
   name: string;
+  /** Of two reports of a part, the one whose rank sorts later counts. */
   rank: string;
   /** The id of the query that prepared this one. */
   preparedBy?: string;
@@ -40,6 +41,7 @@ export interface LogEntry extends StoredJson {
   name: string;
 }
 
+/** The cached result of merging the parts. */
 export interface MergedEntry {
   kind: 'merged';
   name: 'profile';

@@ -19,7 +19,7 @@ import { partsInUse } from '../formats/part.ts';
 import { ManifestStore, type MergedEntry, type PartEntry } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
 
-/** The object outlives its entry, so that no URL leads to one that is gone. */
+/** A cached copy is used for less time than the bucket keeps it, so no URL leads to one that is gone. */
 const cacheMs = temporaryObjectMs - 3_600_000;
 
 export class ProfileReader {
@@ -50,7 +50,7 @@ export class ProfileReader {
     const isWorthCaching = isLarge || (!isOpen(attempt) && executors.length > 0);
     if (!isWorthCaching) return Buffer.concat([...(await this.#json(base, executors))]);
 
-    // Named after its parts' ranks, which never fall: a late part makes a new one, never an old one.
+    // A late part changes the name of the cached copy, so a copy that is out of date is never served.
     const version = digest(used.map((part) => `${part.name} ${part.rank}`).join('\n'), 22);
     const key = `${bucketPrefixes.merged}${id.jobId}.${id.attempt}.${version}.json`;
     const { merged } = manifest;
@@ -94,7 +94,7 @@ export class ProfileReader {
     return writeExact(profile);
   }
 
-  /** The copy that it replaces stays for one more turn, since a caller may just have got its URL. */
+  /** Keeps the copy before this one too, since a caller may just have been given its URL. */
   async #cache(
     job: Job,
     { attempt }: AttemptId,
