@@ -63,7 +63,7 @@ export class BundleWriter {
     const { bundle, sources } = this.#order;
     const { deployment } = this.#platform.settings;
     const job = this.#pieces.withoutLateSecrets(jobView(this.#order.job, bundle.createdAt));
-    const sender = { ...bundle.submission, deployment };
+    const sender = { ...this.#pieces.withoutLateSecrets({ ...bundle.submission }), deployment };
     const last = sources.at(-1);
     const redactJob = this.#redactor.learn(job, trustedInJob);
     const lastProfile = last && (await this.#attemptProfile(last));

@@ -1,5 +1,7 @@
 import { replaceInexactNumbers } from '../core/json-numbers.ts';
-import { credentialSpans } from './credentials/in-text.ts';
+import type { Found } from './credentials/found.ts';
+import { credentialsInSql, type TextKind } from './credentials/in-sql.ts';
+import { credentialsInText } from './credentials/in-text.ts';
 import { isCredentialName, mentionsCredential } from './credentials/names.ts';
 import type { SecretFinder } from './fingerprints.ts';
 
@@ -13,9 +15,7 @@ export function maskCredentials<Value>(
   findKnown?: SecretFinder,
 ): { value: Value; count: number; secrets: string[] } {
   const masker = new Masker(findKnown);
-  const once = masker.mask(value);
-  // The first pass may have met a recurrence before the place that gave it away.
-  const masked = masker.knowsSecrets ? masker.mask(once) : once;
+  const masked = masker.maskRecurrences(masker.mask(value));
   return { value: masked as Value, count: masker.count, secrets: masker.secretsOfJob };
 }
 
@@ -23,7 +23,10 @@ export function maskCredentials<Value>(
 const credentialMask = '****';
 
 /** Each costs a pass over the document. */
-const maxSecretsTracked = 100;
+export const maxSecretsTracked = 120;
+const maxUnnamedTracked = 20;
+/** The fields that hold a statement: a job's, a profile's, or a view's in a profile. */
+const sqlKeys = new Set(['sql', 'query']);
 const maxPlainKeys = 10_000;
 /** Options are often a list of `{name, value}`. */
 const optionValueKeys = new Set(['value', 'val', 'string_val', 'stringVal']);
@@ -38,17 +41,20 @@ class Masker {
   readonly #plainKeys = new Set<string>();
   readonly #findKnown: SecretFinder | undefined;
   #embeddings = 0;
+  #isFirstPass = true;
 
   constructor(findKnown: SecretFinder | undefined) {
     this.#findKnown = findKnown;
   }
 
-  get knowsSecrets(): boolean {
-    return this.#secrets.length > 0;
+  /** The first pass may have met a recurrence before the place that gave it away. */
+  maskRecurrences(value: unknown): unknown {
+    this.#isFirstPass = false;
+    return this.#secrets.length > 0 ? this.mask(value) : value;
   }
 
-  mask(value: unknown, depth = 0): unknown {
-    if (typeof value === 'string') return this.#text(value);
+  mask(value: unknown, depth = 0, key = ''): unknown {
+    if (typeof value === 'string') return this.#text(value, sqlKeys.has(key) ? 'sql' : 'prose');
     if (typeof value !== 'object' || value === null) return value;
     if (depth > maxDepth) return this.#hide(value);
     if (!Array.isArray(value)) return this.#object(value as Record<string, unknown>, depth);
@@ -63,17 +69,17 @@ class Masker {
     for (const key in object) {
       const value = object[key];
       if (this.#plainKeys.has(key)) {
-        const masked = typeof value === 'number' ? value : this.mask(value, depth + 1);
+        const masked = typeof value === 'number' ? value : this.mask(value, depth + 1, key);
         if (masked !== value) object[key] = masked;
         continue;
       }
       const isOption = optionValueKeys.has(key);
       const name = isOption ? (object.name ?? object.key) : key;
       const isSecret = typeof name === 'string' && isCredentialName(name);
-      object[key] = isSecret ? this.#hide(value) : this.mask(value, depth + 1);
+      object[key] = isSecret ? this.#hide(value) : this.mask(value, depth + 1, key);
 
       const isWord = /^[A-Za-z]{1,39}$/.test(key);
-      const maskedKey = isWord ? key : this.#plainText(key);
+      const maskedKey = isWord ? key : this.#plainText(key, 'prose');
       if (maskedKey !== key) {
         object[maskedKey] = object[key];
         delete object[key];
@@ -84,13 +90,15 @@ class Masker {
     return object;
   }
 
-  #text(text: string): string {
+  #text(text: string, kind: TextKind): string {
     if (isBase64(text) && this.#holdsSecret(Buffer.from(text, 'base64').toString('latin1'))) {
       this.count++;
       return '';
     }
     const mayBeJson = /^\s*[[{]/.test(text) && this.#embeddings < maxEmbeddings;
-    return (mayBeJson && mentionsCredential(text) && this.#json(text)) || this.#plainText(text);
+    return (
+      (mayBeJson && mentionsCredential(text) && this.#json(text)) || this.#plainText(text, kind)
+    );
   }
 
   /** JSON inside a string is masked by its structure, and rewritten only if that changed it. */
@@ -107,20 +115,18 @@ class Masker {
     }
   }
 
-  #plainText(text: string): string {
-    const countBefore = this.count;
+  #plainText(text: string, kind: TextKind): string {
+    const found = this.#isFirstPass ? credentialsIn(text, kind) : [];
     let masked = '';
     let done = 0;
-    for (const { start, end } of credentialSpans(text)) {
-      if (start >= done) {
-        const reach = reachOf(text, start, end);
-        masked += text.slice(done, start) + this.#hide(text.slice(start, end), reach);
-      }
+    for (const { start, end, reach } of found.sort((a, b) => a.start - b.start)) {
+      const secret = text.slice(start, end);
+      this.#track(secret, reach);
+      if (start >= done) masked += text.slice(done, start) + credentialMask;
+      if (end > done && secret !== credentialMask) this.count++;
       done = Math.max(done, end);
     }
     masked += text.slice(done);
-    // Callers take a count of 0 to mean unchanged, also where a span ran on past an earlier mask.
-    if (this.count === countBefore && masked !== text) this.count++;
     for (const secret of this.#secretsFor(masked)) {
       if (!masked.includes(secret)) continue;
       const pieces = masked.split(secret);
@@ -131,7 +137,7 @@ class Masker {
   }
 
   #holdsSecret(text: string): boolean {
-    if (credentialSpans(text).length > 0) return true;
+    if (credentialsIn(text, 'prose').length > 0) return true;
     return this.#secretsFor(text).some((secret) => text.includes(secret));
   }
 
@@ -142,20 +148,25 @@ class Masker {
     return [...earlier, ...this.#secrets].sort(longestFirst);
   }
 
-  #hide(value: unknown, reach: Reach = 'job'): unknown {
+  #hide(value: unknown): unknown {
     if (!value || value === true || value === credentialMask) return value;
-    if (typeof value === 'string' && isDistinctive(value)) this.#track(value, reach);
+    if (typeof value === 'string') this.#track(value, 'job');
     this.count++;
     return credentialMask;
   }
 
-  #track(secret: string, reach: Reach): void {
-    if (reach === 'place') return;
-    if (this.#secrets.length >= maxSecretsTracked || this.#secrets.includes(secret)) return;
+  #track(secret: string, reach: Found['reach']): void {
+    const room = reach === 'job-if-room' ? maxUnnamedTracked : maxSecretsTracked;
+    if (reach === 'place' || this.#secrets.length >= room) return;
+    if (!isDistinctive(secret) || this.#secrets.includes(secret)) return;
     this.#secrets.push(secret);
     this.#secrets.sort(longestFirst);
-    if (reach === 'job') this.secretsOfJob.push(secret);
+    if (reach !== 'document') this.secretsOfJob.push(secret);
   }
+}
+
+function credentialsIn(text: string, kind: TextKind): Found[] {
+  return credentialsInText(text).concat(credentialsInSql(text, kind));
 }
 
 const longestFirst = (a: string, b: string) => b.length - a.length;
@@ -171,21 +182,6 @@ function unquoteNumbers(json: string): string {
 function isDistinctive(secret: string): boolean {
   if (secret.includes(credentialMask)) return false;
   return secret.length >= 8 || (secret.length >= 6 && /[^A-Za-z]/.test(secret));
-}
-
-/** Where else a word is masked once it has been taken for a secret. */
-type Reach = 'place' | 'document' | 'job';
-
-const conditionOnColumn = /\b(?:on|where|when|having|and|or)[\s(]+[\w."'`>-]+ = $/i;
-const surelySecret = /(?:passw(?:or)?d|pwd|secret)\W{1,4}$/i;
-
-/** A plain word may be prose, as in `first pass: customers only`, or a column: `ON token = order_id`. */
-function reachOf(text: string, start: number, end: number): Reach {
-  if (!/^(?:[A-Z]?[a-z_.]+|[A-Z_.]+)$/.test(text.slice(start, end))) return 'job';
-  const before = text.slice(Math.max(0, start - 200), start);
-  const isInSentence = before.endsWith(': ') && text[end] === ' ';
-  if (!isInSentence && !conditionOnColumn.test(before)) return 'job';
-  return surelySecret.test(before) ? 'document' : 'place';
 }
 
 function isBase64(text: string): boolean {

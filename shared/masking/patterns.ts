@@ -17,14 +17,3 @@ export interface Span {
   start: number;
   end: number;
 }
-
-/** Where what began at `start` is closed. A value that never is runs to the end of the text. */
-export function closerOf(opener: string, text: string, start: number): number {
-  const closer = { '(': ')', '[': ']', '{': '}', "E'": "'", "N'": "'" }[opener] ?? opener;
-  for (let at = text.indexOf(closer, start); at >= 0; at = text.indexOf(closer, at + 1)) {
-    if (text[at - 1] === '\\' && text[at - 2] !== '\\') continue;
-    if (')]}'.includes(closer) || !text.startsWith(closer, at + closer.length)) return at;
-    at += closer.length;
-  }
-  return text.length;
-}

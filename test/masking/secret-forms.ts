@@ -15,6 +15,8 @@ export const secretForms = [
   (s) => `INSERT INTO users (name, "password") VALUES ('a,(', 'one'), (f(1, 2), '${s}')`,
   (s) =>
     `INSERT INTO u (tags, pwd) VALUES /* 2 */ (ARRAY['a', 'b'], ''), -- it's bob\n([], '${s}')`,
+  (s) => `REPLACE INTO u (name, pwd) VALUES ('a', '${s}')`,
+  (s) => `AND secret NOT IN ('${s}')`,
   (s) => `UPDATE users SET password = crypt('${s}', salt)`,
   (s) => `WHERE token = UUID '${s}'`,
   (s) => `WHERE token <> '${s}'`,

@@ -1,21 +1,28 @@
-import { listedValues } from '../listed-credentials.ts';
-import { anyOf, closerOf, matchAt, notAfter, raw, type Span } from '../patterns.ts';
+import { anyOf, matchAt, notAfter, raw, type Span } from '../patterns.ts';
+import type { Found } from './found.ts';
 import { name } from './names.ts';
 
 /**
- * Where credentials stand in a text, as sorted spans that may overlap.
+ * The credentials that any text gives away, by a name before them or by their form. They may overlap.
  *
  * This runs on every allocate. Each pattern starts at a fixed word and looks a bounded way past
  * what it consumes, so the time is linear in the text.
  */
-export function credentialSpans(text: string): Span[] {
-  const spans = [
-    ...namedValues(text),
-    ...listedValues(text),
-    ...shapedValues(text),
-    ...awsSecretKeys(text),
-  ];
-  return spans.sort((a, b) => a.start - b.start);
+export function credentialsInText(text: string): Found[] {
+  const spans = [...namedValues(text), ...shapedValues(text), ...awsSecretKeys(text)];
+  return spans.map((span) => ({ ...span, reach: reachOf(text, span) }));
+}
+
+const conditionOnColumn = /\b(?:on|where|when|having|and|or)[\s(]+[\w."'`>-]+ = $/i;
+const surelySecret = /(?:passw(?:or)?d|pwd|secret)\W{1,4}$/i;
+
+/** A plain word may be prose, as in `first pass: customers only`, or a column: `ON token = order_id`. */
+function reachOf(text: string, { start, end }: Span): Found['reach'] {
+  if (!/^(?:[A-Z]?[a-z_.]+|[A-Z_.]+)$/.test(text.slice(start, end))) return 'job';
+  const before = text.slice(Math.max(0, start - 200), start);
+  const isInSentence = before.endsWith(': ') && text[end] === ' ';
+  if (!isInSentence && !conditionOnColumn.test(before)) return 'job';
+  return surelySecret.test(before) ? 'document' : 'place';
 }
 
 const blockComment = raw`/\*(?:(?!\*/)[^]){0,256}\*/`;
@@ -83,7 +90,7 @@ const harmless = new RegExp(
     raw`${flagOrParameter}(?![^\s,;&)\]}'"])`,
     raw`\[[^\]'"]{0,200}\$\d`,
     raw`\( ?\w{1,64} ?=|\(\s{0,64}select\s`,
-    raw`(?<= = )[a-z_]{1,30}\((?:[\w.]{1,128}[,)]|\))`,
+    raw`(?<= = )(?:case\s|[a-z_]{1,30}\((?:[\w.]{1,128}[,)]|\)))`,
     // The name ends a comment, and the next line begins with a column.
     raw`"(?<=--[^\n]{0,200}${name} ?\r?\n\s{0,64}")`,
     startOfCause,
@@ -120,6 +127,17 @@ function* namedValues(text: string): Generator<Span> {
   }
 }
 
+/** Where what began at `start` is closed. A value that never is runs to the end of the text. */
+function closerOf(opener: string, text: string, start: number): number {
+  const closer = { '(': ')', '[': ']', '{': '}', "E'": "'", "N'": "'" }[opener] ?? opener;
+  for (let at = text.indexOf(closer, start); at >= 0; at = text.indexOf(closer, at + 1)) {
+    if (text[at - 1] === '\\' && text[at - 2] !== '\\') continue;
+    if (')]}'.includes(closer) || !text.startsWith(closer, at + closer.length)) return at;
+    at += closer.length;
+  }
+  return text.length;
+}
+
 function endOfBareValue(text: string, start: number): number {
   let end = matchAt(bareValueEnd, text, start)?.index ?? text.length;
   while (end > start && ')]}\\'.includes(text.charAt(end - 1))) end--;
@@ -141,7 +159,6 @@ const shape = new RegExp(
     raw`[?&]key=([\w-]{16}[\w-]*)`,
     raw`${wordStarting('(?:-u|--user)')} [\w.@-]{1,64}:([^\s'"]+)`,
     raw`mysql(?:dump)? [^\n'"]{0,120}?(?<= )-p([^\s'"]+)`,
-    raw`(?:mysql|postgresql)\((?:'[^']{0,256}', ?){4}'([^']+)`,
     raw`',(?<=A[KS]IA[A-Z0-9]{16}',) ?'([^']+)`,
     raw`Cookie: ?([^\r\n'"]+)`,
     raw`hooks\.slack\.com/services/([\w/]+)`,

@@ -1,13 +1,5 @@
-import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-literals.ts';
-import {
-  foldCase,
-  isNumber,
-  isReadableAs,
-  type Syntax,
-  stringsIn,
-  type Token,
-  wordsIn,
-} from './text-tokens.ts';
+import { contentOf, isReadableAs, isSqlWord, literalTokens } from './sql-literals.ts';
+import { foldCase, isNumber, type Syntax, stringsIn, type Token, wordsIn } from './text-tokens.ts';
 
 /** A shorter literal is too likely to be part of another word or figure by chance. */
 const minFragment = 4;
@@ -29,7 +21,7 @@ const notAName =
   /^(?:table|path|projections)=|RecordType|\b(?:VAR(?:CHAR|BINARY)|CHAR|BIGINT|INTEGER|BOOLEAN|DOUBLE|FLOAT|DECIMAL|DATE|TIME(?:STAMP)?|ANY|ARRAY)(?:\([\d, ]{1,12}\))? /g;
 
 /** The literals and the names of one job, learned from its SQL and plans. Case does not count. */
-export class Glossary {
+export class QueryTerms {
   readonly #literalWords = new Set<string>();
   readonly #fragments = new Set<string>();
   /** Literals of several words, by their first. */
@@ -41,7 +33,7 @@ export class Glossary {
     if (syntax === 'name' && isReadableAs(text, syntax)) this.#addNames(text);
     if (syntax !== 'plan') return;
     for (const string of new Set(stringsIn(text))) {
-      this.#addLiteral(contentOf({ type: 'string', text: string }));
+      this.#addLiteral(contentOf(string));
     }
     for (const names of new Set(text.match(namesInPlan))) {
       this.#addNames(names.replace(notAName, ' '));
@@ -79,8 +71,11 @@ export class Glossary {
 
   #learnSql(sql: string): void {
     const trustsNames = isReadableAs(sql, 'sql');
-    for (const token of sqlTokens(sql)) {
-      if (isLiteralInSql(token)) this.#addSqlLiteral(contentOf(token));
+    for (const token of literalTokens(sql)) {
+      if (token.type === 'string') this.#addSqlLiteral(contentOf(token.text));
+      // In another dialect the comment may end sooner, and leave literals outside it.
+      else if (token.type === 'comment' && token.text.includes('/*', 2))
+        this.#addLiteral(token.text);
       else if (token.type === 'quoted' && trustsNames) this.#addNames(token.text);
       else if (token.type !== 'word' || isSqlWord(sql, token)) continue;
       else if (trustsNames) this.#addNames(token.text);

@@ -1,57 +1,72 @@
-import { isNumber, type Token, tokens, unquote } from './text-tokens.ts';
+import { anyOf, matchAt, raw } from '../patterns.ts';
+import {
+  dependsOnDialect,
+  isBareInDoubleQuotes,
+  showsQuotedNames,
+  sqlTokens,
+  textBefore,
+  unquote,
+} from '../sql-tokens.ts';
+import { type Syntax, sizedType, type Token } from './text-tokens.ts';
 import { isKnownWord, sqlKeywords } from './vocabulary.ts';
 
-/**
- * The tokens of SQL, in which what is quoted and may be data is given as a string. Double quotes make
- * a string in some dialects, so they count as a name's only in SQL that shows that they are.
- */
-export function* sqlTokens(sql: string): Generator<Token> {
+/** SQL's tokens as redaction sees them: each that is or may be a literal is given as a `string`. */
+export function* literalTokens(sql: string): Generator<Token> {
   const quotesNames = showsQuotedNames(sql);
-  for (const token of tokens(sql, 'sql')) {
+  let done = 0;
+  for (const token of sqlTokens(sql)) {
+    const { type, text, start } = token;
+    if (type === 'symbol' || start < done) continue;
+    const sized = type === 'word' && matchAt(typeWithSize, sql, start)?.[0];
+    if (sized) {
+      done = start + sized.length;
+      yield { type: 'figure', text: sized, start };
+      continue;
+    }
+    // A quoted path may hold values, as `lake/email=jane@example.com/a.parquet` does.
     const isValue =
-      isPathWithValues(token) ||
+      (type === 'quoted' && text.includes('=')) ||
       (isBareInDoubleQuotes(sql, token) &&
         (!quotesNames || beforeValue.test(textBefore(sql, token))));
-    yield isValue ? { ...token, type: 'string' } : token;
+    yield { type: isValue || type === 'number' ? 'string' : type, text, start };
   }
 }
 
-export function isLiteralInSql({ type, text }: Token): boolean {
-  return type === 'string' || (type === 'word' && isNumber(text));
-}
-
+const typeWithSize = new RegExp(sizedType, 'y');
 /** SQLite reads an unknown name as a string in these places, whatever else the SQL quotes. */
 const beforeValue =
   /(?:[=<>]|\b(?:[ir]?like|regexp|between|then|else)|\b(?:in|values)\s*\((?:\s*(?:"[^"]*"|[\w.]+)\s*,)*)\s*$/i;
-const beforeTable = /\b(?:(?<!distinct\s+)from|join|into|update)\s+$/i;
 
-/** A table's name or a qualified one shows it. SQL with back quotes has those for its names. */
-function showsQuotedNames(sql: string): boolean {
-  let shows = false;
-  for (const token of sql.includes('"') ? tokens(sql, 'sql') : []) {
-    if (token.type !== 'quoted') continue;
-    if (token.text.startsWith('`')) return false;
-    // `EXTRACT(YEAR FROM "…")` names no table.
-    const end = token.start + token.text.length;
-    const endsCall = /^\s*\)/.test(sql.slice(end, end + 64));
-    shows ||=
-      !isBareInDoubleQuotes(sql, token) || (beforeTable.test(textBefore(sql, token)) && !endsCall);
+/** If a text is not what its field calls for, part of a literal could pass for a name. */
+export function isReadableAs(text: string, syntax: Syntax): boolean {
+  if (syntax === 'name') return !/['=<>]/.test(text);
+  return syntax !== 'sql' || (isUnambiguous(text) && !bareData.test(text));
+}
+
+/** As in `COPY t FROM stdin`, `INSERT INTO t FORMAT CSV …` and Hive's `SET customer=Jane`. */
+const bareData = new RegExp(
+  anyOf(
+    raw`\bfrom\s+stdin\b`,
+    raw`\bformat(?<=\binsert\s[^;]{1,2000})\s+(?:csv|tsv|tab|json|values|custom)\w*\s+[^\s;]`,
+    raw`\bset(?<!\bupdate\s[^;]{0,500})\s+[\w.:-]+\s*=\s*(?!['"\s]|(?:true|false|[\d.]+)\s*(?:;|$))`,
+  ),
+  'i',
+);
+
+/** Whether every dialect would find this SQL's strings and comments in the same places. */
+function isUnambiguous(sql: string): boolean {
+  for (const token of sqlTokens(sql)) {
+    const { type, text, start } = token;
+    const next = sql.charAt(start + text.length);
+    if (dependsOnDialect(sql, token)) return false;
+    if (type === 'comment' || type === 'symbol') continue;
+    if (type === 'word' || type === 'number') {
+      // Curly quotes come from a word processor, and `q'[…]'` is Oracle's.
+      if (/[‘’“”]/.test(text) || (next === "'" && /^n?q$/i.test(text))) return false;
+    } else if (!unquote(text)[2] || /\w/.test(next) || text.startsWith('"""')) return false;
   }
-  return shows;
+  return true;
 }
-
-/** Whether it is in double quotes, and no part of a name such as `"a"."b"`. */
-function isBareInDoubleQuotes(sql: string, { type, text, start }: Token): boolean {
-  const isInQuotes = type === 'quoted' && text.startsWith('"');
-  return isInQuotes && sql[start - 1] !== '.' && sql[start + text.length] !== '.';
-}
-
-/** As `lake/email=jane@example.com/a.parquet` is. */
-function isPathWithValues({ type, text }: Token): boolean {
-  return type === 'quoted' && text.includes('=');
-}
-
-const textBefore = (sql: string, { start }: Token) => sql.slice(Math.max(0, start - 200), start);
 
 /** Whether a word is SQL's own: a keyword, or a known function that is being called. */
 export function isSqlWord(sql: string, { text, start }: Token): boolean {
@@ -63,8 +78,8 @@ export function isSqlWord(sql: string, { text, start }: Token): boolean {
 }
 
 /** A literal's value, so that it gets the same stand-in however it is quoted. */
-export function contentOf({ type, text }: Pick<Token, 'type' | 'text'>): string {
-  if (type === 'word') return text;
-  const [open, content] = unquote(text);
-  return content.includes(open) ? content.replaceAll(open + open, () => open) : content;
+export function contentOf(literal: string): string {
+  const [open, content] = unquote(literal);
+  const quote = open.slice(-1);
+  return quote === '$' ? content : content.replaceAll(quote + quote, quote);
 }

@@ -1,15 +1,14 @@
 import { hash } from 'node:crypto';
-import { Glossary } from './query-terms.ts';
-import { contentOf, isLiteralInSql, isSqlWord, sqlTokens } from './sql-literals.ts';
+import { unquote } from '../sql-tokens.ts';
+import { QueryTerms } from './query-terms.ts';
+import { contentOf, isReadableAs, isSqlWord, literalTokens } from './sql-literals.ts';
 import {
   foldCase,
   isNumber,
-  isReadableAs,
   replaceWords,
   type Syntax,
   type Token,
-  tokens,
-  unquote,
+  textTokens,
   wordsIn,
 } from './text-tokens.ts';
 import { isKnownWord, partsOf, sqlKeywords } from './vocabulary.ts';
@@ -26,13 +25,13 @@ type FreeToken = 'word' | 'planWord' | 'figure' | 'row' | 'cited';
 export class TextRedactor {
   readonly #salt: string;
   readonly #hidesNames: boolean;
-  readonly #glossary = new Glossary();
+  readonly #terms = new QueryTerms();
   readonly #standIns: Record<Masked, Map<string, string>> = {
     literal: new Map(),
     name: new Map(),
     text: new Map(),
   };
-  /** What became of each token of free text, under the glossary as it is. */
+  /** What became of each token of free text, by the terms that are known so far. */
   readonly #verdicts: Record<FreeToken, Map<string, string>> = {
     word: new Map(),
     planWord: new Map(),
@@ -49,7 +48,7 @@ export class TextRedactor {
 
   /** Notes the text's literals and names, for wherever they recur in what is redacted later. */
   learn(text: string, syntax: Syntax): void {
-    this.#glossary.learn(text, syntax);
+    this.#terms.learn(text, syntax);
     for (const verdicts of Object.values(this.#verdicts)) if (verdicts.size > 0) verdicts.clear();
   }
 
@@ -57,13 +56,13 @@ export class TextRedactor {
     const syntax = isReadableAs(text, asked) ? asked : 'prose';
     const pieces: string[] = [];
     let done = 0;
-    for (const token of syntax === 'sql' ? sqlTokens(text) : tokens(text, syntax)) {
+    for (const token of syntax === 'sql' ? literalTokens(text) : textTokens(text, syntax)) {
       const end = token.start + token.text.length;
       if (token.start < done) {
         done = Math.max(done, end);
         continue;
       }
-      const phrase = syntax === 'sql' ? undefined : this.#glossary.phraseAt(text, token);
+      const phrase = syntax === 'sql' ? undefined : this.#terms.phraseAt(text, token);
       const shown = phrase ? this.standIn('literal', phrase) : this.#token(text, token, syntax);
       if (shown === token.text) continue;
       pieces.push(text.slice(done, token.start), shown);
@@ -76,7 +75,7 @@ export class TextRedactor {
   unlessLiteral(text: string): string {
     return replaceWords(text, (word) => {
       const isLiteral = isNumber(word)
-        ? !isShortNumber(word) && this.#glossary.isLiteral(word)
+        ? !isShortNumber(word) && this.#terms.isLiteral(word)
         : this.#holdsLiteral(word);
       return isLiteral ? this.standIn('literal', word) : word;
     });
@@ -97,9 +96,9 @@ export class TextRedactor {
   }
 
   #token(text: string, token: Token, syntax: Syntax): string {
-    if (token.type === 'string' || (syntax === 'sql' && isLiteralInSql(token))) {
-      const [open, , close] = token.type === 'word' ? ['', '', ''] : unquote(token.text);
-      const content = contentOf(token);
+    if (token.type === 'string') {
+      const [open, , close] = unquote(token.text);
+      const content = contentOf(token.text);
       return open + (content && this.standIn('literal', content)) + close;
     }
     if (token.type === 'estimate') return token.text;
@@ -137,7 +136,7 @@ export class TextRedactor {
   /** An error cites names, keywords and data, and only the data may be any word of the vocabulary. */
   #cited(text: string): string {
     const isOfQuery = (word: string) =>
-      this.#glossary.isName(word) || sqlKeywords.has(word.toLowerCase());
+      this.#terms.isName(word) || sqlKeywords.has(word.toLowerCase());
     if (wordsIn(text).every(isOfQuery)) return replaceWords(text, (word) => this.#word(word));
     const [open, content, close] = text.startsWith('"') ? unquote(text) : ['', text, ''];
     return open + this.standIn('literal', content) + close;
@@ -145,12 +144,12 @@ export class TextRedactor {
 
   /** As `status_active` is of `'active'`. In a plan, such a word is the planner's own. */
   #isMadeOfLiteral(word: string): boolean {
-    if (this.#glossary.isName(word) || !isKnownWord(word)) return false;
-    return partsOf(word).some((part) => part.length > 2 && this.#glossary.isLiteral(part));
+    if (this.#terms.isName(word) || !isKnownWord(word)) return false;
+    return partsOf(word).some((part) => part.length > 2 && this.#terms.isLiteral(part));
   }
 
   #word(word: string): string {
-    if (this.#glossary.isName(word) && !isShortNumber(word)) return this.#name(word);
+    if (this.#terms.isName(word) && !isShortNumber(word)) return this.#name(word);
     if (isNumber(word) || this.#isLiteral(word)) return this.standIn('literal', word);
     return isKnownWord(word) ? word : this.standIn('text', word);
   }
@@ -161,12 +160,12 @@ export class TextRedactor {
   }
 
   #isLiteral(word: string): boolean {
-    return this.#glossary.isLiteral(word) || this.#holdsLiteral(word);
+    return this.#terms.isLiteral(word) || this.#holdsLiteral(word);
   }
 
   /** The literal `'project'` is no reason to mask `LogicalProject`. */
   #holdsLiteral(word: string): boolean {
-    return this.#glossary.holdsLiteral(word) && !isKnownWord(word);
+    return this.#terms.holdsLiteral(word) && !isKnownWord(word);
   }
 }
 

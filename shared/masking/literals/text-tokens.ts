@@ -1,7 +1,8 @@
 import { anyOf, matchAt, raw } from '../patterns.ts';
+import { letter, numberPattern } from '../sql-tokens.ts';
 
 /**
- * Splits SQL and free text into what redaction tells apart. What lies between tokens is ASCII
+ * Splits plans, prose and names into what redaction tells apart. What lies between tokens is ASCII
  * punctuation and white space. No pattern looks more than a bounded way past what it consumes, so
  * the time is linear in the text. A look back comes after a first character, which is faster.
  */
@@ -18,7 +19,7 @@ export interface Token {
 
 export type Syntax = 'sql' | 'plan' | 'prose' | 'name';
 
-export function* tokens(text: string, syntax: Syntax): Generator<Token> {
+export function* textTokens(text: string, syntax: Exclude<Syntax, 'sql'>): Generator<Token> {
   const { pattern, types } = grammars[syntax];
   for (let from = 0; ; ) {
     const match = matchAt(pattern, text, from);
@@ -35,55 +36,12 @@ export function stringsIn(text: string): string[] {
   return text.match(strings) ?? [];
 }
 
-/** If a text is not what its field calls for, part of a literal could pass for a name. */
-export function isReadableAs(text: string, syntax: Syntax): boolean {
-  if (syntax === 'name') return !/['=<>]/.test(text);
-  return syntax !== 'sql' || (isUnambiguousSql(text) && !bareData.test(text));
-}
-
-/** As in `COPY t FROM stdin`, `INSERT INTO t FORMAT CSV …` and Hive's `SET customer=Jane`. */
-const bareData = new RegExp(
-  anyOf(
-    raw`\bfrom\s+stdin\b`,
-    raw`\bformat(?<=\binsert\s[^;]{1,2000})\s+(?:csv|tsv|tab|json|values|custom)\w*\s+[^\s;]`,
-    raw`\bset(?<!\bupdate\s[^;]{0,500})\s+[\w.:-]+\s*=\s*(?!['"\s]|(?:true|false|[\d.]+)\s*(?:;|$))`,
-  ),
-  'i',
-);
-
-/** Whether every dialect would find this SQL's strings and comments in the same places. */
-function isUnambiguousSql(sql: string): boolean {
-  let done = 0;
-  for (const { type, text, start } of tokens(sql, 'sql')) {
-    if (/#|\/\//.test(sql.slice(done, start))) return false;
-    done = start + text.length;
-    if (type === 'word' && /[‘’“”]|^n?q$/i.test(text) && /[‘’“”']/.test(text + sql[done]))
-      return false;
-    if (type === 'comment' && text.includes('/*', 2)) return false;
-    if (type !== 'string' && type !== 'quoted') continue;
-    const quote = text.charAt(0);
-    const isClosed = text.length > 1 && text.endsWith(quote);
-    const runsOn = /\w/.test(sql.charAt(done));
-    if (!isClosed || runsOn || text.includes(`\\${quote}`) || text.startsWith('"""')) return false;
-  }
-  return true;
-}
-
-/** The opening quote of a string or a quoted name, what it holds, and its closing quote. */
-export function unquote(text: string): [open: string, content: string, close: string] {
-  const open = text.startsWith('$') ? text.slice(0, text.indexOf('$', 1) + 1) : text.charAt(0);
-  const close = text.length >= 2 * open.length && text.endsWith(open) ? open : '';
-  return [open, text.slice(open.length, text.length - close.length), close];
-}
-
-const letter = raw`[\w$\x7f-\uffff]`;
-const word = anyOf(raw`\d${letter}*(?:\.\d${letter}*)?(?:(?<=\d[eE])[+-]\d+)?`, `${letter}+`);
+const word = anyOf(numberPattern, `${letter}+`);
 const amount = raw`(?:\d{1,20}(?:\.\d{1,20})?(?:[eE][+-]?\d{1,3})?|NaN|Infinity)`;
 const figureOf = (...patterns: string[]) => `${anyOf(...patterns)}(?!${letter})`;
 
 /** Each doubled quote takes room on the matcher's stack. Past so many, a new token starts. */
 const doubledQuotes = '{0,10000}';
-const quoted = (q: string) => `${q}[^${q}]*(?:${q}${q}[^${q}]*)${doubledQuotes}${q}?`;
 /** In free text, a quote after a small letter is an apostrophe. */
 const stringInText = raw`'(?<![a-z]')[^'\n]*(?:''[^'\n]*)${doubledQuotes}'`;
 
@@ -91,7 +49,7 @@ const cited = anyOf(raw`"[^"'\n]{1,256}"`, raw`\w[\w.+-]{0,63}@[\w.-]{0,255}\w(?
 
 const strings = new RegExp(stringInText, 'g');
 
-const sizedType = raw`(?:VAR)?(?:CHAR|BINARY)\(\d{1,10}\)|(?:DECIMAL|TIMESTAMP|TIME)\(\d\d?(?:, ?\d\d?)?\)`;
+export const sizedType = raw`(?:VAR)?(?:CHAR|BINARY)\(\d{1,10}\)|(?:DECIMAL|TIMESTAMP|TIME)\(\d\d?(?:, ?\d\d?)?\)`;
 const packages = raw`javax?|jdk|sun|scala|org\.apache|com\.(?:dremio|facebook|google|amazonaws)|io\.(?:trino|netty|grpc|airlift)|software\.amazon`;
 const javaName = raw`(?:${packages})\.[\w.$<>]{1,300}(?:\(\w{1,100}\.(?:java|scala):\d{1,5}\))?`;
 
@@ -128,13 +86,6 @@ function grammar(patterns: Partial<Record<Token['type'], string>>) {
 }
 
 const grammars = {
-  sql: grammar({
-    comment: anyOf(raw`--[^\n]*`, raw`/\*[^]*?(?:\*/|$)`),
-    quoted: anyOf(quoted('"'), quoted('`')),
-    figure: sizedType,
-    // Its own group must be the last of the pattern, since groups are counted.
-    string: anyOf(quoted("'"), raw`(?<tag>\$(?:[A-Za-z_]\w{0,63})?\$)[^]*?(?:\k<tag>|$)`),
-  }),
   plan: grammar({ string: stringInText, estimate, row, figure: planFigure }),
   prose: grammar({ string: stringInText, cited, figure: proseFigure }),
   name: grammar({}),

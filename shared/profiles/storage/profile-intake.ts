@@ -8,6 +8,7 @@ import type { Job } from '../../jobs/job.ts';
 import { type AttemptId, JobRuns, type Reporter } from '../../jobs/job-runs.ts';
 import { JobStore } from '../../jobs/job-store.ts';
 import { fingerprintsOf, secretFinder } from '../../masking/fingerprints.ts';
+import { maxSecretsTracked } from '../../masking/mask-credentials.ts';
 import { expr } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { isBase, type PartName, rankOf, type Sending } from '../formats/part.ts';
@@ -23,9 +24,6 @@ import { sentJson } from '../formats/sent-json.ts';
 import { maxPartBytes } from '../limits.ts';
 import { ManifestStore } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
-
-/** Parts and logs add none to a job that has this many. */
-const maxFingerprints = 100;
 
 interface PartOptions extends Sending {
   format?: ProfileFormat;
@@ -144,7 +142,7 @@ export class ProfileIntake {
   /** Lets the job know these secrets again, in its later parts and logs and in its bundles. */
   async #remember({ jobId, fingerprints: known = [] }: Job, secrets: string[]): Promise<void> {
     const unknown = fingerprintsOf(jobId, secrets).filter((each) => !known.includes(each));
-    if (unknown.length === 0 || known.length >= maxFingerprints) return;
+    if (unknown.length === 0 || known.length >= maxSecretsTracked) return;
     const append = expr`#fingerprints = list_append(if_not_exists(#fingerprints, ${[]}), ${unknown})`;
     await this.#jobs.change(jobId, { set: [append] }, expr`attribute_exists(#pk)`);
   }
