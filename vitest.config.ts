@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     // These need a browser, Java, the network or sample files. Each has a script of its own.
-    exclude: ['test/slow/**'],
+    exclude: ['test/slow/**', 'test/engines/**'],
     globalSetup: 'test/support/global-setup.ts',
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -17,13 +17,17 @@ export function startProgram(command, args, stdio = ['ignore', 'ignore', 'inheri
   return { child, pid: child.pid, ended, stop };
 }
 
-/** Starts a server that must be told its port, and waits until it listens there. */
-export async function startListener(command, argsForPort) {
+export async function freePort() {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address();
   await once(probe.close(), 'close');
+  return port;
+}
 
+/** Starts a server that must be told its port, and waits until it listens there. */
+export async function startListener(command, argsForPort) {
+  const port = await freePort();
   const program = startProgram(command, argsForPort(port));
   while (!(await accepts(port))) await Promise.race([delay(50), program.ended]);
   return { ...program, url: `tcp://127.0.0.1:${port}` };
