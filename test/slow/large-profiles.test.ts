@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { maxPartBytes } from '../../shared/profiles/limits.ts';
 import { openBundle } from '../bundles/open-bundle.ts';
+import { startStockS3 } from '../jobs/stock-s3.ts';
 import { attemptPath, largeProfileText, objects, profile, upload } from '../profiles/fixtures.ts';
 import { startSharedStore } from '../support/shared-store.ts';
 import { startSluice } from '../support/sluice.ts';
@@ -29,7 +30,6 @@ describe('a large profile', () => {
     for (const [bytes, detail] of [
       [Buffer.concat(Array(1000).fill(mebibyteOfSpace)), /expands to more than 200 MiB/],
       [gzipSync(`{"plan":[${'0,'.repeat(26e6)}0]}`, { level: 1 }), /more than \d+ values/],
-      [Buffer.alloc(maxPartBytes + 1), /Send at most/],
     ]) {
       expect(await upload(alice, path, 'full', bytes)).toMatchObject({
         status: 413,
@@ -37,5 +37,13 @@ describe('a large profile', () => {
       });
     }
     expect([await store.items(), await objects(sluice)]).toEqual(before);
+  });
+
+  it('is refused unread if a bucket that takes any size has been sent too much', async () => {
+    const alice = (await startSluice({ s3Endpoint: await startStockS3() })).as('alice');
+    expect(await upload(alice, path, 'full', Buffer.alloc(maxPartBytes + 1))).toMatchObject({
+      status: 413,
+      body: { detail: expect.stringMatching(/Send at most/) },
+    });
   });
 });
