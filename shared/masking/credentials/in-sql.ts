@@ -1,4 +1,4 @@
-import { anyOf, matchAt, raw, type Span } from '../patterns.ts';
+import { anyOf, matchAt, raw } from '../patterns.ts';
 import {
   type Dialect,
   dependsOnDialect,
@@ -9,8 +9,9 @@ import {
   unquote,
 } from '../sql-tokens.ts';
 import type { Found } from './found.ts';
-import { isCredentialName, mentionsCredential } from './names.ts';
-import { ordinaryCall, safeOption, safeValue, safeWord, urlStart } from './safe-strings.ts';
+import { mentionsCredential } from './names.ts';
+import { safeOption, safeValue, safeWord, urlStart } from './safe-strings.ts';
+import { Statement } from './statement.ts';
 
 /**
  * The strings of SQL that may be credentials: all but those that are plainly data or plainly safe.
@@ -48,44 +49,6 @@ function unsafeStrings(text: string, kind: TextKind): Found[] {
   return (standard.endsInString ? mysql : standard).unsafe;
 }
 
-/** A statement, or a bracket or `CASE` that is open in it. */
-interface Scope {
-  closer: string;
-  /** Whether a string here is data, unless its expression names a credential. */
-  holdsData: boolean;
-  /** Whether it is among the arguments of a function that is not ordinary, at any depth. */
-  isInCall: boolean;
-  /** Whether it is one value of the expression around it, and not a table or a list of conditions. */
-  isOperand: boolean;
-  /** The keyword that began the current clause. */
-  clause: string;
-  /** The place of the current expression in its list, and of its first string in `#kept`. */
-  place: number;
-  firstKept: number;
-  /** The places in the list whose expressions name a credential. */
-  namedPlaces?: Set<number>;
-  /** Of an `INSERT` and its rows: the places of the columns that hold credentials. */
-  secretColumns?: Set<number>;
-}
-
-const setOf = (words: string) => new Set(words.split(' '));
-const clauses = setOf('select from join on where group having order union insert values set');
-const writes = setOf('insert update delete merge upsert');
-/** These begin a query or DML only as a statement's first word. */
-const firstWords = setOf('with from values replace pivot');
-/** These begin another statement even with no semicolon before them, as in T-SQL. */
-const otherStatements = setOf('create alter declare exec execute grant');
-const keywords = new Set([
-  ...clauses,
-  ...writes,
-  ...firstWords,
-  ...otherStatements,
-  ...setOf('and or case end into settings'),
-]);
-const beforeStatement = setOf('; ( ) as explain analyze begin');
-const beforeTable = setOf('from join as exists');
-const beforeColumns = setOf('table exists on references primary foreign');
-const closers = new Map(Object.entries({ '(': ')', '[': ']', '{': '}' }));
 const maxDepth = 1000;
 
 const sqlInProse = new RegExp(
@@ -97,7 +60,6 @@ const sqlInProse = new RegExp(
   'gi',
 );
 const assignment = /\s{0,64}(?:=|:(?!:))/y;
-const settingsList = /\s{1,64}\w{1,128}\s{0,64}=/y;
 const endOfValue = /\s{0,64}[,)]/y;
 
 /** One pass over a text's tokens, in one dialect. */
@@ -110,16 +72,7 @@ class Reading {
   readonly #isInner: boolean;
   readonly #dialect: Dialect;
   readonly #namesCredentials: boolean;
-  /** The strings that are kept, unless an expression that is still open goes on to name a credential. */
-  readonly #kept: Span[] = [];
-  readonly #outerScopes: Scope[] = [];
-  #scope = this.#newScope(';', false, false);
-  #isWrite = false;
   #quotesNames: boolean | undefined;
-  /** The last two tokens, in lower case. What was quoted begins with `'`, and `=>` and `:` are `=`. */
-  #previous = ';';
-  #beforePrevious = ';';
-  #previousIsName = false;
 
   constructor(text: string, kind: TextKind | 'inner', dialect: Dialect) {
     this.#text = text;
@@ -138,28 +91,25 @@ class Reading {
 
   /** Returns where the statement ends. */
   #readStatement(from: number): number {
-    this.#scope = this.#newScope(';', this.#isProse, false);
-    this.#previous = ';';
-    this.#isWrite = this.#previousIsName = false;
+    const statement = new Statement(this.#isProse, this.#namesCredentials);
     let end = this.#text.length;
     for (const token of sqlTokens(this.#text, this.#dialect, from)) {
+      const { type, text, start } = token;
       this.dependsOnDialect ||= dependsOnDialect(this.#text, token);
-      const depth = this.#outerScopes.length;
       // In a plan, SQL stands within the plan's own brackets.
-      const leavesQuotedSql = this.#isProse && depth === 0 && ')]}'.includes(token.text);
-      if (token.text === ';' || leavesQuotedSql) {
-        end = token.start + 1;
+      if (text === ';' || (this.#isProse && statement.depth === 0 && ')]}'.includes(text))) {
+        end = start + 1;
         break;
       }
-      if (depth > maxDepth) {
-        this.unsafe.push({ start: token.start, end, reach: 'place' });
+      if (statement.depth > maxDepth) {
+        this.unsafe.push({ start, end, reach: 'place' });
         break;
       }
-      if (token.type === 'comment') this.#readInner(token.text, token.start);
-      else this.#read(token);
+      if (type === 'comment') this.#readInner(text, start);
+      else if (type === 'string' || type === 'quoted') this.#readQuoted(token, statement);
+      else statement.read(this.#text, token);
     }
-    while (this.#outerScopes.length > 0) this.#close();
-    this.#endExpression();
+    for (const span of statement.end()) this.unsafe.push({ ...span, reach: 'job' });
     return end;
   }
 
@@ -171,147 +121,39 @@ class Reading {
     }
   }
 
-  #read(token: SqlToken): void {
-    const { type, text } = token;
-    let seen = text;
-    if (type === 'word') {
-      seen = text.toLowerCase();
-      if (!this.#name(seen) && this.#previous !== '.')
-        this.#keyword(seen, token.start + text.length);
-    } else if (type === 'symbol') {
-      if (this.#previous === '=' && (text === '>' || text === '=')) return;
-      if (text === ':') seen = '=';
-      this.#symbol(text);
-    } else if (type !== 'number') seen = `'${this.#quoted(token).toLowerCase()}`;
-    this.#beforePrevious = this.#previous;
-    this.#previous = seen;
-    this.#previousIsName = type === 'word' || type === 'quoted';
-  }
-
-  /** Reads a string or a quoted name, and returns what it holds. */
-  #quoted(token: SqlToken): string {
+  #readQuoted(token: SqlToken, statement: Statement): void {
     const [open, content, close] = unquote(token.text);
     const start = token.start + open.length;
     const end = start + content.length;
     this.endsInString = close === '';
-    if (token.type === 'quoted' && !this.#isDoubleQuotedString(token)) this.#name(content);
-    else if (this.#scope.holdsData || this.#isSafe(content, end + close.length)) {
-      this.#kept.push({ start, end });
+    const isName = token.type === 'quoted' && !this.#isDoubleQuotedString(token, statement);
+    if (isName) statement.noteName(content);
+    else if (statement.holdsData || this.#isSafe(content, end + close.length, statement)) {
+      statement.keep({ start, end });
       this.#readInner(content, start);
     } else {
       const location = urlStart.exec(content)?.[0] ?? '';
       this.unsafe.push({ start: start + location.length, end, reach: 'job-if-room' });
     }
-    return content;
+    statement.pass(`'${content.toLowerCase()}`, isName);
   }
 
-  /** Notes a name if it is a credential's, and says whether it is. */
-  #name(name: string): boolean {
-    const isCredential = this.#namesCredentials && isCredentialName(name);
-    if (isCredential) this.#nameCredential();
-    return isCredential;
-  }
-
-  #isSafe(content: string, tokenEnd: number): boolean {
-    const isKey = this.#previous !== '=' && matchAt(assignment, this.#text, tokenEnd);
+  #isSafe(content: string, tokenEnd: number, { previous, beforePrevious }: Statement): boolean {
+    const isKey = previous !== '=' && matchAt(assignment, this.#text, tokenEnd);
     if (isKey && /^[a-z][\w.-]*$/i.test(content)) return true;
-    const option = this.#previous === '=' ? this.#beforePrevious : this.#previous;
-    if (this.#previous === '=' && /^\d{1,3}$/.test(content)) return true;
+    const option = previous === '=' ? beforePrevious : previous;
+    if (previous === '=' && /^\d{1,3}$/.test(content)) return true;
     if (safeOption.test(option) && !/[@=]/.test(content)) return true;
     return safeWord.test(content) || safeValue.test(content);
   }
 
   /** Double quotes make a string in MySQL and Spark. It is taken for one where a value would stand. */
-  #isDoubleQuotedString(token: SqlToken): boolean {
+  #isDoubleQuotedString(token: SqlToken, { previous, listsValues }: Statement): boolean {
     if (!isBareInDoubleQuotes(this.#text, token)) return false;
-    if (this.#previous === '=') return true;
-    const isInList = this.#scope.isInCall || this.#outerScopes.at(-1)?.clause === 'values';
-    if (!isInList || !matchAt(endOfValue, this.#text, token.start + token.text.length))
-      return false;
+    if (previous === '=') return true;
+    const end = token.start + token.text.length;
+    if (!listsValues || !matchAt(endOfValue, this.#text, end)) return false;
     this.#quotesNames ??= showsQuotedNames(this.#text);
     return !this.#quotesNames;
-  }
-
-  #symbol(symbol: string): void {
-    const closer = closers.get(symbol);
-    if (closer) this.#open(closer);
-    else if (symbol === this.#scope.closer) this.#close();
-    else if (symbol === ',') this.#endExpression();
-  }
-
-  #keyword(word: string, end: number): void {
-    if (!keywords.has(word)) return;
-    const scope = this.#scope;
-    if (word === 'case') this.#open('end');
-    else if (word === scope.closer) this.#close();
-    else if (word === 'and' || word === 'or') {
-      this.#endExpression();
-      scope.isOperand &&= scope.clause !== '';
-    } else if (clauses.has(word) || (word === 'into' && scope.clause === '')) {
-      this.#endExpression();
-      scope.clause = word === 'into' ? 'insert' : word;
-    }
-
-    this.#isWrite ||= writes.has(word);
-    if (this.#beginsQuery(word)) scope.holdsData = !this.#outerScopes.at(-1)?.isInCall;
-    else if (this.#endsQuery(word, end)) {
-      this.#endExpression();
-      scope.holdsData = false;
-    }
-  }
-
-  #beginsQuery(word: string): boolean {
-    if (word === 'select') return !['grant', 'revoke', ','].includes(this.#previous);
-    if (writes.has(word)) return beforeStatement.has(this.#previous);
-    return this.#previous === ';' && firstWords.has(word);
-  }
-
-  #endsQuery(word: string, end: number): boolean {
-    if (word === 'settings') return matchAt(settingsList, this.#text, end) !== null;
-    return !this.#isProse && (otherStatements.has(word) || (word === 'set' && !this.#isWrite));
-  }
-
-  #open(closer: string): void {
-    const outer = this.#scope;
-    const listsColumns = outer.clause === 'insert' || beforeColumns.has(this.#beforePrevious);
-    const isCall = closer === ')' && this.#previousIsName && !ordinaryCall.test(this.#previous);
-    this.#outerScopes.push(outer);
-    this.#scope = this.#newScope(closer, outer.holdsData && !isCall, outer.isInCall);
-    this.#scope.isInCall ||= isCall && !listsColumns;
-    this.#scope.isOperand = !beforeTable.has(this.#previous);
-    if (outer.clause === 'values') this.#scope.secretColumns = outer.secretColumns;
-  }
-
-  #close(): void {
-    this.#endExpression();
-    const { namedPlaces, isOperand } = this.#scope;
-    this.#scope = this.#outerScopes.pop() ?? this.#scope;
-    if (!namedPlaces || !isOperand) return;
-    if (this.#scope.clause === 'insert') this.#scope.secretColumns = namedPlaces;
-    else this.#nameCredential();
-  }
-
-  #nameCredential(): void {
-    this.#scope.namedPlaces ??= new Set();
-    this.#scope.namedPlaces.add(this.#scope.place);
-  }
-
-  /** Only in a row of `VALUES` can a string be matched to its column. From a query, any may be the secret. */
-  #endExpression(): void {
-    const scope = this.#scope;
-    const { secretColumns, clause, place } = scope;
-    const isInserted =
-      clause === '' ? secretColumns?.has(place) : secretColumns && clause !== 'values';
-    if (isInserted || (scope.holdsData && scope.namedPlaces?.has(place))) {
-      for (const span of this.#kept.splice(scope.firstKept))
-        this.unsafe.push({ ...span, reach: 'job' });
-    }
-    scope.place++;
-    scope.firstKept = this.#kept.length;
-  }
-
-  #newScope(closer: string, holdsData: boolean, isInCall: boolean): Scope {
-    const firstKept = this.#kept.length;
-    return { closer, holdsData, isInCall, isOperand: true, clause: '', place: 0, firstKept };
   }
 }
