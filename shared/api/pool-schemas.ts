@@ -45,7 +45,7 @@ const choice = {
 
 const lastError = z.string().optional().describe("Why this slot's last launch or engine failed.");
 const sessionLife = z.int().describe('How long the session lives without a renewal.');
-const heartbeatWithinMs = z.int().describe('The engine is given up unless it calls in this time.');
+const heartbeatWithinMs = z.int().describe('Unless it calls in this time, it may be replaced.');
 
 export const connectSchema = z.object({
   action: z.literal('connect'),
