@@ -32,3 +32,19 @@ export const problemSchema = z.object({
   code: z.string().describe('Stable: branch on this.'),
   detail: z.string().describe('The cause, and what to do.'),
 });
+
+/** The limit that holds a waiter, in words and as data. */
+export const waitReasonSchema = z.object({
+  reason: z.string().describe('The limit that holds it, in words.'),
+  heldBy: z
+    .object({
+      kind: z.enum(['pause', 'user', 'queue', 'capacity']).describe('`user` is a `perUserLimit`.'),
+      name: z.string().describe("The queue's or the capacity's."),
+      limit: z.int(),
+    })
+    .optional()
+    .describe('The same, as data.'),
+});
+
+export type WaitReason = z.output<typeof waitReasonSchema>;
+export type HeldBy = NonNullable<WaitReason['heldBy']>;

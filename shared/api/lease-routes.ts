@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema, textSchema, workloadClassSchema } from '../core/schemas.ts';
-import { onBehalfOf, waitSeconds } from './fields.ts';
+import { onBehalfOf, waitReasonSchema, waitSeconds } from './fields.ts';
 import { outcomes } from './job-states.ts';
 import type { Route } from './route.ts';
 
@@ -89,7 +89,7 @@ const queuedSchema = z.object({
   state: z.literal('queued'),
   ...lease,
   position: z.int().describe('From 1. An estimate far back.'),
-  reason: z.string().describe('The limit that holds it.'),
+  ...waitReasonSchema.shape,
   retryAfterMs: z.int().describe('When to renew it, to keep its place and learn of its grant.'),
   wakeKey: z.string().describe('If a release lists this under `granted`, the lease holds a slot.'),
 });

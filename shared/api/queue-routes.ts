@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { textSchema } from '../core/schemas.ts';
-import { nextCursor, paging, timestamp } from './fields.ts';
+import { nextCursor, paging, timestamp, waitReasonSchema } from './fields.ts';
 import type { Route } from './route.ts';
 
 const params = z.object({ name: z.string().max(64) });
+const ifHeld = waitReasonSchema.partial().shape;
 
 const queueSchema = z.object({
   name: z.string(),
@@ -17,6 +18,7 @@ const queueSchema = z.object({
     ),
   paused: z.boolean(),
   pauseReason: z.string().optional(),
+  ...ifHeld,
   enforce: z.boolean(),
   perUserLimit: z.int().optional(),
   capacity: z.object({ name: z.string(), limit: z.int(), running: z.int() }).optional(),
@@ -36,7 +38,7 @@ const queueLeaseSchema = z.object({
   cost: z.number().optional(),
   revoked: z.boolean().describe('Revoked, but not yet released or expired.'),
   position: z.int().optional().describe('Its place in this listing of the line.'),
-  reason: z.string().optional().describe('The limit that holds it.'),
+  ...ifHeld,
   wouldWaitFor: z.string().optional(),
 });
 

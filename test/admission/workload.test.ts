@@ -47,7 +47,7 @@ describe('behind a line of 1,000', () => {
 
     await inTurn(2, () => granted(ann));
     const [waiter] = await flood(ann, 100);
-    expect(waiter.reason).toBe('queues.q.perUserLimit: this user may run 2 at once');
+    expect(waiter.reason).toBe('queues.q.perUserLimit: each user may run 2 at once');
     await costToAdmit();
     const behindHundred = await costToAdmit();
     await flood(ann, 900);

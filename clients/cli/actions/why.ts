@@ -1,3 +1,4 @@
+import type { WaitReason } from '../../../shared/api/fields.ts';
 import type { JobView } from '../../../shared/api/job-routes.ts';
 import type { QueueLease, QueueStatus } from '../../../shared/api/queue-routes.ts';
 import type { Api } from '../../sdk/api.ts';
@@ -38,11 +39,8 @@ async function ofQueue(api: Api, queue: QueueStatus, all: QueueStatus[]): Promis
   const leases = await queueLeases(api, name, isWaiting);
   const line =
     queued > 0 ? `${queued} waiting, for up to ${duration(oldestWaitMs)}` : 'none waiting';
-  return {
-    summary: `${name} has ${running} of ${limit} running, and ${line}.`,
-    reason: leases.find(isWaiting)?.reason ?? limitOf(queue),
-    ...(await holdersOf(api, queue, leases, all)),
-  };
+  const summary = `${name} has ${running} of ${limit} running, and ${line}.`;
+  return { summary, ...(await explain(api, leases.find(isWaiting) ?? queue, queue, leases, all)) };
 }
 
 async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer> {
@@ -59,11 +57,8 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
   const place = lease ? `, at place ${lease.position}` : '';
   const waited = `has waited ${duration(last.waitMs ?? 0)} in ${queue.name}${place}`;
   const routed = last.direct ? 'It asked for that queue.' : `The rule ${last.rule} sent it there.`;
-  return {
-    summary: `Job ${jobId} ${waited}. ${routed}`,
-    reason: lease?.reason ?? limitOf(queue),
-    ...(await holdersOf(api, queue, leases, all)),
-  };
+  const summary = `Job ${jobId} ${waited}. ${routed}`;
+  return { summary, ...(await explain(api, lease ?? queue, queue, leases, all)) };
 }
 
 /** Absent if it has been granted or has ended, which its job's record may not show yet. */
@@ -76,29 +71,21 @@ async function waitingLease(api: Api, leaseId: string) {
 }
 
 /** Where a shared capacity is full, its slots may be held in any of its queues. */
-async function holdersOf(api: Api, queue: QueueStatus, own: QueueLease[], all: QueueStatus[]) {
-  const shared = isFull(queue.capacity) ? queue.capacity?.name : undefined;
+async function explain(
+  api: Api,
+  { reason, heldBy }: Partial<WaitReason>,
+  queue: QueueStatus,
+  own: QueueLease[],
+  all: QueueStatus[],
+) {
+  const shared = heldBy?.kind === 'capacity' && heldBy.name;
   const others = all.filter(
     (other) => shared && other !== queue && other.capacity?.name === shared,
   );
   const theirs = await Promise.all(others.map(({ name }) => queueLeases(api, name, isWaiting)));
   const holders = [own, ...theirs].flat().filter((lease) => !isWaiting(lease));
   const running = [queue, ...others].reduce((sum, each) => sum + each.running, 0);
-  return { holders, hiddenHolders: Math.max(0, running - holders.length) };
-}
-
-/** What the totals show, for a caller who can see no waiter. */
-function limitOf(queue: QueueStatus): string | undefined {
-  const { name, paused, pauseReason, enforce, capacity, limit, queued, perUserLimit } = queue;
-  const path = `queues.${name}`;
-  if (paused) return `${path} is paused${pauseReason ? `: ${pauseReason}` : ''}`;
-  if (enforce && isFull(queue)) return `${path}.limit: the queue may run ${limit} at once`;
-  if (capacity && isFull(capacity)) {
-    return `capacities.${capacity.name}.limit: the shared capacity may run ${capacity.limit} at once`;
-  }
-  return queued > 0 && perUserLimit
-    ? `${path}.perUserLimit: each user may run ${perUserLimit} at once`
-    : undefined;
+  return { reason, holders, hiddenHolders: Math.max(0, running - holders.length) };
 }
 
 function historyOf({ jobId, state, attempts }: JobView): string {
@@ -114,7 +101,3 @@ function historyOf({ jobId, state, attempts }: JobView): string {
 }
 
 const isWaiting = ({ state }: QueueLease) => state === 'queued';
-
-function isFull(slots: { running: number; limit: number } | undefined): boolean {
-  return slots !== undefined && slots.running >= slots.limit;
-}

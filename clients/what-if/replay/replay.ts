@@ -1,12 +1,12 @@
 import { userTag } from '../../../shared/admission/gate/entry-key.ts';
 import { gatePolicies } from '../../../shared/admission/gate/gate-policy.ts';
-import type { Contender } from '../../../shared/admission/tickets/next-in-line.ts';
+import type { Contender } from '../../../shared/admission/tickets/line.ts';
 import type { Config } from '../../../shared/config/config.ts';
+import { SortedList } from '../../../shared/core/sorted-list.ts';
 import { ownerDigest } from '../../../shared/jobs/lease-id.ts';
 import { Column } from '../column.ts';
 import type { QueryLog } from '../log/query-log.ts';
 import { type GroupsByUser, leaseDrafter } from './lease-drafter.ts';
-import { SortedList } from './sorted-list.ts';
 import { VirtualGate } from './virtual-gate.ts';
 
 /** How a query can end. One that is `stranded` waits for ever: its queue has no slot and no timeout. */

@@ -1,169 +1,153 @@
-import { Tally } from '../../../shared/admission/gate/gate.ts';
+import type { GatePolicy } from '../../../shared/admission/gate/gate-policy.ts';
 import {
-  type GatePolicy,
-  maxRefill,
-  type QueuePolicy,
-  refillBatch,
-} from '../../../shared/admission/gate/gate-policy.ts';
-import {
-  admitNext,
-  type Contender,
-  type Standing,
-} from '../../../shared/admission/tickets/next-in-line.ts';
-import { Line } from './line.ts';
-
-/** What a gate has of one queue. */
-interface Member<Waiter extends Contender> extends Peaks {
-  queue: QueuePolicy;
-  line: Line<Waiter>;
-  running: number;
-  /** In the gate or outside it. */
-  queued: number;
-}
-
+  admits,
+  isRefillDue,
+  isWorthRefilling,
+  mustWait,
+  type Occupancy,
+  refillSize,
+} from '../../../shared/admission/gate/gate-rules.ts';
+import { Tally } from '../../../shared/admission/gate/tally.ts';
+import type { Contender } from '../../../shared/admission/tickets/line.ts';
+import { Lines } from '../../../shared/admission/tickets/lines.ts';
+import { fullLimit } from '../../../shared/admission/waiting/wait-reason.ts';
 export interface Peaks {
   peakRunning: number;
   peakQueued: number;
 }
 
+/** How many of a queue, or of the whole gate, run and wait. */
+class Load implements Peaks {
+  running = 0;
+  /** In the gate or outside it. */
+  queued = 0;
+  peakRunning = 0;
+  peakQueued = 0;
+}
+
 /**
- * A gate and its tickets in memory. It takes the steps that `nextStep` and `GateKeeper` take, as they
- * come out when calls take no time and never overlap.
+ * A gate and its tickets in memory. It goes by the server's own rules and order, as they come out when
+ * calls take no time and never overlap.
  */
-export class VirtualGate<Waiter extends Contender> {
-  readonly peaks: Peaks = { peakRunning: 0, peakQueued: 0 };
+export class VirtualGate<Waiter extends Contender> implements Occupancy {
+  taken = 0;
+  readonly tally = new Tally();
+  readonly tickets = { has: (queue: string) => this.#lines.of(queue).line.size > 0 };
   readonly #policy: GatePolicy;
   readonly #onGrant: (waiter: Waiter) => void;
-  readonly #standing: Standing = { tally: new Tally(), cursors: new Map() };
-  readonly #members = new Map<string, Member<Waiter>>();
-  #holders = 0;
-  #queued = 0;
+  readonly #lines: Lines<Waiter>;
+  /** By queue: its own load, and the gate's. */
+  readonly #loads: Map<string, [Load, Load]>;
+  readonly #whole = new Load();
   /** The entries behind the holders, whose order can no longer change. */
   readonly #ahead: Waiter[] = [];
 
   constructor(policy: GatePolicy, onGrant: (waiter: Waiter) => void) {
     this.#policy = policy;
     this.#onGrant = onGrant;
-    for (const queue of policy.queues) {
-      const counts = { running: 0, queued: 0, peakRunning: 0, peakQueued: 0 };
-      this.#members.set(queue.name, { queue, line: new Line(queue, this.#standing), ...counts });
-    }
+    this.#lines = new Lines(policy.queues, { tally: this.tally, cursors: new Map() });
+    this.#loads = new Map(policy.queues.map(({ name }) => [name, [new Load(), this.#whole]]));
   }
 
   /** Gives a newcomer a slot or a place in line, or says why it gets neither. */
   arrive(waiter: Waiter, mayWait: boolean): 'queue-timeout' | 'queue-full' | undefined {
-    const member = this.#member(waiter.queue);
-    const { queue } = member;
-    const isOpen = this.#standing.tally.isOpenTo(queue, waiter.user);
-    const mayJoin = isOpen && this.#room() > 0 && !this.#hasTicketsToMove();
-    const mustWait = !isOpen || !this.#hasFreeSlot();
-    if (mustWait && !mayWait) return 'queue-timeout';
-    if (mustWait && !mayJoin && member.queued >= (queue.maxQueued ?? Infinity)) return 'queue-full';
+    const { queue, line } = this.#lines.of(waiter.queue);
+    const loads = this.#loadsOf(waiter.queue);
+    const mayJoin = admits(this, this.#policy, queue, waiter.user);
+    const waits = mustWait(this, this.#policy, queue, waiter.user);
+    if (waits && !mayWait) return 'queue-timeout';
+    if (waits && !mayJoin && loads[0].queued >= (queue.maxQueued ?? Infinity)) return 'queue-full';
 
-    this.#countQueued(member, 1);
+    for (const load of loads) load.queued++;
     if (mayJoin) {
-      this.#standing.tally.add(queue, waiter.user);
-      this.#append(member, waiter);
+      this.#count(waiter, 1);
+      this.#append(waiter);
     } else {
-      member.line.add(waiter);
-      if (!mustWait) this.#refill();
+      line.add(waiter);
+      if (!waits) this.#refill();
     }
-    member.peakQueued = Math.max(member.peakQueued, member.queued);
-    this.peaks.peakQueued = Math.max(this.peaks.peakQueued, this.#queued);
+    for (const load of loads) load.peakQueued = Math.max(load.peakQueued, load.queued);
     return undefined;
   }
 
   release(holder: Waiter): void {
-    const member = this.#member(holder.queue);
-    member.running--;
-    this.#holders--;
-    const next = this.#ahead.shift();
-    if (next) this.#grant(next);
-    this.#afterDeparture(member, holder);
+    for (const load of this.#loadsOf(holder.queue)) load.running--;
+    this.#depart(holder);
   }
 
   giveUp(waiter: Waiter): void {
-    const member = this.#member(waiter.queue);
-    this.#countQueued(member, -1);
+    for (const load of this.#loadsOf(waiter.queue)) load.queued--;
     const at = this.#ahead.indexOf(waiter);
     if (at >= 0) {
       this.#ahead.splice(at, 1);
-      this.#afterDeparture(member, waiter);
+      this.#depart(waiter);
     } else {
-      member.line.remove(waiter);
+      this.#lines.of(waiter.queue).line.remove(waiter);
       this.#refill();
     }
   }
 
   /** On a queue that is not enforced, whether a newcomer is past one of its limits. */
   wouldWait(waiter: Waiter): boolean {
-    const { queue } = this.#member(waiter.queue);
-    const { enforce, limit, perUserLimit = Infinity } = queue.settings;
-    if (enforce !== false) return false;
-    const { tally } = this.#standing;
-    return tally.inQueue(queue) >= limit || tally.ofUser(queue, waiter.user) >= perUserLimit;
-  }
-
-  peaksOf(queue: string): Peaks {
-    const { peakRunning, peakQueued } = this.#member(queue);
-    return { peakRunning, peakQueued };
-  }
-
-  #afterDeparture({ queue, line }: Member<Waiter>, { user }: Waiter): void {
-    this.#standing.tally.add(queue, user, -1);
-    line.recount(user);
-    if (this.#hasFreeSlot() || this.#room() % refillBatch(this.#policy) === 0) this.#refill();
-  }
-
-  #refill(): void {
-    const contendersOf = ({ name }: QueuePolicy) => this.#member(name).line.contenders();
-    const isWorthIt = () => this.#hasFreeSlot() || this.#room() >= refillBatch(this.#policy);
-    while (this.#queued > this.#ahead.length && isWorthIt()) {
-      for (let need = Math.min(this.#room(), maxRefill); need > 0; need--) {
-        const next = admitNext(this.#policy.queues, contendersOf, this.#standing);
-        if (!next) return;
-        const member = this.#member(next.queue);
-        member.line.remove(next);
-        this.#append(member, next);
-      }
-    }
-  }
-
-  /** The tally must count the waiter by now. */
-  #append({ line }: Member<Waiter>, waiter: Waiter): void {
-    line.recount(waiter.user);
-    if (this.#hasFreeSlot()) this.#grant(waiter);
-    else this.#ahead.push(waiter);
-  }
-
-  #grant(waiter: Waiter): void {
-    const member = this.#member(waiter.queue);
-    this.#countQueued(member, -1);
-    member.peakRunning = Math.max(member.peakRunning, ++member.running);
-    this.peaks.peakRunning = Math.max(this.peaks.peakRunning, ++this.#holders);
-    this.#onGrant(waiter);
-  }
-
-  #countQueued(member: Member<Waiter>, change: number): void {
-    member.queued += change;
-    this.#queued += change;
-  }
-
-  #hasTicketsToMove(): boolean {
-    return this.#policy.queues.some(
-      (queue) => this.#member(queue.name).line.size > 0 && this.#standing.tally.isOpen(queue),
+    const { queue } = this.#lines.of(waiter.queue);
+    return (
+      queue.settings.enforce === false && fullLimit(this.tally, queue, waiter.user) !== undefined
     );
   }
 
-  #hasFreeSlot(): boolean {
-    return this.#holders < this.#policy.slots;
+  get peaks(): Peaks {
+    return peaksIn(this.#whole);
   }
 
-  #room(): number {
-    return this.#policy.slots + this.#policy.lookahead - this.#holders - this.#ahead.length;
+  peaksOf(queue: string): Peaks {
+    return peaksIn(this.#loadsOf(queue)[0]);
   }
 
-  #member(queue: string): Member<Waiter> {
-    return this.#members.get(queue) as Member<Waiter>;
+  #depart(waiter: Waiter): void {
+    this.taken--;
+    this.#count(waiter, -1);
+    this.#grantWhatFits();
+    if (isRefillDue(this, this.#policy)) this.#refill();
+  }
+
+  #refill(): void {
+    while (isWorthRefilling(this, this.#policy)) {
+      const joiners = this.#lines.take(refillSize(this, this.#policy));
+      if (joiners.length === 0) return;
+      for (const joiner of joiners) this.#append(joiner);
+    }
+  }
+
+  #count(waiter: Waiter, change: number): void {
+    const { queue, line } = this.#lines.of(waiter.queue);
+    this.tally.add(queue, waiter.user, change);
+    line.reconsider(waiter);
+  }
+
+  #append(waiter: Waiter): void {
+    this.taken++;
+    this.#ahead.push(waiter);
+    this.#grantWhatFits();
+  }
+
+  #grantWhatFits(): void {
+    for (
+      let [next] = this.#ahead;
+      next && this.#whole.running < this.#policy.slots;
+      [next] = this.#ahead
+    ) {
+      this.#ahead.shift();
+      for (const load of this.#loadsOf(next.queue)) {
+        load.queued--;
+        load.peakRunning = Math.max(load.peakRunning, ++load.running);
+      }
+      this.#onGrant(next);
+    }
+  }
+
+  #loadsOf(queue: string): [Load, Load] {
+    return this.#loads.get(queue) as [Load, Load];
   }
 }
+
+const peaksIn = ({ peakRunning, peakQueued }: Load): Peaks => ({ peakRunning, peakQueued });

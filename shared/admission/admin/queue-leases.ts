@@ -1,3 +1,4 @@
+import type { WaitReason } from '../../api/fields.ts';
 import type { QueueLease } from '../../api/queue-routes.ts';
 import { type Caller, hasRole } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
@@ -8,10 +9,10 @@ import type { AdmissionStores } from '../admission-stores.ts';
 import { userTag, userTagOf } from '../gate/entry-key.ts';
 import { entriesOf, type Gate, hasLapsed, holds, positionOf } from '../gate/gate.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
-import { waitReason } from '../leases/lease-report.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { laneOf, levelOf, readTicketId, type Ticket } from '../tickets/ticket.ts';
 import { orderOf } from '../waiting/line-estimates.ts';
+import { waitReason } from '../waiting/wait-reason.ts';
 import { findQueue } from './queue-status.ts';
 
 const maxTies = 500;
@@ -59,7 +60,7 @@ export async function listQueueLeases(
 
   const waiting = (key: string, position?: number) => ({
     position,
-    reason: waitReason(gate, policy, key),
+    ...waitReason(gate, policy, key),
   });
   const rows = [
     ...entries.map((entry, i) =>
@@ -128,7 +129,7 @@ function resumeAfter(id: string, onlyUser: string | undefined): string {
 
 function row(
   recorded: Recorded | undefined,
-  waiting: { position?: number; reason: string } | undefined,
+  waiting: (WaitReason & { position?: number }) | undefined,
   now: number,
 ): QueueLease[] {
   if (!recorded) return [];

@@ -8,6 +8,7 @@ import { entriesOf, type Gate, hasLapsed, holds } from '../gate/gate.ts';
 import { type GatePolicy, policyOfQueue, type QueuePolicy } from '../gate/gate-policy.ts';
 import { arrivalTime } from '../tickets/ticket.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
+import { queueReason } from '../waiting/wait-reason.ts';
 
 /** The totals of these queues, or else of all, in the order of the configuration. */
 export async function queueStatuses(
@@ -71,6 +72,7 @@ export async function statusOf(
     oldestWaitMs: Math.max(now - oldestAt, 0),
     paused: queue.pause !== undefined,
     pauseReason: queue.pause?.reason,
+    ...queueReason(gate, policy, queue, queued > 0),
     enforce,
     perUserLimit,
     capacity:

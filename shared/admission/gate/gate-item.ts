@@ -2,6 +2,7 @@ import type { Key, StoredItem } from '../../platform/table.ts';
 import { groupsOf } from './entry-key.ts';
 import type { Entry, Gate } from './gate.ts';
 import { type GatePolicy, queueOfKey } from './gate-policy.ts';
+import { Tally } from './tally.ts';
 
 /** A gate as it is stored. The fields are those of `Gate`, apart from the ones described here. */
 export interface GateItem extends StoredItem {
@@ -50,10 +51,16 @@ export function toGate(item: GateItem): Gate {
   entries.sort((a, b) => a.seq - b.seq);
   for (const [index, entry] of entries.entries()) entry.index = index;
   const heldBefore = entries.findLastIndex(({ seq }) => seq <= (item.heldThrough ?? 0)) + 1;
+  let tally: Tally | undefined;
   return {
     name: item.pk.slice(partitionPrefix.length),
     version: item.version,
     entries,
+    taken: entries.length,
+    get tally() {
+      tally ??= Tally.of(entries);
+      return tally;
+    },
     byKey: new Map(entries.map((entry) => [entry.key, entry])),
     holders: Math.max(Math.min(item.slots, entries.length), heldBefore),
     slots: item.slots,

@@ -71,13 +71,6 @@ export function queueOfKey({ queues }: GatePolicy, key: string): QueuePolicy | u
   return queues.find((queue) => queue.tag === tag);
 }
 
-/** How many tickets a refill moves at a time, when it need not hurry. */
-export function refillBatch({ lookahead }: GatePolicy): number {
-  return Math.min(Math.max(Math.floor(lookahead / 2), 1), maxRefill);
-}
-
-export const maxRefill = 25;
-
 function derivePolicies(state: State): GatePolicy[] {
   const { config } = state;
   const prioritized = prioritizedQueues(config);

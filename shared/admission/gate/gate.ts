@@ -1,9 +1,10 @@
 import { clockSkewMs } from '../../core/clock.ts';
-import { queueTagOf, userTagOf } from './entry-key.ts';
-import { type GatePolicy, type QueuePolicy, queueOfKey, refillBatch } from './gate-policy.ts';
+import { queueTagOf } from './entry-key.ts';
+import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
+import type { Occupancy } from './gate-rules.ts';
 
 /** One moment of a gate: the item that decides who holds the slots of a queue or a capacity. */
-export interface Gate {
+export interface Gate extends Occupancy {
   name: string;
   /** Rises with every write, so the later of two snapshots can be told. */
   version: number;
@@ -76,55 +77,6 @@ export function obeys(gate: Gate, policy: GatePolicy): boolean {
   return isSame && gate.upgradingTo === undefined;
 }
 
-export function roomIn(gate: Gate, { slots, lookahead }: GatePolicy): number {
-  return slots + lookahead - gate.entries.length;
-}
-
-/** How many entries there are of each queue, and of each user in it. */
-export class Tally {
-  /** By the queue's tag. */
-  readonly #queues = new Map<string, { total: number; byUser: Map<string, number> }>();
-
-  static of(entries: { key: string }[]): Tally {
-    const tally = new Tally();
-    for (const { key } of entries) tally.add({ tag: queueTagOf(key) }, userTagOf(key));
-    return tally;
-  }
-
-  add({ tag }: Pick<QueuePolicy, 'tag'>, user: string, count = 1): void {
-    const counts = this.#queues.get(tag) ?? { total: 0, byUser: new Map() };
-    this.#queues.set(tag, counts);
-    counts.total += count;
-    counts.byUser.set(user, (counts.byUser.get(user) ?? 0) + count);
-  }
-
-  inQueue(queue: QueuePolicy): number {
-    return this.#queues.get(queue.tag)?.total ?? 0;
-  }
-
-  ofUser(queue: QueuePolicy, user: string): number {
-    return this.#queues.get(queue.tag)?.byUser.get(user) ?? 0;
-  }
-
-  /** Whether the queue's own limits let one more of its entries join. */
-  isOpen(queue: QueuePolicy): boolean {
-    return !queue.isShut && this.inQueue(queue) < (queue.queueCap ?? Infinity);
-  }
-
-  isOpenTo(queue: QueuePolicy, user: string): boolean {
-    return this.isOpen(queue) && this.ofUser(queue, user) < (queue.userCap ?? Infinity);
-  }
-}
-
-const tallies = new WeakMap<Gate, Tally>();
-
-/** A gate's own tally, which is shared: to add to one, make another. */
-export function tallyOf(gate: Gate): Tally {
-  const tally = tallies.get(gate) ?? Tally.of(gate.entries);
-  tallies.set(gate, tally);
-  return tally;
-}
-
 export function entriesOf(gate: Gate, queue: QueuePolicy): Entry[] {
   return gate.entries.filter(({ key }) => queueTagOf(key) === queue.tag);
 }
@@ -135,43 +87,12 @@ export function waitersIn(gate: Gate, queue: QueuePolicy): number {
   return inside.length + Math.max(gate.tickets.get(queue.name) ?? 0, 0);
 }
 
-/** The queues that may have tickets, and that could take one more entry. */
-export function queuesToRefill(gate: Gate, { queues }: GatePolicy): QueuePolicy[] {
-  return queues.filter((queue) => gate.tickets.has(queue.name) && tallyOf(gate).isOpen(queue));
-}
-
-/** Whether a newcomer could join at once, and pass nobody. */
-export function admits(gate: Gate, policy: GatePolicy, key: string, user: string): boolean {
-  const queue = queueOfKey(policy, key);
-  return (
-    queue !== undefined &&
-    obeys(gate, policy) &&
-    roomIn(gate, policy) > 0 &&
-    tallyOf(gate).isOpenTo(queue, user) &&
-    queuesToRefill(gate, policy).length === 0
-  );
-}
-
-export function hasFreeSlot(gate: Gate, policy: GatePolicy): boolean {
-  return gate.entries.length < policy.slots;
-}
-
-/**
- * Whether it falls to the one who just took an entry out to refill. While no slot is free,
- * that is only the one who brings the room to a multiple of the batch, which avoids a herd.
- */
-export function isRefillDue(gate: Gate, policy: GatePolicy): boolean {
-  if (queuesToRefill(gate, policy).length === 0) return false;
-  const room = roomIn(gate, policy);
-  return hasFreeSlot(gate, policy) || (room > 0 && room % refillBatch(policy) === 0);
-}
-
 /**
  * True if older waiters are about to take the free slots, so that a queue's newest ticket need not
  * try. In a busy gate a few are always free for a moment, and another refill would only collide.
  */
 export function isBeingRefilled(gate: Gate, { slots }: GatePolicy, queue: QueuePolicy): boolean {
-  const free = slots - gate.entries.length;
+  const free = slots - gate.taken;
   const older = (gate.tickets.get(queue.name) ?? 0) - 1;
-  return queue.userCap === undefined && free <= older && free < gate.entries.length;
+  return queue.userCap === undefined && free <= older && free < gate.taken;
 }

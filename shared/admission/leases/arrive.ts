@@ -5,19 +5,21 @@ import type { JobHeader, LeaseRecord } from '../../jobs/job.ts';
 import { gateNameOf, leaseRefOf } from '../../jobs/lease-id.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { entryKey, userTagOf } from '../gate/entry-key.ts';
-import { admits, type Gate, waitersIn } from '../gate/gate.ts';
+import { type Gate, waitersIn } from '../gate/gate.ts';
 import {
   type GatePolicy,
   policyOfGate,
   type QueuePolicy,
   queueOfKey,
 } from '../gate/gate-policy.ts';
+import { admits } from '../gate/gate-rules.ts';
 import type { Joiner } from '../gate/gate-store.ts';
+import { Tally } from '../gate/tally.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
 import { dropLapsedTickets, mendCount } from '../upkeep/reclaim.ts';
-import { unenforcedReason } from './lease-report.ts';
+import { fullLimit, pathOf } from '../waiting/wait-reason.ts';
 import { isFirstAppend, type TrackedLease } from './next-step.ts';
 
 export interface Arrival {
@@ -79,7 +81,7 @@ export async function arrive(
   }
   const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
   if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
-  const noted = await noteIfUnenforced(stores, appended, policy, recorded);
+  const noted = await noteIfUnenforced(stores, appended, queue, recorded);
   return { ...noted, outside: 'surely-nowhere', arrival: 'seeking', mayBeRepeat: !appended };
 }
 
@@ -90,7 +92,8 @@ export async function arrive(
  */
 function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draft: LeaseRecord) {
   const queue = queueOfKey(policy, key);
-  const hasTickets = seen?.tickets.has(draft.queue) && !admits(seen, policy, key, userTagOf(key));
+  const hasTickets =
+    queue && seen?.tickets.has(queue.name) && !admits(seen, policy, queue, userTagOf(key));
   const hasWaiters = seen !== undefined && seen.holders < seen.entries.length;
   const mayBeRefused =
     queue?.maxQueued !== undefined || (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
@@ -154,10 +157,11 @@ async function checkFullLine(
 async function noteIfUnenforced(
   { records }: AdmissionStores,
   gate: Gate | undefined,
-  policy: GatePolicy,
+  queue: QueuePolicy | undefined,
   recorded: Recorded,
 ): Promise<Recorded> {
   const entry = gate?.byKey.get(recorded.key);
-  const reason = gate && entry && unenforcedReason(gate, policy, entry);
-  return (reason && (await records.noteWouldWait(recorded, reason))) || recorded;
+  if (!gate || !entry || queue?.settings.enforce !== false) return recorded;
+  const held = fullLimit(Tally.of(gate.entries.slice(0, entry.index)), queue, userTagOf(entry.key));
+  return (held && (await records.noteWouldWait(recorded, pathOf(held)))) || recorded;
 }

@@ -7,7 +7,8 @@ import { hasLapsed, holds, positionOf } from '../gate/gate.ts';
 import { policyOfGate, queueOfKey } from '../gate/gate-policy.ts';
 import { lapseCode, queueDeadline, runDeadline } from '../records/lease-terms.ts';
 import { ticketRef } from '../tickets/ticket.ts';
-import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
+import { waitReason } from '../waiting/wait-reason.ts';
+import { endedProblem, grantedReport, queuedReport } from './lease-report.ts';
 
 /** Reports a lease without a write. What has run out counts as ended, though nobody has ended it. */
 export async function inspectLease(stores: AdmissionStores, ref: LeaseRef): Promise<Lease> {
@@ -37,6 +38,6 @@ export async function inspectLease(stores: AdmissionStores, ref: LeaseRef): Prom
   const outside = !entry && ticket && queue && (await stores.positions.of(gate, queue, ticket));
   const position = entry ? positionOf(gate, entry) : outside || 1;
   const reason = waitReason(gate, policy, key);
-  const waiting = { position, reason, retryAfterMs: 0, expiresAt: place.expiresAt };
+  const waiting = { position, ...reason, retryAfterMs: 0, expiresAt: place.expiresAt };
   return queuedReport(recorded, waiting, { startedAt, now });
 }

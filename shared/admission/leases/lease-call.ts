@@ -9,9 +9,10 @@ import { type QueuePolicy, queueOfKey } from '../gate/gate-policy.ts';
 import { byGate } from '../records/lease-records.ts';
 import { queueDeadline } from '../records/lease-terms.ts';
 import { estimatedPosition, positionSince } from '../waiting/line-estimates.ts';
+import { waitReason } from '../waiting/wait-reason.ts';
 import { comeBackMs, lookAgainMs, type Prospect } from '../waiting/wait-times.ts';
 import type { LeaseFollower } from './lease-follower.ts';
-import { endedProblem, grantedReport, queuedReport, waitReason } from './lease-report.ts';
+import { endedProblem, grantedReport, queuedReport } from './lease-report.ts';
 import { type TrackedLease, ticketOf } from './next-step.ts';
 
 /** How often a held call reads its records and tickets again, to learn of a cancellation. */
@@ -176,7 +177,7 @@ export class LeaseCall {
     const reason = waitReason(gate, policy, key);
     return queuedReport(
       tracked,
-      { position: prospect.position, reason, retryAfterMs, expiresAt },
+      { position: prospect.position, ...reason, retryAfterMs, expiresAt },
       times,
     );
   }

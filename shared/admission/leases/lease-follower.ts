@@ -8,14 +8,13 @@ import {
   type Entry,
   type Gate,
   type GateWithPolicy,
-  hasFreeSlot,
   hasLapsed,
   holds,
   isBeingRefilled,
-  tallyOf,
   waitersIn,
 } from '../gate/gate.ts';
 import { queueOfKey } from '../gate/gate-policy.ts';
+import { hasFreeSlot } from '../gate/gate-rules.ts';
 import { maxEntriesInWrite } from '../gate/gate-store.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { lapseCode, queueDeadline, waiterExpiry } from '../records/lease-terms.ts';
@@ -95,9 +94,7 @@ export class LeaseFollower {
     const couldRun = waiting.some(({ key, arrival }) => {
       const queue = queueOfKey(policy, key);
       return (
-        arrival !== 'seeking' &&
-        queue !== undefined &&
-        tallyOf(gate).isOpenTo(queue, userTagOf(key))
+        arrival !== 'seeking' && queue !== undefined && gate.tally.isOpenTo(queue, userTagOf(key))
       );
     });
     if (mayRefill && couldRun && hasFreeSlot(gate, policy)) {

@@ -3,9 +3,7 @@ import { digest } from '../../core/digest.ts';
 import { Problem } from '../../core/problem.ts';
 import type { LeaseEnding, LeaseRecord } from '../../jobs/job.ts';
 import { formatLeaseId } from '../../jobs/lease-id.ts';
-import { userTagOf } from '../gate/entry-key.ts';
-import { type Entry, type Gate, Tally } from '../gate/gate.ts';
-import { type GatePolicy, queueOfKey } from '../gate/gate-policy.ts';
+import type { Entry } from '../gate/gate.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { runDeadline } from '../records/lease-terms.ts';
 
@@ -23,7 +21,9 @@ export function grantedReport(recorded: Recorded, entry: Entry, times: CallTimes
 
 export function queuedReport(
   recorded: Recorded,
-  place: Pick<QueuedLease, 'position' | 'reason' | 'retryAfterMs'> & { expiresAt: number },
+  place: Pick<QueuedLease, 'position' | 'reason' | 'heldBy' | 'retryAfterMs'> & {
+    expiresAt: number;
+  },
   times: CallTimes,
 ): QueuedLease {
   const { expiresAt, ...rest } = place;
@@ -48,36 +48,6 @@ function commonFields({ ref, lease }: Recorded, expiresAt: number, { startedAt, 
     expiresInMs: Math.max(expiresAt - now, 0),
     heldMs: Math.max(now - startedAt, 0),
   };
-}
-
-const holderTallies = new WeakMap<Gate, Tally>();
-
-/** The limit that holds a waiter, by its path in the configuration. */
-export function waitReason(gate: Gate, policy: GatePolicy, key: string): string {
-  const queue = queueOfKey(policy, key);
-  if (!queue) return 'its queue is being moved';
-  const { name, pause, userCap, settings } = queue;
-  if (pause) return `queues.${name} is paused${pause.reason ? `: ${pause.reason}` : ''}`;
-  const holding = holderTallies.get(gate) ?? Tally.of(gate.entries.slice(0, gate.holders));
-  holderTallies.set(gate, holding);
-  if (holding.ofUser(queue, userTagOf(key)) >= (userCap ?? Infinity)) {
-    return `queues.${name}.perUserLimit: this user may run ${userCap} at once`;
-  }
-  return policy.capacity === undefined || holding.inQueue(queue) >= settings.limit
-    ? `queues.${name}.limit: the queue may run ${settings.limit} at once`
-    : `capacities.${policy.capacity}.limit: the shared capacity may run ${policy.slots} at once`;
-}
-
-/** On a queue that is not enforced, the limit that a new entry would have had to wait for. */
-export function unenforcedReason(gate: Gate, policy: GatePolicy, entry: Entry): string | undefined {
-  const queue = queueOfKey(policy, entry.key);
-  if (queue?.settings.enforce !== false) return undefined;
-  const { limit, perUserLimit = Infinity } = queue.settings;
-  const ahead = Tally.of(gate.entries.slice(0, entry.index));
-  if (ahead.ofUser(queue, userTagOf(entry.key)) >= perUserLimit) {
-    return `queues.${queue.name}.perUserLimit`;
-  }
-  return entry.index >= limit ? `queues.${queue.name}.limit` : undefined;
 }
 
 /** The answer for a lease that has ended. */

@@ -2,17 +2,15 @@ import { clockSkewMs } from '../../core/clock.ts';
 import { grantTime, type LeaseEnding } from '../../jobs/job.ts';
 import { userTagOf } from '../gate/entry-key.ts';
 import {
-  admits,
   type Entry,
   type Gate,
   type GateWithPolicy,
-  hasFreeSlot,
   hasLapsed,
   holds,
-  tallyOf,
   waitersIn,
 } from '../gate/gate.ts';
 import { type QueuePolicy, queueOfKey } from '../gate/gate-policy.ts';
+import { admits, mustWait } from '../gate/gate-rules.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import {
   holderExpiry,
@@ -176,9 +174,8 @@ function asAbsent(
   if (!queue) return end('queue-full', now, 'Its queue was moved or removed as it arrived.');
 
   const user = userTagOf(key);
-  if (admits(gate, policy, key, user)) return { do: 'append' };
-  const mustWait = !hasFreeSlot(gate, policy) || !tallyOf(gate).isOpenTo(queue, user);
-  if (isArriving && mustWait) {
+  if (admits(gate, policy, queue, user)) return { do: 'append' };
+  if (isArriving && mustWait(gate, policy, queue, user)) {
     if (now >= queueDeadline(lease)) return end('queue-timeout', now);
     if (waitersIn(gate, queue) >= (queue.maxQueued ?? Infinity)) return end('queue-full', now);
   }

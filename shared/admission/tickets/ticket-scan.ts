@@ -1,5 +1,5 @@
 import { afterAll } from '../../platform/table.ts';
-import { type Gate, hasLapsed, tallyOf } from '../gate/gate.ts';
+import { type Gate, hasLapsed } from '../gate/gate.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
 import { laneOf, levelOf, type Ticket } from './ticket.ts';
 import type { TicketPage, TicketStore } from './ticket-store.ts';
@@ -93,7 +93,7 @@ export class TicketScan {
   }
 
   #eligible(): Ticket[] {
-    return this.live.filter(({ user }) => tallyOf(this.#gate).isOpenTo(this.queue, user));
+    return this.live.filter(({ user }) => this.#gate.tally.isOpenTo(this.queue, user));
   }
 
   /** Whether reading more lanes of the same priority could no longer change the choice much. */
@@ -103,7 +103,7 @@ export class TicketScan {
     if (!this.queue.hasUserLanes) return eligible.length >= this.#need;
     if (!this.queue.fairShare)
       return this.#seeks >= seeksForOldest && eligible.length >= this.#need;
-    const idle = eligible.filter(({ user }) => tallyOf(this.#gate).ofUser(this.queue, user) === 0);
+    const idle = eligible.filter(({ user }) => this.#gate.tally.ofUser(this.queue, user) === 0);
     return this.#seeks > 1 && new Set(idle.map(({ user }) => user)).size >= this.#need;
   }
 }

@@ -1,6 +1,6 @@
 import { userTagOf } from '../gate/entry-key.ts';
 import type { Recorded } from '../records/lease-records.ts';
-import type { Contender } from './next-in-line.ts';
+import type { Contender } from './line.ts';
 
 /** A waiter that did not fit in its gate. */
 export interface Ticket extends Contender {

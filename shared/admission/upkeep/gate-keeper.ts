@@ -1,16 +1,8 @@
 import { SharedRuns } from '../../core/shared-runs.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
-import {
-  type Gate,
-  type GateWithPolicy,
-  hasFreeSlot,
-  hasLapsed,
-  isRefillDue,
-  obeys,
-  queuesToRefill,
-  roomIn,
-} from '../gate/gate.ts';
-import { policyOfGate, refillBatch } from '../gate/gate-policy.ts';
+import { type Gate, type GateWithPolicy, hasLapsed, obeys } from '../gate/gate.ts';
+import { policyOfGate } from '../gate/gate-policy.ts';
+import { isRefillDue, isWorthRefilling } from '../gate/gate-rules.ts';
 import { reclaimEntries } from './reclaim.ts';
 import { type RefillRound, refillOnce, retireTickets } from './refill.ts';
 import { upgradeGate } from './upgrade-gate.ts';
@@ -72,8 +64,7 @@ export class GateKeeper {
   async refill(name: string, ownKeys: string[] = []): Promise<void> {
     for (let rounds = 0; rounds < maxRounds; rounds++) {
       const { gate, policy } = await this.withPolicy(name);
-      const isWorthIt = hasFreeSlot(gate, policy) || roomIn(gate, policy) >= refillBatch(policy);
-      if (!isWorthIt || queuesToRefill(gate, policy).length === 0) return;
+      if (!isWorthRefilling(gate, policy)) return;
       const { progressed, missed, retired } = await this.#refills.run(name);
       // Another call of this process that is refilling by now takes the duty over.
       const isRelieved = this.#refills.isBusy(name);

@@ -1,8 +1,9 @@
 import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
-import { type Gate, type GateWithPolicy, queuesToRefill, roomIn, Tally } from '../gate/gate.ts';
-import { maxRefill, queueOfKey } from '../gate/gate-policy.ts';
-import { admitInOrder } from '../tickets/next-in-line.ts';
+import type { Gate, GateWithPolicy } from '../gate/gate.ts';
+import { queueOfKey } from '../gate/gate-policy.ts';
+import { queuesToRefill, refillSize } from '../gate/gate-rules.ts';
+import { Lines, standingOf } from '../tickets/lines.ts';
 import { readTicketId, type Ticket, type TicketRef } from '../tickets/ticket.ts';
 import { TicketScan } from '../tickets/ticket-scan.ts';
 import { dropLapsedTickets } from './reclaim.ts';
@@ -27,7 +28,7 @@ export async function refillOnce(
   stores: AdmissionStores,
   { gate, policy }: GateWithPolicy,
 ): Promise<RefillRound> {
-  const need = Math.min(roomIn(gate, policy), maxRefill);
+  const need = refillSize(gate, policy);
   const queues = queuesToRefill(gate, policy);
   if (need <= 0 || queues.length === 0) return { progressed: false, moved: [] };
 
@@ -42,10 +43,10 @@ export async function refillOnce(
     ...queues.map((queue) => new TicketScan(store, { gate, queue, need, now }).read()),
   ]);
 
-  const standing = { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
+  const standing = standingOf(gate);
   // A lease that is changing lanes may have two tickets for a moment.
   const waiting = new Map(scans.flatMap(({ live }) => live).map((ticket) => [ticket.key, ticket]));
-  const joiners = admitInOrder(queues, [...waiting.values()], standing, need);
+  const joiners = new Lines(queues, standing, waiting.values()).take(need);
   const leaving = [...joiners, ...scans.flatMap(({ spare }) => spare)];
   if (leaving.length === 0) {
     return {

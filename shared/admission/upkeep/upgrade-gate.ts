@@ -2,9 +2,10 @@ import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { tooContended } from '../contention.ts';
 import { userTagOf } from '../gate/entry-key.ts';
-import { type Entry, type Gate, type GateWithPolicy, holds, obeys, Tally } from '../gate/gate.ts';
+import { type Entry, type Gate, type GateWithPolicy, holds, obeys } from '../gate/gate.ts';
 import type { GateContents } from '../gate/gate-item.ts';
 import { type GatePolicy, policyOfGate, queueOfKey } from '../gate/gate-policy.ts';
+import { Tally } from '../gate/tally.ts';
 import { waiterExpiry } from '../records/lease-terms.ts';
 import { type Ticket, ticketFor } from '../tickets/ticket.ts';
 import { retireTickets } from './refill.ts';
@@ -135,7 +136,7 @@ function misfitsOf(gate: Gate, policy: GatePolicy): Set<Entry> {
   for (const entry of gate.entries.filter((candidate) => !holds(gate, candidate))) {
     const [queue, user] = [queueOfKey(policy, entry.key), userTagOf(entry.key)];
     const hasRoom = entry.index - misfits.size < policy.slots + policy.lookahead;
-    if (queue && hasRoom && tally.isOpenTo(queue, user)) tally.add(queue, user);
+    if (queue && hasRoom && tally.isOpenTo(queue, user)) tally.add(queue, user, 1);
     else misfits.add(entry);
   }
   return misfits;

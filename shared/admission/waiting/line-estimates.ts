@@ -1,6 +1,6 @@
-import { type Gate, Tally, tallyOf } from '../gate/gate.ts';
+import type { Gate } from '../gate/gate.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
-import { admitInOrder } from '../tickets/next-in-line.ts';
+import { Lines, standingOf } from '../tickets/lines.ts';
 import type { Ticket } from '../tickets/ticket.ts';
 import type { TicketPage } from '../tickets/ticket-store.ts';
 
@@ -30,11 +30,11 @@ export function orderOf(gate: Gate, queue: QueuePolicy, tickets: Ticket[]): Map<
   const waiting = new Map(tickets.map((ticket) => [ticket.id, ticket]));
   for (const id of gate.moved) waiting.delete(id);
   const open = { ...queue, isShut: false, queueCap: undefined };
-  const standing = { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
-  const free = admitInOrder([open], [...waiting.values()], standing, Infinity);
+  const standing = standingOf(gate);
+  const free = new Lines([open], standing, waiting.values()).take(Infinity);
   for (const { id } of free) waiting.delete(id);
   const uncapped = { ...open, userCap: undefined, fairShare: true };
-  const capped = admitInOrder([uncapped], [...waiting.values()], standing, Infinity);
+  const capped = new Lines([uncapped], standing, waiting.values()).take(Infinity);
   return new Map([...free, ...capped].map(({ id }, index) => [id, index + 1]));
 }
 
@@ -72,7 +72,7 @@ function usersBefore(cursor: string, page: TicketPage, ticket: Ticket): number {
 }
 
 function oldestEligible(gate: Gate, queue: QueuePolicy, { tickets }: TicketPage): number {
-  const eligible = tickets.filter(({ user }) => tallyOf(gate).isOpenTo(queue, user));
+  const eligible = tickets.filter(({ user }) => gate.tally.isOpenTo(queue, user));
   return Math.min(...eligible.map(({ number }) => number));
 }
 

@@ -1,0 +1,75 @@
+import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
+import type { Tally } from './tally.ts';
+/** As much of a gate as its rules look at. A stored gate and a what-if replay each have one. */
+export interface Occupancy {
+  /** How many entries it has, holding or waiting. */
+  readonly taken: number;
+  /** Do not add to a stored gate's: every call that sees the snapshot shares it. */
+  readonly tally: Tally;
+  /** The queues that may have tickets. */
+  readonly tickets: { has(queue: string): boolean };
+}
+
+export function roomIn(gate: Occupancy, { slots, lookahead }: GatePolicy): number {
+  return slots + lookahead - gate.taken;
+}
+
+export function hasFreeSlot(gate: Occupancy, policy: GatePolicy): boolean {
+  return gate.taken < policy.slots;
+}
+
+/** The queues that may have tickets, and that could take one more entry. */
+export function queuesToRefill(gate: Occupancy, { queues }: GatePolicy): QueuePolicy[] {
+  return queues.filter((queue) => gate.tickets.has(queue.name) && gate.tally.isOpen(queue));
+}
+
+/** Whether a newcomer could join at once, and pass nobody. `GateStore.append` requires the same. */
+export function admits(
+  gate: Occupancy,
+  policy: GatePolicy,
+  queue: QueuePolicy,
+  user: string,
+): boolean {
+  return (
+    roomIn(gate, policy) > 0 &&
+    gate.tally.isOpenTo(queue, user) &&
+    queuesToRefill(gate, policy).length === 0
+  );
+}
+
+/** Whether a newcomer is sure to wait, even if no ticket goes before it. */
+export function mustWait(
+  gate: Occupancy,
+  policy: GatePolicy,
+  queue: QueuePolicy,
+  user: string,
+): boolean {
+  return !hasFreeSlot(gate, policy) || !gate.tally.isOpenTo(queue, user);
+}
+
+/** A refill goes on while a slot is free, or there is room for a batch. */
+export function isWorthRefilling(gate: Occupancy, policy: GatePolicy): boolean {
+  const hasRoom = hasFreeSlot(gate, policy) || roomIn(gate, policy) >= refillBatch(policy);
+  return hasRoom && queuesToRefill(gate, policy).length > 0;
+}
+
+/**
+ * Whether it falls to the one who just took an entry out to refill. While no slot is free,
+ * that is only the one who brings the room to a multiple of the batch, which avoids a herd.
+ */
+export function isRefillDue(gate: Occupancy, policy: GatePolicy): boolean {
+  const isMyTurn = hasFreeSlot(gate, policy) || roomIn(gate, policy) % refillBatch(policy) === 0;
+  return isMyTurn && isWorthRefilling(gate, policy);
+}
+
+/** How many tickets one refill may move. */
+export function refillSize(gate: Occupancy, policy: GatePolicy): number {
+  return Math.min(roomIn(gate, policy), maxRefill);
+}
+
+const maxRefill = 25;
+
+/** How many tickets a refill moves at a time, when it need not hurry. */
+function refillBatch({ lookahead }: GatePolicy): number {
+  return Math.min(Math.max(Math.floor(lookahead / 2), 1), maxRefill);
+}
