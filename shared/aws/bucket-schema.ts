@@ -1,4 +1,4 @@
-/** The bucket's key prefixes, for the stack's policies. Nothing is nested below them. */
+/** The bucket's key prefixes, for the stack's policies. Only the query log has folders below it. */
 export const bucketPrefixes = {
   /** Profile parts and logs, with credentials masked. */
   parts: 'parts/',
@@ -7,16 +7,20 @@ export const bucketPrefixes = {
   /** Presigned uploads, not yet masked. Each is deleted when it is taken in or refused. */
   uploads: 'uploads/',
   bundles: 'bundles/',
+  /** The query log, in a folder for each hour. */
+  queries: 'queries/',
 } as const;
 
-/** The life of all but parts. It is the shortest that a lifecycle rule allows. */
+/** The life of what is not kept for the retention. It is the shortest that a lifecycle rule allows. */
 export const temporaryObjectDays = 1;
 export const temporaryObjectMs = temporaryObjectDays * 86_400_000;
+
+const retained: string[] = [bucketPrefixes.parts, bucketPrefixes.queries];
 
 /** When objects expire. Unfinished multipart uploads should be aborted after a day as well. */
 export function lifecycleRules(retentionDays: number): { prefix: string; days: number }[] {
   return Object.values(bucketPrefixes).map((prefix) => ({
     prefix,
-    days: prefix === bucketPrefixes.parts ? Math.ceil(retentionDays) : temporaryObjectDays,
+    days: retained.includes(prefix) ? Math.ceil(retentionDays) : temporaryObjectDays,
   }));
 }

@@ -2,6 +2,7 @@ import { anyOf, matchAt, raw } from '../patterns.ts';
 import {
   dependsOnDialect,
   isBareInDoubleQuotes,
+  type SqlToken,
   showsQuotedNames,
   sqlTokens,
   textBefore,
@@ -23,13 +24,18 @@ export function* literalTokens(sql: string): Generator<Token> {
       yield { type: 'figure', text: sized, start };
       continue;
     }
-    // A quoted path may hold values, as `lake/email=jane@example.com/a.parquet` does.
-    const isValue =
-      (type === 'quoted' && text.includes('=')) ||
-      (isBareInDoubleQuotes(sql, token) &&
-        (!quotesNames || beforeValue.test(textBefore(sql, token))));
+    const isValue = type === 'quoted' && mayBeValue(sql, token, quotesNames);
     yield { type: isValue || type === 'number' ? 'string' : type, text, start };
   }
+}
+
+/** Whether a quoted token may be a value and not a name. `quotesNames` is from `showsQuotedNames`. */
+export function mayBeValue(sql: string, token: SqlToken, quotesNames: boolean): boolean {
+  // A quoted path may hold values, as `lake/email=jane@example.com/a.parquet` does.
+  if (token.text.includes('=')) return true;
+  return (
+    isBareInDoubleQuotes(sql, token) && (!quotesNames || beforeValue.test(textBefore(sql, token)))
+  );
 }
 
 const typeWithSize = new RegExp(sizedType, 'y');
@@ -53,19 +59,22 @@ const bareData = new RegExp(
   'i',
 );
 
-/** Whether every dialect would find this SQL's strings and comments in the same places. */
 function isUnambiguous(sql: string): boolean {
-  for (const token of sqlTokens(sql)) {
-    const { type, text, start } = token;
-    const next = sql.charAt(start + text.length);
-    if (dependsOnDialect(sql, token)) return false;
-    if (type === 'comment' || type === 'symbol') continue;
-    if (type === 'word' || type === 'number') {
-      // Curly quotes come from a word processor, and `q'[…]'` is Oracle's.
-      if (/[‘’“”]/.test(text) || (next === "'" && /^n?q$/i.test(text))) return false;
-    } else if (!unquote(text)[2] || /\w/.test(next) || text.startsWith('"""')) return false;
-  }
+  for (const token of sqlTokens(sql)) if (isAmbiguous(sql, token)) return false;
   return true;
+}
+
+/** Whether dialects would disagree on where a string or a comment is, from this token on. */
+export function isAmbiguous(sql: string, token: SqlToken): boolean {
+  const { type, text, start } = token;
+  if (dependsOnDialect(sql, token)) return true;
+  if (type === 'comment' || type === 'symbol') return false;
+  const next = sql.charAt(start + text.length);
+  if (type === 'word' || type === 'number') {
+    // Curly quotes come from a word processor, and `q'[…]'` is Oracle's.
+    return /[‘’“”]/.test(text) || (next === "'" && /^n?q$/i.test(text));
+  }
+  return !unquote(text)[2] || /\w/.test(next) || text.startsWith('"""');
 }
 
 /** Whether a word is SQL's own: a keyword, or a known function that is being called. */
