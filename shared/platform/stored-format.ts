@@ -6,7 +6,7 @@ import { type Expression, expr } from './expression.ts';
 const newestFormat = 1;
 
 /** An item that a later release has written, in a layout that this one does not know. */
-export class NewerFormat extends Problem {
+class NewerFormat extends Problem {
   constructor(
     readonly partition: string,
     readonly format: number,
