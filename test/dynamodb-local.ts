@@ -12,6 +12,7 @@ const simulator = 'amplify-dynamodb-simulator';
 const version = '2.9.30';
 const storeAndApiSuites = [
   'test/simulation/table-contract',
+  'test/upgrading/',
   ...['admission', 'api', 'bundles', 'jobs', 'pools', 'profiles'].map((area) => `test/${area}/`),
 ];
 

@@ -212,7 +212,7 @@ describe('what the first release stored', () => {
     return { lines, pending, bundle, ready, launching, draining };
   }
 
-  /** All that an admin can read, without the figures that move with the clock. */
+  /** All that an admin can read, without figures that move with the clock, or worded reasons. */
   async function everythingShown({ admin }) {
     const paths = [
       ...['', '/versions', '/versions/0', '/versions/1'].map((rest) => `/v1/config${rest}`),
@@ -224,7 +224,7 @@ describe('what the first release stored', () => {
       ...['ended', 'parts'].map((jobId) => `${attemptPath(jobId)}/profile`),
       '/v1/engines',
     ];
-    const moving = /^(wait|run|oldestWait|age|idle|expiresIn|drainEndsIn)Ms$/;
+    const moving = /^(wait|run|oldestWait|age|idle|expiresIn|drainEndsIn)Ms$|^reason$/;
     const shown = {};
     for (const path of paths) {
       const text = JSON.stringify(await ok(admin.get(path)));
