@@ -1,7 +1,6 @@
 import type { Admission } from '../../shared/admission/admission.ts';
 import { configRoutes } from '../../shared/api/config-routes.ts';
 import type { Change } from '../../shared/config/config-changes.ts';
-import { configVersion, configVersions } from '../../shared/config/config-history.ts';
 import { ConfigStore, type ConfigVersion } from '../../shared/config/config-store.ts';
 import { wholeDocument } from '../../shared/config/stored-document.ts';
 import { Problem } from '../../shared/core/problem.ts';
@@ -27,15 +26,21 @@ export function configEndpoints({ stores, liveConfig }: Admission) {
       return { ...ok({ ...withinReply(replaced), version, dryRun }), headers: etag(version) };
     }),
     endpoint(configRoutes.listConfigVersions, async ({ query }) => {
-      const versions = await configVersions(store, query.limit, query.cursor);
+      const versions = await store.versions(query.limit, query.cursor);
       const oldest = versions.at(-1)?.version ?? 0;
       return ok({
         versions: versions.map(summary),
         nextCursor: oldest > 0 ? String(oldest - 1) : undefined,
       });
     }),
-    endpoint(configRoutes.getConfigVersion, async ({ params }) => {
-      const found = await configVersion(store, params.version);
+    endpoint(configRoutes.getConfigVersion, async ({ params: { version } }) => {
+      const [found] = await store.versions(1, version);
+      if (found?.version !== version) {
+        throw new Problem(
+          'not-found',
+          `There is no version ${version}. See GET /v1/config/versions.`,
+        );
+      }
       return ok({ ...summary(found), config: wholeDocument(found) });
     }),
   ];

@@ -83,8 +83,14 @@ export class ConfigStore {
     return this.#table.put(item, condition('config.replace', { isNextOrRepeat }));
   }
 
-  /** Versions that have been replaced, from `newest` back. */
-  async earlierVersions(newest: number, limit: number): Promise<ConfigVersion[]> {
+  /** Versions, newest first, from `newest` or else from the one in force. */
+  async versions(limit: number, newest = Infinity): Promise<ConfigVersion[]> {
+    const current = await this.read();
+    if (newest < current.version) return this.#replaced(newest, limit);
+    return [current, ...(await this.#replaced(current.version - 1, limit - 1))];
+  }
+
+  async #replaced(newest: number, limit: number): Promise<ConfigVersion[]> {
     if (newest < 0 || limit < 1) return [];
     const { items } = await this.#table.query<Stored<ConfigVersion>>({
       partition: versionKey(0).pk,

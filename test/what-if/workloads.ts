@@ -4,7 +4,7 @@ import { configSchema } from '../../shared/config/config.ts';
 export const monday = Date.parse('2027-01-04T09:00:00Z');
 
 /** Uniform numbers above 0 and below 1, the same for the same seed. */
-export function seeded(seed) {
+function seeded(seed) {
   let state = seed;
   return () => {
     state = (state * 48_271) % 2_147_483_647;

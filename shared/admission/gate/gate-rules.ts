@@ -10,7 +10,7 @@ export interface Occupancy {
   readonly tickets: { has(queue: string): boolean };
 }
 
-export function roomIn(gate: Occupancy, { slots, lookahead }: GatePolicy): number {
+function roomIn(gate: Occupancy, { slots, lookahead }: GatePolicy): number {
   return slots + lookahead - gate.taken;
 }
 
