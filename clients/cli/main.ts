@@ -7,6 +7,7 @@ import { examples } from './commands/definitions.ts';
 import { addEngineCommands } from './commands/engine-commands.ts';
 import { addJobCommands } from './commands/job-commands.ts';
 import { addLocalCommands } from './commands/local-commands.ts';
+import { addProxyCommands } from './commands/proxy-commands.ts';
 import { addQueueCommands } from './commands/queue-commands.ts';
 import { addRunCommand } from './commands/run-command.ts';
 import { addSimulateCommand } from './commands/simulate-command.ts';
@@ -34,6 +35,7 @@ const program = new Command('sluice')
 
 // These only describe the commands, so that `--help` is quick. Each loads its action when it runs.
 addRunCommand(program);
+addProxyCommands(program);
 addQueueCommands(program);
 addJobCommands(program);
 addConsoleCommand(program);

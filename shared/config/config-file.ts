@@ -7,13 +7,19 @@ import { type Config, configSchema } from './config.ts';
 
 /** Reads a configuration document from a YAML or JSON file. */
 export function readConfigFile(path: string): Config {
-  let text = '';
-  try {
-    text = readText(path);
-    const document: unknown = parseYaml(text, { merge: true, stringKeys: true });
+  return readDocumentFile(path, (document) => {
     // This is what a failed export leaves, and applying it would reset every limit.
     if (document === null) throw new Error('It is empty. For the defaults, write {} in it.');
     return parse(configSchema, document);
+  });
+}
+
+/** Hands what a YAML or JSON file holds to `interpret`. Any error names the file. */
+export function readDocumentFile<T>(path: string, interpret: (document: unknown) => T): T {
+  let text = '';
+  try {
+    text = readText(path);
+    return interpret(parseYaml(text, { merge: true, stringKeys: true }));
   } catch (error) {
     const detail = `${path}: ${causeOf(error as Error)}${pastingHint(text)}`;
     throw new Problem('invalid-request', detail, { cause: error });
