@@ -9,25 +9,28 @@ export const enclosingLeaseIds = process.env.SLUICE_LEASE_IDS?.split(' ').filter
  */
 export async function slotsHeldAround(
   { api }: Sluice,
-  name: string,
+  { queue: name, slots }: { queue: string; slots: number },
 ): Promise<'none' | 'some' | 'all'> {
   // A lease that has ended, or is another server's, holds nothing here.
   const found = await Promise.allSettled(
     enclosingLeaseIds.map((leaseId) => api.getLease({ leaseId })),
   );
-  const held = found.flatMap((result) =>
-    result.status === 'fulfilled' ? [result.value.queue] : [],
-  );
+  const held = found.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
   if (held.length === 0) return 'none';
   const { queues } = await api.listQueues();
   const queueOf = (wanted: string) => queues.find((queue) => queue.name === wanted);
-  const { limit = Infinity, perUserLimit = Infinity, capacity } = queueOf(name) ?? {};
-  const inQueue = held.filter((other) => other === name).length;
-  const inCapacity = held.filter(
-    (other) => capacity && queueOf(other)?.capacity?.name === capacity.name,
-  ).length;
-  if (inQueue + inCapacity === 0) return 'none';
-  const isFull =
-    inQueue >= Math.min(limit, perUserLimit) || inCapacity >= (capacity?.limit ?? Infinity);
-  return isFull ? 'all' : 'some';
+  const { limit = Infinity, perUserLimit = Infinity, capacities = [] } = queueOf(name) ?? {};
+  const heldIn = (counts: (queue: string) => unknown) =>
+    held.reduce((sum, lease) => sum + (counts(lease.queue) ? lease.slots : 0), 0);
+  const limits = [
+    { limit: Math.min(limit, perUserLimit), used: heldIn((queue) => queue === name) },
+    ...capacities.map((capacity) => ({
+      limit: capacity.limit,
+      used: heldIn((queue) =>
+        queueOf(queue)?.capacities?.some((each) => each.name === capacity.name),
+      ),
+    })),
+  ].filter(({ used }) => used > 0);
+  if (limits.length === 0) return 'none';
+  return limits.some(({ used, limit }) => used + slots > limit) ? 'all' : 'some';
 }

@@ -48,3 +48,6 @@ export const waitReasonSchema = z.object({
 
 export type WaitReason = z.output<typeof waitReasonSchema>;
 export type HeldBy = NonNullable<WaitReason['heldBy']>;
+
+/** Each slot of a lease is named in the one write that gives it its place. */
+export const maxSlotsInLease = 50;

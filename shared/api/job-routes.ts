@@ -14,6 +14,8 @@ const routed = {
   direct: z.boolean().optional().describe('True if the request named its queue.'),
   cost: z.number().optional(),
   expectedSeconds: z.number().optional(),
+  slots: z.int().optional().describe('Absent for one.'),
+  memoryBytes: z.int().optional(),
   workloadClass: workloadClassSchema.optional(),
   queryType: z.string().optional(),
   source: z.string().optional(),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema, textSchema, workloadClassSchema } from '../core/schemas.ts';
-import { onBehalfOf, waitReasonSchema, waitSeconds } from './fields.ts';
+import { maxSlotsInLease, onBehalfOf, waitReasonSchema, waitSeconds } from './fields.ts';
 import { outcomes } from './job-states.ts';
 import type { Route } from './route.ts';
 
@@ -49,6 +49,17 @@ const leaseRequestSchema = z
     sql: z.string().optional().describe('For the history, which keeps 32,000 characters.'),
     externalId: textSchema(256).optional(),
     metadata: metadata.optional(),
+    slots: z
+      .int()
+      .min(1)
+      .max(maxSlotsInLease)
+      .optional()
+      .describe('How many it takes, all or none. The default is 1.'),
+    memoryBytes: z
+      .int()
+      .min(0)
+      .optional()
+      .describe("What it needs. It takes a slot for each of its queue's `memoryPerSlotBytes`."),
     maxMemoryBytes: z.int().min(0).optional().describe("The query's own ceiling. 0 means none."),
     ttlSeconds: z.number().min(2).max(3600).default(30).describe('Life without a renewal.'),
     waitSeconds,
@@ -74,6 +85,7 @@ const lease = {
   queue: z.string(),
   rule: z.string(),
   priority: z.int(),
+  slots: z.int(),
   memoryLimitBytes: z.int().nullable().describe('`null` if nothing limits it.'),
   expiresInMs: z.int().describe('From when the reply left. Renew well before then.'),
   heldMs: z.int().describe('The lease lasts until at least: time sent + `heldMs` + `expiresInMs`.'),
@@ -127,7 +139,8 @@ export const leaseRoutes = {
     path: '/v1/leases',
     lambda: 'allocate',
     role: 'user',
-    summary: 'Ask for one slot. The same `jobId` and `attempt` always mean the same lease.',
+    summary:
+      'Ask for a slot, or several. The same `jobId` and `attempt` always mean the same lease.',
     body: leaseRequestSchema,
     replies: grantedOrQueued,
   },
@@ -205,6 +218,7 @@ export const leaseRoutes = {
         queue: z.string().nullable().describe('`null` if the request would be rejected.'),
         rule: z.string(),
         priority: z.int(),
+        slots: z.int(),
         reject: z.string().optional().describe("The rejecting rule's message."),
         memoryLimitBytes: z.int().nullable(),
         why: z.string(),

@@ -5,11 +5,12 @@ import type { Route } from './route.ts';
 
 const params = z.object({ name: z.string().max(64) });
 const ifHeld = waitReasonSchema.partial().shape;
+const capacitySchema = z.object({ name: z.string(), limit: z.int(), running: z.int() });
 
 const queueSchema = z.object({
   name: z.string(),
   limit: z.int(),
-  running: z.int(),
+  running: z.int().describe('Slots in use: one for each running query, or more for a wide one.'),
   queued: z.int().describe('Approximate when the line is long.'),
   oldestWaitMs: z
     .int()
@@ -21,7 +22,8 @@ const queueSchema = z.object({
   ...ifHeld,
   enforce: z.boolean(),
   perUserLimit: z.int().optional(),
-  capacity: z.object({ name: z.string(), limit: z.int(), running: z.int() }).optional(),
+  capacity: capacitySchema.optional().describe('The one that it draws on directly.'),
+  capacities: z.array(capacitySchema).optional().describe('That one, and those that it is inside.'),
 });
 
 const queueLeaseSchema = z.object({
@@ -32,6 +34,7 @@ const queueLeaseSchema = z.object({
   state: z.enum(['granted', 'queued']),
   since: timestamp.describe('When it was granted, or began to wait.'),
   priority: z.int(),
+  slots: z.int(),
   rule: z.string(),
   holder: z.string().optional(),
   label: z.string().optional(),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { nameSchema } from '../core/schemas.ts';
 import { bundleSettingsSchema } from './bundle-settings.ts';
+import { capacityFaults, rootCapacityOf } from './capacities.ts';
 import { poolSettingsSchema } from './pool-settings.ts';
 import {
   capacitySchema,
@@ -8,7 +9,7 @@ import {
   type QueueSettings,
   queuesSchema,
 } from './queue-settings.ts';
-import { patternFaults, ruleFaults, ruleSchema } from './rule.ts';
+import { ruleFaults, ruleSchema } from './rule.ts';
 
 /** A document's shape. One that is stored is held to no more, so it opens whatever checks are added. */
 export const documentSchema = z.strictObject({
@@ -40,11 +41,6 @@ export function queueSettings(config: Config, queue: string): QueueSettings | un
   return Object.hasOwn(config.queues, queue) ? config.queues[queue] : undefined;
 }
 
-/** The name of the capacity that a queue draws on, if any. */
-export function capacityOf({ capacities }: Config, queue: string): string | undefined {
-  return Object.entries(capacities).find(([, { shares }]) => Object.hasOwn(shares, queue))?.[0];
-}
-
 function* contradictions(config: Config): Generator<[path: (string | number)[], cause: string]> {
   // Lambda's reply holds the document as a JSON string, and one that is larger could not be read.
   if (new TextEncoder().encode(JSON.stringify(JSON.stringify(config))).length > 6_000_000) {
@@ -53,25 +49,20 @@ function* contradictions(config: Config): Generator<[path: (string | number)[], 
   for (const [name, queue] of Object.entries(config.queues)) {
     const badName = nameSchema.safeParse(name).error?.issues[0];
     if (badName) yield [['queues', name], badName.message];
-    if (capacityOf(config, name) === undefined) {
+    if (rootCapacityOf(config, name) === undefined) {
       if (queue.limit > maxSlotsInGate) {
         yield [['queues', name, 'limit'], `at most ${maxSlotsInGate}; use several queues for more`];
       }
     } else if (queue.enforce === false) {
       yield [['queues', name, 'enforce'], 'a queue that shares a capacity must be enforced'];
     } else if (queue.lookahead !== undefined) {
-      yield [['queues', name, 'lookahead'], 'set it on the capacity that this queue shares'];
+      yield [
+        ['queues', name, 'lookahead'],
+        'set it on the outermost capacity that this queue shares',
+      ];
     }
   }
-  for (const [name, { shares }] of Object.entries(config.capacities)) {
-    for (const queue of Object.keys(shares)) {
-      const path = ['capacities', name, 'shares', queue];
-      const first = capacityOf(config, queue);
-      if (!queueSettings(config, queue)) yield [path, 'there is no such queue'];
-      else if (first !== name) yield [path, `this queue already draws on ${first}`];
-    }
-  }
-  for (const [path, cause] of patternFaults(config.rules)) yield [['rules', ...path], cause];
+  yield* capacityFaults(config);
   const ruleNames = new Set<string>();
   for (const [index, rule] of config.rules.entries()) {
     const { name, queue } = rule;

@@ -5,7 +5,8 @@ import { groupsSchema, nameSchema } from '../core/schemas.ts';
 export const maxSlotsInGate = 200;
 
 const maxQueues = 1000;
-const maxQueuesInCapacity = 16;
+/** Each is named in the condition of a write to their gate, which DynamoDB limits to 4 KB. */
+export const maxQueuesInGate = 32;
 const maxSeconds = 30 * 86_400;
 const count = z.int().min(0).max(1_000_000);
 
@@ -17,7 +18,7 @@ const lookahead = z
   .describe('How many waiters the gate itself holds. Policy cannot reorder those.');
 
 const queueSchema = z.strictObject({
-  limit: count.describe('How many of its queries may run at once.'),
+  limit: count.describe('How many slots it has. A query takes one, unless it is wide.'),
   queueTimeoutSeconds: z.number().min(0).max(maxSeconds).optional(),
   memoryLimitBytes: z.int().min(0).optional().describe('For each query. 0 means no limit.'),
   direct: z
@@ -25,6 +26,12 @@ const queueSchema = z.strictObject({
     .optional()
     .describe('Who may ask for this queue by name: anyone, or the members of these groups.'),
   maxQueued: count.optional(),
+  maxQueuedPerUser: z.int().min(1).max(1000).optional(),
+  memoryPerSlotBytes: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("A request's `memoryBytes` takes a slot for each."),
   maxRunSeconds: z.number().min(1).max(maxSeconds).optional(),
   perUserLimit: count.min(1).optional(),
   fairShare: z.boolean().optional(),
@@ -67,10 +74,8 @@ export const capacitySchema = z.strictObject({
   shares: z
     .record(nameSchema, z.number().positive())
     .refine((shares) => Object.keys(shares).length > 0, 'name at least one queue')
-    .refine(
-      (shares) => Object.keys(shares).length <= maxQueuesInCapacity,
-      `at most ${maxQueuesInCapacity} queues share a capacity`,
-    )
-    .describe('A weight for each of its queues.'),
+    .describe('A weight for each of its queues, and for each capacity inside it.'),
   lookahead,
 });
+
+export type CapacitySettings = z.output<typeof capacitySchema>;

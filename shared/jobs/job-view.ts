@@ -105,6 +105,8 @@ function routedBy(lease: LeaseRecord | undefined) {
   return {
     rule,
     direct,
+    slots: lease.slots,
+    memoryBytes: lease.memoryBytes,
     cost,
     expectedSeconds,
     workloadClass,

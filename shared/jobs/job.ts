@@ -32,7 +32,12 @@ export interface Attempt {
 export interface LeaseRecord {
   createdAt: number;
   queue: string;
+  /** The outermost that its queue draws on. */
   capacity?: string;
+  /** Absent for a lease of one slot. */
+  slots?: number;
+  /** What it asked for. */
+  memoryBytes?: number;
   rule: string;
   /** Set if the request named its queue. A rule may still have given it a priority. */
   direct?: true;

@@ -9,6 +9,8 @@ export interface LeaseRef {
   /** A digest of the user's name. */
   owner: string;
   attempt: number;
+  /** Absent for a lease of one slot. */
+  slots?: number;
   jobId: string;
 }
 
@@ -19,23 +21,31 @@ export function ownerDigest(user: string): string {
 export function leaseRefOf(
   { jobId, user }: { jobId: string; user: string },
   attempt: number,
-  { queue, capacity }: { queue: string; capacity?: string },
+  { queue, capacity, slots }: Pick<LeaseRef, 'queue' | 'capacity' | 'slots'>,
 ): LeaseRef {
-  return { queue, capacity, owner: ownerDigest(user), attempt, jobId };
+  return { queue, capacity, owner: ownerDigest(user), attempt, slots, jobId };
 }
 
-export function formatLeaseId({ queue, capacity, owner, attempt, jobId }: LeaseRef): string {
-  return `${queue}${capacity === undefined ? '' : `~${capacity}`}.${owner}.${attempt}.${jobId}`;
+export function formatLeaseId(ref: LeaseRef): string {
+  const { queue, capacity, owner, jobId } = ref;
+  return `${queue}${capacity === undefined ? '' : `~${capacity}`}.${owner}.${attemptAndSlots(ref)}.${jobId}`;
 }
 
-const leaseIdPattern = /^(\w[\w-]*)(?:~(\w[\w-]*))?\.([\w-]{16})\.(0|[1-9]\d{0,2})\.([\w.~-]+)$/;
+/** Such as `0`, or `0x4` for a lease of four slots. */
+export function attemptAndSlots({ attempt, slots }: LeaseRef): string {
+  return slots === undefined ? `${attempt}` : `${attempt}x${slots}`;
+}
+
+const leaseIdPattern =
+  /^(\w[\w-]*)(?:~(\w[\w-]*))?\.([\w-]{16})\.(0|[1-9]\d{0,2})(?:x([2-9]|[1-4]\d|50))?\.([\w.~-]+)$/;
 
 /** The lease that an id names, or `undefined` if it names none that the caller may act on. */
 export function parseLeaseId(leaseId: string, caller: Caller): LeaseRef | undefined {
-  const [, queue, capacity, owner, attempt, jobId] = leaseIdPattern.exec(leaseId) ?? [];
+  const [, queue, capacity, owner, attempt, width, jobId] = leaseIdPattern.exec(leaseId) ?? [];
   if (!queue || !owner || !jobId) return undefined;
   if (!hasRole(caller, 'service') && owner !== ownerDigest(caller.user)) return undefined;
-  return { queue, capacity, owner, attempt: Number(attempt), jobId };
+  const slots = width === undefined ? undefined : Number(width);
+  return { queue, capacity, owner, attempt: Number(attempt), slots, jobId };
 }
 
 export function ownLease(caller: Caller, leaseId: string): LeaseRef {

@@ -29,6 +29,11 @@ export function all(...clauses: Expression[]): Expression {
   return join(clauses, ' AND ');
 }
 
+/** Holds if an attribute has this value, or is absent if that is `undefined`. */
+export function isAsSeen(path: Expression, value: unknown): Expression {
+  return value === undefined ? expr`attribute_not_exists(${path})` : expr`${path} = ${value}`;
+}
+
 /**
  * What a write requires: ``condition('gate.append', { hasRoom, isNew })``. Every clause must hold.
  *

@@ -36,6 +36,7 @@ it.each([{}, { fairShare: true }, { perUserLimit: 2 }, { fairShare: true, perUse
       const waiter = {
         queue: 'q',
         user,
+        slots: 1,
         priority: random.pick([0, 0, 5]),
         rank: String(10_000 + index),
       };

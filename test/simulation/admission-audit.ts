@@ -11,8 +11,12 @@ export function auditWrites(world, ledger, capacity) {
   const keys = new Map();
   function keyOf(query) {
     const { name: jobId, user, queue } = query;
+    const slots = query.slots > 1 ? query.slots : undefined;
     if (!keys.has(query))
-      keys.set(query, entryKey({ jobId, owner: ownerDigest(user), queue, capacity, attempt: 0 }));
+      keys.set(
+        query,
+        entryKey({ jobId, owner: ownerDigest(user), queue, capacity, slots, attempt: 0 }),
+      );
     return keys.get(query);
   }
 

@@ -25,6 +25,7 @@ export async function runQuery(world, ledger, query, { temper, sleepers }) {
     ...defaults,
     jobId: query.name,
     queue: query.queue,
+    slots: query.slots,
     tag: query.priority > 0 ? 'urgent' : undefined,
     ttlSeconds: random.chance(0.03) ? 40 : random.pick(temper.lives ?? [2, 2, 3]),
     waitSeconds: random.pick(temper.waits ?? [0, 0, 1]),

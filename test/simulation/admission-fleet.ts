@@ -32,7 +32,8 @@ export async function simulateFleet(seed, options = {}) {
   const servers = seed % 4 < 2 ? 60 : 200;
   world.maxHopMs = random.pick([6, 20]);
   world.startServers(servers, createAdmission, { maxSkewMs: hasFaults ? 1000 : 0 });
-  const { queues, capacity, configFor } = random.pick(shapes)(random);
+  const { queues, capacity, configFor } = shapes[seed % shapes.length](random);
+  const widths = random.pick([[1], [...Array(10).fill(1), 2, 8]]);
   auditWrites(world, ledger, capacity);
 
   let limit = random.pick([20, 20, 50, 100]);
@@ -51,6 +52,7 @@ export async function simulateFleet(seed, options = {}) {
         user: `user${index % 12}`,
         queue: random.pick(queues),
         priority: operator.config.rules.length > 0 && index % 20 === 0 ? 5 : 0,
+        slots: random.pick(widths),
       };
       await runQuery(world, ledger, query, { temper: steady, sleepers });
     }
@@ -132,4 +134,22 @@ const shared = () => ({
   }),
 });
 
-const shapes = [plain, plain, withPolicy, shared];
+const nested = () => ({
+  queues: ['a', 'b', 'c', 'd'],
+  capacity: 'all',
+  configFor: (limit) => ({
+    queues: {
+      a: { direct, limit },
+      b: { direct, limit: 8, fairShare: true },
+      c: { direct, limit },
+      d: { direct, limit, perUserLimit: 8 },
+    },
+    capacities: {
+      all: { limit, shares: { outer: 3, d: 1 } },
+      outer: { limit: limit - 3, shares: { inner: 1, c: 1 } },
+      inner: { limit: 10, shares: { a: 2, b: 1 } },
+    },
+  }),
+});
+
+const shapes = [withPolicy, shared, nested, plain, plain];

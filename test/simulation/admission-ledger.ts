@@ -1,4 +1,4 @@
-import { capacityOf } from '../../shared/config/config.ts';
+import { capacitiesOver } from '../../shared/config/capacities.ts';
 
 /** By this long after its expiry, anyone who waits must have had a dead lease's slot back. */
 const reclaimedWithinMs = 2500;
@@ -6,7 +6,7 @@ const reclaimedWithinMs = 2500;
 /**
  * What callers have been told, and the checks on that. It never looks at the store.
  *
- * A query is `{ name, user, queue, priority, arrivedAt }`, and the ledger adds what it is told.
+ * A query is `{ name, user, queue, priority, slots }`, and the ledger adds what it is told.
  */
 export class AdmissionLedger {
   queries = [];
@@ -63,7 +63,12 @@ export class AdmissionLedger {
   }
 
   ended(query, code) {
-    const isFair = ['queue-timeout', 'queue-full', 'runtime-exceeded'].includes(code);
+    const isFair = [
+      'queue-timeout',
+      'queue-full',
+      'runtime-exceeded',
+      ...(query.slots > 1 ? ['invalid-request'] : []),
+    ].includes(code);
     this.#world.check(
       this.hasFaults || isFair,
       () => `${query.name} kept renewing, and was told ${code}`,
@@ -92,7 +97,7 @@ export class AdmissionLedger {
       const since = Math.max(...members.map(({ arrivedAt }) => arrivedAt));
       const limit = Math.max(...this.#eras.filter(({ endsAt }) => endsAt >= since).map(limitIn));
       this.#world.check(
-        members.length <= limit,
+        slotsOf(members) <= limit,
         () => `${members.map((q) => q.name)} run at once, past ${name} of ${limit}`,
       );
     }
@@ -100,12 +105,11 @@ export class AdmissionLedger {
 
   #limitsOn({ queue, user }) {
     const { config } = this.#eras.at(-1);
-    const capacity = capacityOf(config, queue);
-    const shared = {
-      name: "the capacity's limit",
-      includes: (other) => capacityOf(config, other.queue) === capacity,
+    const shared = capacitiesOver(config, queue).map((capacity) => ({
+      name: `the limit of ${capacity}`,
+      includes: (other) => capacitiesOver(config, other.queue).includes(capacity),
       limitIn: (era) => era.config.capacities[capacity].limit,
-    };
+    }));
     return [
       {
         name: "the queue's limit",
@@ -117,7 +121,7 @@ export class AdmissionLedger {
         includes: (other) => other.queue === queue && other.user === user,
         limitIn: (era) => era.config.queues[queue].perUserLimit ?? Infinity,
       },
-      ...(capacity ? [shared] : []),
+      ...shared,
     ];
   }
 
@@ -147,7 +151,8 @@ export class AdmissionLedger {
       (other) => other !== waiter && other.goneAt >= sentAt - 20 * this.#world.maxHopMs,
     );
     const isHeld = this.#limitsOn(waiter).some(
-      ({ includes, limitIn }) => others.filter(includes).length >= limitIn(this.#eras.at(-1)),
+      ({ includes, limitIn }) =>
+        slotsOf([waiter, ...others.filter(includes)]) > limitIn(this.#eras.at(-1)),
     );
     this.#world.check(isHeld, () => `${waiter.name} waits beside a free slot`);
   }
@@ -156,3 +161,5 @@ export class AdmissionLedger {
     return this.#world.time.now();
   }
 }
+
+const slotsOf = (queries) => queries.reduce((sum, { slots }) => sum + slots, 0);

@@ -22,7 +22,9 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
   world.maxHopMs = random.pick([6, 6, 40]);
   const ledger = new AdmissionLedger(world, { isCalm, hasFaults });
   const shape = { isShared: random.chance(0.3), hasPolicy: random.chance(0.5) };
-  const queues = shape.isShared ? ['a', 'b'] : ['a'];
+  shape.isNested = shape.isShared && random.chance(0.5);
+  shape.widths = random.pick([[1], [1], [1, 1, 2, 3]]);
+  const queues = ['a', ...(shape.isShared ? ['b'] : []), ...(shape.isNested ? ['c'] : [])];
   world.startServers(random.between(1, 3), createAdmission, {
     maxSkewMs: hasFaults ? maxSkewMs : 0,
     settings: { heldWaiters: random.pick([0, 2, 64]) },
@@ -70,6 +72,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
         user: random.pick(['ann', 'bob']),
         queue: random.pick(queues),
         priority,
+        slots: random.pick(shape.widths),
       };
       await runQuery(world, ledger, query, habits);
     });
@@ -96,16 +99,18 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
   return world.counts;
 }
 
-function randomConfig(random, queues, { isShared, hasPolicy }) {
+function randomConfig(random, queues, { isShared, isNested, hasPolicy, widths }) {
+  const limit = () => random.between(1, 3) + (widths.length > 1 ? random.between(0, 2) : 0);
   const sometimes = (value) => (hasPolicy && random.chance(0.4) ? value : undefined);
   const lookahead = random.pick([undefined, 0, 1, 2]);
   const settings = () => ({
     direct: true,
-    limit: random.between(1, 3),
+    limit: limit(),
     lookahead: isShared || hasPolicy ? undefined : lookahead,
     perUserLimit: sometimes(random.between(1, 2)),
     fairShare: sometimes(true),
     maxQueued: random.chance(0.1) ? random.between(0, 3) : undefined,
+    maxQueuedPerUser: hasPolicy && random.chance(0.15) ? random.between(1, 2) : undefined,
     maxRunSeconds: random.chance(0.1) ? 2 : undefined,
   });
   return configSchema.parse({
@@ -113,10 +118,11 @@ function randomConfig(random, queues, { isShared, hasPolicy }) {
     capacities: isShared
       ? {
           both: {
-            limit: random.between(1, 3),
-            shares: { a: 2, b: 1 },
+            limit: limit(),
+            shares: isNested ? { inner: 2, c: 1 } : { a: 2, b: 1 },
             lookahead: hasPolicy ? undefined : lookahead,
           },
+          ...(isNested && { inner: { limit: Math.max(limit() - 1, 1), shares: { a: 2, b: 1 } } }),
         }
       : {},
     rules:

@@ -8,6 +8,10 @@ export const admissionWeakenings = {
   'an append needs its key to be absent': without('gate.append', 'isNew'),
   "an append stays within a user's and a queue's cap": without('gate.append', 'withinCaps'),
   'an append passes no ticket': without('gate.append', 'passesNobody'),
+  'an append inside a nested capacity needs nobody to have joined': without(
+    'gate.append',
+    'nobodyJoined',
+  ),
   'an append needs room': without('gate.append', 'hasRoom'),
   "a join needs the gate's policy to be the one it was decided by": without(
     ['gate.append', 'gate.refill'],

@@ -34,6 +34,28 @@ const scenarios = {
     { queues: { LARGE: { limit: 1 } }, capacities: { all: { limit: 3, shares } }, rules },
     [],
   ],
+  'wide leases and a memory budget': [
+    {
+      queues: {
+        SMALL: { limit: 6, fairShare: true, perUserLimit: 4 },
+        LARGE: { limit: 3, memoryPerSlotBytes: 100 },
+      },
+    },
+    ['too-wide'],
+    (index) => (index % 3 === 0 ? { slots: 1 + (index % 4) } : { memoryBytes: 15 * index }),
+  ],
+  "nested capacities, wide leases and a cap on each user's waiters": [
+    {
+      queues: { SMALL: { maxQueuedPerUser: 2 }, LARGE: { limit: 2 }, other: { limit: 9 } },
+      capacities: {
+        all: { limit: 5, shares: { inner: 2, other: 1 } },
+        inner: { limit: 3, shares },
+      },
+      rules: [{ name: 'apart', when: { user: 'user1' }, queue: 'other' }, rules[1]],
+    },
+    ['queue-full'],
+    (index) => ({ slots: index % 4 === 0 ? 2 : 1 }),
+  ],
   'a lookahead, and a queue that is not enforced': [
     {
       queues: {
@@ -46,25 +68,29 @@ const scenarios = {
   ],
 };
 
-it.each(Object.entries(scenarios))('agrees with a live run: %s', async (_, [document, fates]) => {
-  const queries = [...poisson({ count: 30, load: 9, users: 4 })].map((query) => ({
-    ...query,
-    arrivedAt: Math.round(query.arrivedAt),
-    runMs: Math.ceil(query.runMs),
-  }));
-  const { config } = candidate(document);
-  const replay = new Replay(logOf(queries), config);
-  const replayed = queries.map((_, index) => ({
-    fate: replay.fateOf(index),
-    waitMs: replay.waitMs.at(index),
-    wouldWait: replay.wouldWait.at(index) === 1,
-  }));
+it.each(Object.entries(scenarios))(
+  'agrees with a live run: %s',
+  async (_, [document, fates, widthOf]) => {
+    const queries = [...poisson({ count: 30, load: 9, users: 4 })].map((query, index) => ({
+      ...query,
+      ...widthOf?.(index),
+      arrivedAt: Math.round(query.arrivedAt),
+      runMs: Math.ceil(query.runMs),
+    }));
+    const { config } = candidate(document);
+    const replay = new Replay(logOf(queries), config);
+    const replayed = queries.map((_, index) => ({
+      fate: replay.fateOf(index),
+      waitMs: replay.waitMs.at(index),
+      wouldWait: replay.wouldWait.at(index) === 1,
+    }));
 
-  const live = await runLive(queries, config);
-  expect(replayed).toEqual(live);
-  expect(live.map(({ fate }) => fate)).toEqual(expect.arrayContaining(fates));
-  expect(live.filter(({ waitMs }) => waitMs > 0).length).toBeGreaterThan(5);
-});
+    const live = await runLive(queries, config);
+    expect(replayed).toEqual(live);
+    expect(live.map(({ fate }) => fate)).toEqual(expect.arrayContaining(fates));
+    expect(live.filter(({ waitMs }) => waitMs > 0).length).toBeGreaterThan(5);
+  },
+);
 
 /** Plays the queries against the real handlers, on a clock that only moves from event to event. */
 async function runLive(queries, config) {
@@ -84,9 +110,10 @@ async function runLive(queries, config) {
     if (run.dueAt === Infinity) break;
     now = run.dueAt;
     if (!run.lease) {
-      const request = { user: run.user, cost: run.cost, waitSeconds: 0 };
+      const { user, cost, slots, memoryBytes } = run;
+      const request = { user, cost, slots, memoryBytes, waitSeconds: 0 };
       run.lease = (await service.post('/v1/leases', request)).body;
-      learn(run, run.lease.state ?? run.lease.code);
+      learn(run, run.lease.state ?? run.lease.code.replace('invalid-request', 'too-wide'));
       continue;
     }
     if (run.state === 'granted') {

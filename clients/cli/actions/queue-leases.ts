@@ -23,6 +23,7 @@ export function leaseTable(leases: QueueLease[]): string[] {
       revoked ? 'revoked' : state === 'granted' ? 'running' : `waiting #${position}`,
     JOB: ({ jobId }) => jobId,
     USER: ({ user }) => user,
+    ...(leases.some(({ slots }) => slots > 1) && { SLOTS: ({ slots }: QueueLease) => slots }),
     FOR: ({ since }) => timeSince(since),
     LABEL: ({ label }) => excerpt(label, 40),
     HOLDER: ({ holder }) => excerpt(holder, 60),

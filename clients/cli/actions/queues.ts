@@ -51,6 +51,7 @@ export async function explain(options: ServerOptions & RoutingOptions): Promise<
     route.queue === null
       ? `The rule ${route.rule} rejects it: ${sentence(route.reject ?? '')}`
       : `The rule ${route.rule} sends it to ${route.queue}, at priority ${route.priority}.`,
+    ...(route.slots > 1 ? [`It takes ${route.slots} slots.`] : []),
     sentence(route.why),
     ...route.skipped.map(({ rule, why }) => `Not ${rule}: ${sentence(why)}`),
   ]);
@@ -79,12 +80,20 @@ function queueTable(queues: QueueStatus[]): string[] {
   });
 }
 
-function notesOn({ paused, pauseReason, enforce, perUserLimit, capacity }: QueueStatus): string {
+function notesOn({
+  paused,
+  pauseReason,
+  enforce,
+  perUserLimit,
+  capacities = [],
+}: QueueStatus): string {
   return [
     paused && (pauseReason ? `paused: ${pauseReason}` : 'paused'),
     !enforce && 'not enforced',
     perUserLimit && `${perUserLimit} for each user`,
-    capacity && `shares ${capacity.name} (${capacity.running} of ${capacity.limit} in use)`,
+    ...capacities.map(
+      ({ name, running, limit }) => `shares ${name} (${running} of ${limit} in use)`,
+    ),
   ]
     .filter(Boolean)
     .join('; ');

@@ -3,6 +3,8 @@ import type { WorkloadClass } from '../../../shared/core/schemas.ts';
 export interface RoutingOptions {
   cost?: number;
   expectedSeconds?: number;
+  slots?: number;
+  memoryBytes?: number;
   queue?: string;
   class?: string;
   source?: string;
@@ -23,6 +25,8 @@ export function routingFields(options: RoutingOptions) {
   return {
     cost,
     expectedSeconds,
+    slots: options.slots,
+    memoryBytes: options.memoryBytes,
     queue,
     workloadClass,
     source,

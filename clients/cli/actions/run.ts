@@ -95,9 +95,9 @@ async function admit(
       whenUnavailable: options.runIfUnavailable ? 'run' : 'fail',
       signal: waiting.signal,
       onRenewed,
-      onQueued({ queue, position, reason }) {
+      onQueued({ queue, slots, position, reason }) {
         // It only explains a wait, so its own failure is no reason to give up.
-        if (!hasQueued) explainNesting(sluice, queue, waiting).catch(() => {});
+        if (!hasQueued) explainNesting(sluice, { queue, slots }, waiting).catch(() => {});
         hasQueued = true;
         if (!options.quiet)
           status.update(`Waiting in ${queue}, place ${position}. ${sentence(reason)}`);
@@ -117,10 +117,10 @@ async function admit(
 
 async function explainNesting(
   sluice: Sluice,
-  queue: string,
+  { queue, slots }: { queue: string; slots: number },
   waiting: AbortController,
 ): Promise<void> {
-  const held = await slotsHeldAround(sluice, queue);
+  const held = await slotsHeldAround(sluice, { queue, slots });
   const cause = `This run is inside another \`sluice run\`, which holds`;
   const remedy = 'Take one of the two away, or give them separate queues.';
   if (held === 'some')

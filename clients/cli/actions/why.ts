@@ -80,12 +80,13 @@ async function explain(
 ) {
   const shared = heldBy?.kind === 'capacity' && heldBy.name;
   const others = all.filter(
-    (other) => shared && other !== queue && other.capacity?.name === shared,
+    (other) => other !== queue && other.capacities?.some(({ name }) => name === shared),
   );
   const theirs = await Promise.all(others.map(({ name }) => queueLeases(api, name, isWaiting)));
   const holders = [own, ...theirs].flat().filter((lease) => !isWaiting(lease));
   const running = [queue, ...others].reduce((sum, each) => sum + each.running, 0);
-  return { reason, holders, hiddenHolders: Math.max(0, running - holders.length) };
+  const shown = holders.reduce((sum, { slots }) => sum + slots, 0);
+  return { reason, holders, hiddenHolders: Math.max(0, running - shown) };
 }
 
 function historyOf({ jobId, state, attempts }: JobView): string {

@@ -64,6 +64,8 @@ export function addRoutingOptions(command: Command): Command {
   return command
     .option('--cost <n>', 'its cost (default: 0, or none with --expected-seconds)', amount)
     .option('--expected-seconds <n>', 'how long it is likely to run; a slow one is large', amount)
+    .option('--slots <n>', 'how many slots it takes, all or none (default: 1)', amount)
+    .option('--memory-bytes <n>', "what it needs of its queue's memory budget", amount)
     .option('--queue <name>', 'a queue that allows `direct` requests')
     .option('--class <name>', 'REALTIME, NRT, GENERAL, BACKGROUND or ADVANCED')
     .option('--source <name>', 'the client program, for rules to match')

@@ -17,6 +17,8 @@ const headings = {
   groups: 'groups group',
   cost: 'cost querycost',
   expected: 'expected expectedtime expectedrun',
+  slots: 'slots',
+  memory: 'memorybytes',
   queue: 'queue queuename',
   workloadClass: 'workloadclass class',
   queryType: 'querytype',

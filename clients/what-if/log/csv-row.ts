@@ -1,3 +1,4 @@
+import { maxSlotsInLease } from '../../../shared/api/fields.ts';
 import { excerpt } from '../../../shared/core/excerpt.ts';
 import { workloadClassSchema } from '../../../shared/core/schemas.ts';
 import { messageOf } from '../../sdk/errors.ts';
@@ -47,7 +48,7 @@ export class RowReader {
   /** Learns from a row how the file writes dates and numbers. It never throws. */
   study(cells: string[]): void {
     for (const field of timeFields) this.#times.study(this.#text(cells, field) ?? '');
-    for (const field of [...durationFields, 'cost', 'expected'] as const) {
+    for (const field of [...durationFields, 'cost', 'expected', 'memory'] as const) {
       this.#numbers.study(this.#text(cells, field) ?? '');
     }
   }
@@ -71,6 +72,8 @@ export class RowReader {
       runMs,
       cost,
       expectedSeconds: expectedMs && expectedMs / 1000,
+      slots: this.#value(cells, 'slots', readSlots),
+      memoryBytes: this.#value(cells, 'memory', (text) => this.#numbers.read(text)),
       groups: this.#text(cells, 'groups')?.split(listSeparator),
       user: this.#text(cells, 'user'),
       queue: (cost ?? expectedMs) === undefined ? this.#text(cells, 'queue') : undefined,
@@ -171,4 +174,10 @@ function readClass(text: string) {
   throw new Error(
     `is none of ${workloadClassSchema.options.join(', ')}. Mend it, or rename the column.`,
   );
+}
+
+function readSlots(text: string): number {
+  const slots = Number(text);
+  if (Number.isInteger(slots) && slots >= 1 && slots <= maxSlotsInLease) return slots;
+  throw new Error(`is not a whole number from 1 to ${maxSlotsInLease}`);
 }

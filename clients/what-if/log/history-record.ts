@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { maxSlotsInLease } from '../../../shared/api/fields.ts';
 import { jobStates } from '../../../shared/api/job-states.ts';
 import { parse } from '../../../shared/core/parse.ts';
 import { workloadClassSchema } from '../../../shared/core/schemas.ts';
@@ -14,6 +15,8 @@ const requestSchema = z.object({
   direct: optional(z.boolean()),
   cost: optional(amount),
   expectedSeconds: optional(amount),
+  slots: optional(z.int().min(1).max(maxSlotsInLease)),
+  memoryBytes: optional(amount),
   workloadClass: optional(workloadClassSchema),
   queryType: text,
   source: text,
@@ -41,6 +44,8 @@ function queryOf(user: string, request: z.output<typeof requestSchema>): LoggedQ
     return { leftOut: 'that never asked for a slot' };
   return {
     ...routedBy,
+    // Its memory may take more or fewer slots under another configuration.
+    slots: request.memoryBytes === undefined ? request.slots : undefined,
     arrivedAt: Date.parse(createdAt),
     runMs: runMs || state === 'completed' || state === 'running' ? runMs : undefined,
     queue: direct ? queue : undefined,

@@ -12,6 +12,8 @@ export interface LoggedQuery extends Traits {
   user?: string;
   cost?: number;
   expectedSeconds?: number;
+  slots?: number;
+  memoryBytes?: number;
 }
 
 /** A record that is not replayed. The reason completes a sentence such as "Left out: 3 …". */
@@ -30,6 +32,8 @@ export class QueryLog {
   /** These two are NaN where the log has none. */
   readonly cost = new Column(Float64Array);
   readonly expectedSeconds = new Column(Float64Array);
+  readonly slots = new Column(Uint8Array);
+  readonly memoryBytes = new Column(Float64Array);
   /** An index into `users`. */
   readonly user = new Column(Uint32Array);
   readonly leftOut = new Map<string, number>();
@@ -59,15 +63,26 @@ export class QueryLog {
     this.runMs.set(index, record.runMs ?? Number.NaN);
     this.cost.set(index, record.cost ?? Number.NaN);
     this.expectedSeconds.set(index, record.expectedSeconds ?? Number.NaN);
+    this.slots.set(index, record.slots ?? 1);
+    this.memoryBytes.set(index, record.memoryBytes ?? 0);
     this.user.set(index, this.#users.indexOf(user, user));
     this.#trait.set(index, this.#traits.indexOf(JSON.stringify(traits), traits));
   }
 
   close(): this {
-    const { arrivedAt, runMs, cost, expectedSeconds, user } = this;
+    const { arrivedAt, runMs, cost, expectedSeconds, slots, memoryBytes, user } = this;
     const order = new Uint32Array(this.size).map((_, index) => index);
     order.sort((a, b) => arrivedAt.at(a) - arrivedAt.at(b) || a - b);
-    for (const column of [arrivedAt, runMs, cost, expectedSeconds, user, this.#trait])
+    for (const column of [
+      arrivedAt,
+      runMs,
+      cost,
+      expectedSeconds,
+      slots,
+      memoryBytes,
+      user,
+      this.#trait,
+    ])
       column.reorder(order);
     this.#guessRunTimes();
     return this;

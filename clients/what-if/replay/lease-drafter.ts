@@ -1,12 +1,13 @@
 import { draftLease } from '../../../shared/admission/leases/draft-lease.ts';
 import { type Config, queueSettings } from '../../../shared/config/config.ts';
+import { Problem } from '../../../shared/core/problem.ts';
 import type { LeaseRecord } from '../../../shared/jobs/job.ts';
 import type { QueryLog } from '../log/query-log.ts';
 
 /** The groups that users have, beside any that the log gives them. */
 export type GroupsByUser = Map<string, string[]>;
 
-/** Makes the lease that the service would draft for each query of a log. */
+/** Makes the lease that the service would draft for each query of a log, unless it is too wide. */
 export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: GroupsByUser) {
   // A query that keeps its logged queue asks for it by name, so here every queue allows that.
   const queues = Object.entries(config.queues).map(([name, q]) => [name, { ...q, direct: true }]);
@@ -19,7 +20,7 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
     );
   }
 
-  return (index: number, rank: string): LeaseRecord => {
+  return (index: number, rank: string): LeaseRecord | undefined => {
     const user = log.users[log.user.at(index)] as string;
     const traits = log.traitsOf(index);
     const {
@@ -39,6 +40,8 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
       groups,
       cost: ifKnown(log.cost.at(index)),
       expectedSeconds: ifKnown(log.expectedSeconds.at(index)),
+      slots: log.slots.at(index),
+      memoryBytes: log.memoryBytes.at(index),
       workloadClass,
       queryType,
       source,
@@ -51,7 +54,15 @@ export function leaseDrafter(log: QueryLog, config: Config, groupsByUser?: Group
       ttlSeconds: 30,
       waitSeconds: 0,
     };
-    return draftLease(allDirect, { user, groups }, request, { now: log.arrivedAt.at(index), rank });
+    try {
+      return draftLease(allDirect, { user, groups }, request, {
+        now: log.arrivedAt.at(index),
+        rank,
+      });
+    } catch (error) {
+      if (error instanceof Problem && error.code === 'invalid-request') return undefined;
+      throw error;
+    }
   };
 }
 

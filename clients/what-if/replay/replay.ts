@@ -17,6 +17,7 @@ const fates = [
   'queue-timeout',
   'queue-full',
   'rejected-by-rule',
+  'too-wide',
 ] as const;
 
 type Fate = (typeof fates)[number];
@@ -48,10 +49,11 @@ export class Replay {
   readonly queues: string[];
   /** By the name of a queue. The queues of a capacity have the same one. */
   readonly gates = new Map<string, VirtualGate<Claim>>();
-  /** By each query's place in the log: its place in `queues`, or -1 if a rule rejected it. */
+  /** By each query's place in the log: its place in `queues`, or -1 if it was refused before it had one. */
   readonly queue: Column;
   readonly waitMs: Column;
   readonly heldMs: Column;
+  readonly slots: Column;
   /** 1 where a queue that is not enforced would have held it. */
   readonly wouldWait: Column;
   readonly #fate: Column;
@@ -67,6 +69,7 @@ export class Replay {
     this.queue = new Column(Int16Array, log.size);
     this.waitMs = new Column(Float64Array, log.size);
     this.heldMs = new Column(Float64Array, log.size);
+    this.slots = new Column(Uint8Array, log.size);
     this.wouldWait = new Column(Uint8Array, log.size);
     this.#fate = new Column(Uint8Array, log.size);
     for (const policy of gatePolicies({ config, pauses: [], revision: 0 }).values()) {
@@ -98,12 +101,28 @@ export class Replay {
       this.#now = now;
       const rank = index.toString(36).padStart(rankLength, '0');
       const lease = draft(index, rank);
-      const { queue, priority, maxRunMs = Infinity, queueTimeoutMs = Infinity } = lease;
+      if (!lease) {
+        this.queue.set(index, -1);
+        this.#end(index, 'too-wide');
+        continue;
+      }
+      const { queue, priority, slots = 1, maxRunMs = Infinity, queueTimeoutMs = Infinity } = lease;
       const gate = this.gates.get(queue);
       const user = userTags[log.user.at(index)] as string;
       this.queue.set(index, queueNumbers.get(queue) ?? -1);
       if (gate) {
-        const claim = { queue, user, priority, rank, index, gate, maxRunMs, isGranted: false };
+        this.slots.set(index, slots);
+        const claim = {
+          queue,
+          user,
+          slots,
+          priority,
+          rank,
+          index,
+          gate,
+          maxRunMs,
+          isGranted: false,
+        };
         this.#arrive(claim, now + queueTimeoutMs);
       } else this.#end(index, 'rejected-by-rule');
     }

@@ -16,7 +16,7 @@ export interface Peaks {
   peakQueued: number;
 }
 
-/** How many of a queue, or of the whole gate, run and wait. */
+/** How many slots of a queue or a capacity are in use, and how many queries wait. */
 class Load implements Peaks {
   running = 0;
   /** In the gate or outside it. */
@@ -36,8 +36,11 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
   readonly #policy: GatePolicy;
   readonly #onGrant: (waiter: Waiter) => void;
   readonly #lines: Lines<Waiter>;
-  /** By queue: its own load, and the gate's. */
-  readonly #loads: Map<string, [Load, Load]>;
+  /** By queue: its own load, and then those of its capacities. */
+  readonly #loads = new Map<string, [Load, ...Load[]]>();
+  readonly #inner = new Map<string, Load>();
+  /** How many wait, by queue and user, where that is capped. */
+  readonly #waiting = new Map<string, number>();
   readonly #whole = new Load();
   /** The entries behind the holders, whose order can no longer change. */
   readonly #ahead: Waiter[] = [];
@@ -46,21 +49,31 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
     this.#policy = policy;
     this.#onGrant = onGrant;
     this.#lines = new Lines(policy.queues, { tally: this.tally, cursors: new Map() });
-    this.#loads = new Map(policy.queues.map(({ name }) => [name, [new Load(), this.#whole]]));
+    for (const { name, within } of policy.queues) {
+      const inner = within.map((capacity) => {
+        const load = this.#inner.get(capacity.name) ?? new Load();
+        this.#inner.set(capacity.name, load);
+        return load;
+      });
+      this.#loads.set(name, [new Load(), ...inner, this.#whole]);
+    }
   }
 
   /** Gives a newcomer a slot or a place in line, or says why it gets neither. */
   arrive(waiter: Waiter, mayWait: boolean): 'queue-timeout' | 'queue-full' | undefined {
     const { queue, line } = this.#lines.of(waiter.queue);
     const loads = this.#loadsOf(waiter.queue);
-    const mayJoin = admits(this, this.#policy, queue, waiter.user);
-    const waits = mustWait(this, this.#policy, queue, waiter.user);
+    const mayJoin = admits(this, this.#policy, queue, waiter);
+    const waits = mustWait(this, this.#policy, queue, waiter);
     if (waits && !mayWait) return 'queue-timeout';
-    if (waits && !mayJoin && loads[0].queued >= (queue.maxQueued ?? Infinity)) return 'queue-full';
+    const { maxQueued = Infinity, maxQueuedPerUser } = queue;
+    const isOwnLineFull =
+      maxQueuedPerUser && this.#waiting.get(lineOf(waiter)) === maxQueuedPerUser;
+    if (waits && !mayJoin && (loads[0].queued >= maxQueued || isOwnLineFull)) return 'queue-full';
 
-    for (const load of loads) load.queued++;
+    this.#countQueued(waiter, 1);
     if (mayJoin) {
-      this.#count(waiter, 1);
+      this.#count(waiter, waiter.slots);
       this.#append(waiter);
     } else {
       line.add(waiter);
@@ -71,12 +84,12 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
   }
 
   release(holder: Waiter): void {
-    for (const load of this.#loadsOf(holder.queue)) load.running--;
+    for (const load of this.#loadsOf(holder.queue)) load.running -= holder.slots;
     this.#depart(holder);
   }
 
   giveUp(waiter: Waiter): void {
-    for (const load of this.#loadsOf(waiter.queue)) load.queued--;
+    this.#countQueued(waiter, -1);
     const at = this.#ahead.indexOf(waiter);
     if (at >= 0) {
       this.#ahead.splice(at, 1);
@@ -90,13 +103,11 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
   /** On a queue that is not enforced, whether a newcomer is past one of its limits. */
   wouldWait(waiter: Waiter): boolean {
     const { queue } = this.#lines.of(waiter.queue);
-    return (
-      queue.settings.enforce === false && fullLimit(this.tally, queue, waiter.user) !== undefined
-    );
+    return queue.settings.enforce === false && fullLimit(this.tally, queue, waiter) !== undefined;
   }
 
-  get peaks(): Peaks {
-    return peaksIn(this.#whole);
+  peaksOfCapacity(name: string): Peaks {
+    return peaksIn(this.#inner.get(name) ?? this.#whole);
   }
 
   peaksOf(queue: string): Peaks {
@@ -104,8 +115,8 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
   }
 
   #depart(waiter: Waiter): void {
-    this.taken--;
-    this.#count(waiter, -1);
+    this.taken -= waiter.slots;
+    this.#count(waiter, -waiter.slots);
     this.#grantWhatFits();
     if (isRefillDue(this, this.#policy)) this.#refill();
   }
@@ -125,29 +136,35 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
   }
 
   #append(waiter: Waiter): void {
-    this.taken++;
+    this.taken += waiter.slots;
     this.#ahead.push(waiter);
     this.#grantWhatFits();
   }
 
   #grantWhatFits(): void {
-    for (
-      let [next] = this.#ahead;
-      next && this.#whole.running < this.#policy.slots;
-      [next] = this.#ahead
-    ) {
+    for (;;) {
+      const [next] = this.#ahead;
+      if (!next || this.#whole.running + next.slots > this.#policy.slots) return;
       this.#ahead.shift();
+      this.#countQueued(next, -1);
       for (const load of this.#loadsOf(next.queue)) {
-        load.queued--;
-        load.peakRunning = Math.max(load.peakRunning, ++load.running);
+        load.running += next.slots;
+        load.peakRunning = Math.max(load.peakRunning, load.running);
       }
       this.#onGrant(next);
     }
   }
 
-  #loadsOf(queue: string): [Load, Load] {
-    return this.#loads.get(queue) as [Load, Load];
+  #countQueued(waiter: Waiter, change: number): void {
+    for (const load of this.#loadsOf(waiter.queue)) load.queued += change;
+    if (this.#lines.of(waiter.queue).queue.maxQueuedPerUser === undefined) return;
+    this.#waiting.set(lineOf(waiter), (this.#waiting.get(lineOf(waiter)) ?? 0) + change);
+  }
+
+  #loadsOf(queue: string): [Load, ...Load[]] {
+    return this.#loads.get(queue) as [Load, ...Load[]];
   }
 }
 
+const lineOf = ({ queue, user }: Contender) => `${queue} ${user}`;
 const peaksIn = ({ peakRunning, peakQueued }: Load): Peaks => ({ peakRunning, peakQueued });

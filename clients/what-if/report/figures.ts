@@ -9,9 +9,11 @@ export interface Figures {
   /** Those that waited at all, and then ran or timed out. */
   waited: number;
   timedOut: number;
-  /** By `maxQueued`. */
+  /** By `maxQueued` or `maxQueuedPerUser`. */
   queueFull: number;
   rejectedByRule: number;
+  /** Those that take more slots than their queue can ever give. */
+  tooWide: number;
   /** Those that ran until `maxRunSeconds` ended them. */
   runtimeExceeded: number;
   /** Those that would wait for ever, in a queue with no slots and no timeout. */
@@ -38,6 +40,7 @@ export function figuresOf(
     'queue-timeout': 0,
     'queue-full': 0,
     'rejected-by-rule': 0,
+    'too-wide': 0,
     stranded: 0,
   };
   let [waited, wouldWait, slotMs] = [0, 0, 0];
@@ -45,7 +48,7 @@ export function figuresOf(
     ended[replay.fateOf(index)]++;
     waited += Number(replay.waitMs.at(index) > 0);
     wouldWait += replay.wouldWait.at(index);
-    slotMs += replay.heldMs.at(index);
+    slotMs += replay.heldMs.at(index) * replay.slots.at(index);
   }
   return {
     queries: indexes.length,
@@ -54,6 +57,7 @@ export function figuresOf(
     timedOut: ended['queue-timeout'],
     queueFull: ended['queue-full'],
     rejectedByRule: ended['rejected-by-rule'],
+    tooWide: ended['too-wide'],
     runtimeExceeded: ended['runtime-exceeded'],
     stranded: ended.stranded,
     wouldWait,

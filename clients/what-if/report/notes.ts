@@ -48,9 +48,15 @@ export function configNotes(log: QueryLog, config: Config, total: Figures, group
     const fix = key === 'group' ? ': see --group' : '';
     return key ? `The rule "${name}" matches on ${key}, which the log lacks${fix}.` : [];
   });
-  const { stranded } = total;
+  const { stranded, tooWide } = total;
+  const refused = `Refused for taking more slots than the limits allow: ${queries(tooWide)}.`;
   const forEver = `With no slot and no timeout, ${queries(stranded)} would wait for ever.`;
-  return [...configWarnings(config), ...blind, ...(stranded > 0 ? [forEver] : [])];
+  return [
+    ...configWarnings(config),
+    ...blind,
+    ...(stranded > 0 ? [forEver] : []),
+    ...(tooWide > 0 ? [refused] : []),
+  ];
 }
 
 /** The keys of a rule that match on something that no query of the log has. */

@@ -1,4 +1,5 @@
-import { type Config, capacityOf } from '../../../shared/config/config.ts';
+import { capacitiesOver } from '../../../shared/config/capacities.ts';
+import type { Config } from '../../../shared/config/config.ts';
 import { percentile } from '../column.ts';
 import type { QueryLog } from '../log/query-log.ts';
 import type { Replay } from '../replay/replay.ts';
@@ -20,7 +21,7 @@ export interface Outcome {
 
 export interface SlotFigures extends Figures, Peaks {
   name: string;
-  /** For a queue in a capacity, the lesser of the two limits. */
+  /** For a queue in a capacity, the least of the limits. */
   limit: number;
   /** The part of its slots' time that was used: above 1 only where nothing is enforced. */
   slotUse: number | null;
@@ -52,17 +53,16 @@ export function outcomeOf(log: QueryLog, config: Config, replay: Replay): Outcom
 
   const inQueue = grouped(all, replay.queues.length, (index) => replay.queue.at(index));
   const queues = Object.entries(config.queues).flatMap(([name, { limit }], number) => {
-    const capacity = capacityOf(config, name);
-    const shared = capacity === undefined ? limit : (config.capacities[capacity]?.limit ?? limit);
+    const shared = capacitiesOver(config, name).map((each) => config.capacities[each]?.limit ?? 0);
     const peaks = replay.gates.get(name)?.peaksOf(name);
-    return slotFigures(name, Math.min(limit, shared), inQueue(number), peaks);
+    return slotFigures(name, Math.min(limit, ...shared), inQueue(number), peaks);
   });
 
-  const capacities = Object.entries(config.capacities).flatMap(([name, { limit, shares }]) => {
-    const members = Object.keys(shares);
-    const numbers = new Set(members.map((queue) => replay.queues.indexOf(queue)));
-    const indexes = all.filter((index) => numbers.has(replay.queue.at(index)));
-    return slotFigures(name, limit, indexes, replay.gates.get(members[0] ?? '')?.peaks);
+  const capacities = Object.entries(config.capacities).flatMap(([name, { limit }]) => {
+    const isMember = replay.queues.map((queue) => capacitiesOver(config, queue).includes(name));
+    const indexes = all.filter((index) => isMember[replay.queue.at(index)]);
+    const gate = replay.gates.get(replay.queues[isMember.indexOf(true)] ?? '');
+    return slotFigures(name, limit, indexes, gate?.peaksOfCapacity(name));
   });
 
   const ofUser = grouped(all, log.users.length, (index) => log.user.at(index));

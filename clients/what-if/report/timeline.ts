@@ -17,14 +17,14 @@ const steps = 120;
 export function timelineOf(log: QueryLog, replay: Replay, indexes: Uint32Array): Timeline {
   const from = log.arrivedAt.at(0);
   const stepMs = Math.max(replay.endedAt - from, 1) / steps;
-  const [running, queued] = [new Occupancy(), new Occupancy()];
+  const [running, queued] = [new Coverage(), new Coverage()];
   const longestWaitMs = new Array<number>(steps).fill(0);
   for (const index of indexes) {
     const waitMs = replay.waitMs.at(index);
     const arrival = (log.arrivedAt.at(index) - from) / stepMs;
     const grant = replay.fateOf(index) === 'stranded' ? steps : arrival + waitMs / stepMs;
     queued.add(arrival, grant);
-    running.add(grant, grant + replay.heldMs.at(index) / stepMs);
+    running.add(grant, grant + replay.heldMs.at(index) / stepMs, replay.slots.at(index));
     const step = Math.min(Math.floor(arrival), steps - 1);
     longestWaitMs[step] = Math.max(longestWaitMs[step] ?? 0, rounded(waitMs));
   }
@@ -32,12 +32,12 @@ export function timelineOf(log: QueryLog, replay: Replay, indexes: Uint32Array):
 }
 
 /** How many intervals cover each step, on average. Only their ends are recorded, so length is free. */
-class Occupancy {
+class Coverage {
   readonly #changes = new Float64Array(steps + 2);
 
-  add(from: number, to: number): void {
-    this.#change(from, 1);
-    this.#change(to, -1);
+  add(from: number, to: number, weight = 1): void {
+    this.#change(from, weight);
+    this.#change(to, -weight);
   }
 
   means(): number[] {

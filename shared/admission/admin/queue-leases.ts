@@ -144,6 +144,7 @@ function row(
       user,
       state: waiting ? 'queued' : 'granted',
       since: new Date(since).toISOString(),
+      slots: lease.slots ?? 1,
       cost: lease.cost === undefined ? undefined : Number(lease.cost),
       revoked: lease.ending?.code === 'revoked',
       ...{ priority, rule, holder, label, wouldWaitFor },

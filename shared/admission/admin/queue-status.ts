@@ -6,6 +6,7 @@ import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { entriesOf, type Gate, hasLapsed, holds } from '../gate/gate.ts';
 import { type GatePolicy, policyOfQueue, type QueuePolicy } from '../gate/gate-policy.ts';
+import { Tally } from '../gate/tally.ts';
 import { arrivalTime } from '../tickets/ticket.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
 import { queueReason } from '../waiting/wait-reason.ts';
@@ -61,13 +62,21 @@ export async function statusOf(
   const { limit, enforce = true, perUserLimit } = queue.settings;
   const holders =
     gate?.entries.slice(0, gate.holders).filter((entry) => !hasLapsed(entry, now)) ?? [];
-  const { running, queued, oldestAt } = gate
-    ? await countLeases(stores, gate, queue, now)
-    : { running: 0, queued: 0, oldestAt: now };
+  const holding = Tally.of(holders);
+  const { queued, oldestAt } = gate
+    ? await countWaiters(stores, gate, queue, now)
+    : { queued: 0, oldestAt: now };
+  const root = { limit: policy.slots, tags: policy.queues.map(({ tag }) => tag) };
+  const capacities =
+    policy.capacity === undefined
+      ? undefined
+      : [...queue.within.toReversed(), { name: policy.capacity, ...root }].map(
+          ({ name, limit, tags }) => ({ name, limit, running: holding.inCapacity({ tags }) }),
+        );
   return {
     name: queue.name,
     limit,
-    running,
+    running: holding.inQueue(queue),
     queued,
     oldestWaitMs: Math.max(now - oldestAt, 0),
     paused: queue.pause !== undefined,
@@ -75,17 +84,16 @@ export async function statusOf(
     ...queueReason(gate, policy, queue, queued > 0),
     enforce,
     perUserLimit,
-    capacity:
-      policy.capacity === undefined
-        ? undefined
-        : { name: policy.capacity, limit: policy.slots, running: holders.length },
+    capacity: capacities?.[0],
+    capacities,
   };
 }
 
 /** A line of up to one page is counted exactly. Past that, the gate's own count stands. */
-async function countLeases(stores: AdmissionStores, gate: Gate, queue: QueuePolicy, now: number) {
-  const entries = entriesOf(gate, queue).filter((entry) => !hasLapsed(entry, now));
-  const inside = entries.filter((entry) => !holds(gate, entry));
+async function countWaiters(stores: AdmissionStores, gate: Gate, queue: QueuePolicy, now: number) {
+  const inside = entriesOf(gate, queue).filter(
+    (entry) => !holds(gate, entry) && !hasLapsed(entry, now),
+  );
   const counted = gate.tickets.get(queue.name);
   const [first, front] = await settle([
     inside[0] && stores.records.ofEntry(gate.name, inside[0].key),
@@ -96,7 +104,6 @@ async function countLeases(stores: AdmissionStores, gate: Gate, queue: QueuePoli
       !hasLapsed(ticket, now) && !gate.byKey.has(ticket.key) && !gate.moved.has(ticket.id),
   );
   return {
-    running: entries.length - inside.length,
     queued: inside.length + Math.max(front?.more ? (counted ?? 0) : 0, outside.length),
     oldestAt: Math.min(
       first?.lease.createdAt ?? now,

@@ -1,16 +1,43 @@
 import { digest } from '../../core/digest.ts';
 import { jobTag, jobTagLength } from '../../jobs/job-item.ts';
 import type { LeaseRef } from '../../jobs/lease-id.ts';
+import { attemptAndSlots } from '../../jobs/lease-id.ts';
 
 /**
- * A lease's key in its gate: tags for its job, its user and, in a shared gate, its queue, then the
- * attempt unless that is 0. Every byte is paid for on each write, and yet the keys alone say enough
- * to count by user and by queue, and to find the job.
+ * A lease's key in its gate: tags for its job, its user and, in a shared gate, its queue, then its
+ * attempt and slots unless those are 0 and 1. Every byte is paid for on each write, and yet the keys
+ * alone say enough to count slots by user and by queue, and to find the job.
  */
-export function entryKey({ jobId, owner, queue, capacity, attempt }: LeaseRef): string {
-  const tags = jobTag(jobId) + owner.slice(0, tagLength) + queueTag(queue, capacity);
-  return attempt === 0 ? tags : `${tags}.${attempt}`;
+export function entryKey(ref: LeaseRef): string {
+  const tags = jobTag(ref.jobId) + userTag(ref.owner) + queueTag(ref.queue, ref.capacity);
+  const suffix = attemptAndSlots(ref);
+  return suffix === '0' ? tags : `${tags}.${suffix}`;
 }
+
+export function slotsOf(key: string): number {
+  const times = key.includes('.') ? key.indexOf('x', key.indexOf('.')) : -1;
+  return times < 0 ? 1 : Number(key.slice(times + 1));
+}
+
+/**
+ * The keys under which an entry is stored: one for each of its slots, since a condition can take the
+ * size of a map or a set, but cannot add up. All but its own are fillers, which nothing reads.
+ */
+export function storedKeys(key: string): string[] {
+  return Array.from({ length: slotsOf(key) }, (_, index) =>
+    index === 0 ? key : `${key}+${index}`,
+  );
+}
+
+export const isFiller = (storedKey: string): boolean => storedKey.includes('+');
+
+/** Whom a lease's slots count against in its queue, and how many they are. */
+export interface Demand {
+  user: string;
+  slots: number;
+}
+
+export const demandOf = (key: string): Demand => ({ user: userTagOf(key), slots: slotsOf(key) });
 
 const tagLength = 6;
 

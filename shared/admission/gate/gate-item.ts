@@ -1,5 +1,5 @@
 import type { Key, StoredItem } from '../../platform/table.ts';
-import { groupsOf } from './entry-key.ts';
+import { groupsOf, isFiller, slotsOf, storedKeys } from './entry-key.ts';
 import type { Entry, Gate } from './gate.ts';
 import { type GatePolicy, queueOfKey } from './gate-policy.ts';
 import { Tally } from './tally.ts';
@@ -7,7 +7,7 @@ import { Tally } from './tally.ts';
 /** A gate as it is stored. The fields are those of `Gate`, apart from the ones described here. */
 export interface GateItem extends StoredItem {
   version: number;
-  /** A stamp for each key. */
+  /** A stamp for each of an entry's `storedKeys`. */
   entries: Record<string, Stamp>;
   /** A stamp with only the next sequence number in it. */
   seq: Stamp;
@@ -47,22 +47,30 @@ const partitionPrefix = 'gate#';
 export const gateKey = (name: string): Key => ({ pk: partitionPrefix + name, sk: 'gate' });
 
 export function toGate(item: GateItem): Gate {
-  const entries = Object.entries(item.entries).map(toEntry);
+  const entries = Object.entries(item.entries)
+    .filter(([key]) => !isFiller(key))
+    .map(toEntry);
   entries.sort((a, b) => a.seq - b.seq);
-  for (const [index, entry] of entries.entries()) entry.index = index;
-  const heldBefore = entries.findLastIndex(({ seq }) => seq <= (item.heldThrough ?? 0)) + 1;
+  let taken = 0;
+  for (const [index, entry] of entries.entries()) {
+    taken += slotsOf(entry.key);
+    entry.index = index;
+    entry.through = taken;
+  }
+  const holds = ({ seq, through }: Entry) =>
+    through <= item.slots || seq <= (item.heldThrough ?? 0);
   let tally: Tally | undefined;
   return {
     name: item.pk.slice(partitionPrefix.length),
     version: item.version,
     entries,
-    taken: entries.length,
+    taken,
     get tally() {
       tally ??= Tally.of(entries);
       return tally;
     },
     byKey: new Map(entries.map((entry) => [entry.key, entry])),
-    holders: Math.max(Math.min(item.slots, entries.length), heldBefore),
+    holders: entries.findLastIndex(holds) + 1,
     slots: item.slots,
     seq: Number(BigInt(item.seq) / seqUnit),
     departures: item.departures,
@@ -80,7 +88,14 @@ export function toGate(item: GateItem): Gate {
 function toEntry([key, value]: [string, Stamp]): Entry {
   const rest = Number(BigInt(value) % seqUnit);
   const seq = Number(BigInt(value) / seqUnit);
-  return { key, seq, index: 0, expiresAt: Math.floor(rest / 10), provisional: rest % 10 === 1 };
+  return {
+    key,
+    seq,
+    index: 0,
+    through: 0,
+    expiresAt: Math.floor(rest / 10),
+    provisional: rest % 10 === 1,
+  };
 }
 
 /** What a whole gate is written from, when it is created or given a new policy. */
@@ -99,16 +114,19 @@ export type GateContents = Pick<
 
 export function toGateItem(gate: GateContents, policy: GatePolicy): GateItem {
   const keys = gate.entries.map(({ key }) => key);
+  const lastHolder = gate.entries[gate.holders - 1];
   const withoutGroups = Object.entries(gate.stored).filter(([name]) => !/^[qu]:/.test(name));
   return {
     ...Object.fromEntries(withoutGroups),
     ...gateKey(policy.gate),
     format: 1,
     version: gate.version,
-    entries: Object.fromEntries(gate.entries.map((entry) => [entry.key, stampOf(entry)])),
+    entries: Object.fromEntries(
+      gate.entries.flatMap((entry) => storedKeys(entry.key).map((key) => [key, stampOf(entry)])),
+    ),
     seq: stamp(gate.seq),
     slots: policy.slots,
-    heldThrough: gate.holders > policy.slots ? gate.entries[gate.holders - 1]?.seq : undefined,
+    heldThrough: lastHolder && lastHolder.through > policy.slots ? lastHolder.seq : undefined,
     departures: gate.departures,
     policyId: policy.id,
     revision: policy.revision,
@@ -138,7 +156,7 @@ export function keysByGroup(
   groups: (key: string) => string[],
 ): Map<string, Set<string>> {
   const byGroup = new Map<string, Set<string>>();
-  for (const key of keys) {
+  for (const key of keys.flatMap(storedKeys)) {
     for (const group of groups(key)) byGroup.set(group, (byGroup.get(group) ?? new Set()).add(key));
   }
   return byGroup;

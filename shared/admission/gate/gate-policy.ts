@@ -1,4 +1,5 @@
-import { type Config, capacityOf } from '../../config/config.ts';
+import { capacitiesOver, rootCapacityOf, widestLease } from '../../config/capacities.ts';
+import type { Config } from '../../config/config.ts';
 import type { ConfigState, Pause } from '../../config/config-store.ts';
 import { builtInQueues, type QueueSettings } from '../../config/queue-settings.ts';
 import { digest } from '../../core/digest.ts';
@@ -12,7 +13,6 @@ export interface GatePolicy {
   /** Equal for two policies that let the same entries join. A gate stores the one that it obeys. */
   id: string;
   revision: number;
-  /** How many entries hold a slot. */
   slots: number;
   /** How many more may wait in the gate, in an order that can no longer change. */
   lookahead: number;
@@ -25,19 +25,34 @@ export interface QueuePolicy {
   tag: string;
   settings: QueueSettings;
   share: number;
+  /** The capacities that it draws on inside its gate's own, outermost first. */
+  within: InnerCapacity[];
+  /** The most slots that one lease may take. */
+  widest: number;
   pause?: Pause;
   /** Whether nothing may join, since it is paused or has no slots. */
   isShut: boolean;
-  /** The most entries that it may have, if its gate has room for more. */
+  /** The most slots that it may have, if its gate has room for more. */
   queueCap?: number;
-  /** The most entries that one user may have in it. */
+  /** The most slots that one user may have in it. */
   userCap?: number;
   maxQueued?: number;
+  maxQueuedPerUser?: number;
+  /** All that the rules can give a lease of this queue. */
+  priorities: number[];
   fairShare: boolean;
   /** Whether each user's tickets are filed apart, so that a refill can step over them. */
   hasUserLanes: boolean;
   /** Whether a later arrival may go before an earlier one. */
   reorders: boolean;
+}
+
+export interface InnerCapacity {
+  name: string;
+  limit: number;
+  share: number;
+  /** Those of all the queues that draw on it. */
+  tags: string[];
 }
 
 /** A queue that is not enforced still has a gate, to count with. This bounds that item's size. */
@@ -62,7 +77,7 @@ export function policyOfGate(state: State, gate: string): GatePolicy {
 }
 
 export function policyOfQueue(state: State, queue: string): GatePolicy {
-  return policyOfGate(state, gateNameOf({ queue, capacity: capacityOf(state.config, queue) }));
+  return policyOfGate(state, gateNameOf({ queue, capacity: rootCapacityOf(state.config, queue) }));
 }
 
 /** The queue of an entry or a ticket, unless that has left this gate. */
@@ -73,22 +88,22 @@ export function queueOfKey({ queues }: GatePolicy, key: string): QueuePolicy | u
 
 function derivePolicies(state: State): GatePolicy[] {
   const { config } = state;
-  const prioritized = prioritizedQueues(config);
+  const priorities = prioritiesByQueue(config);
+  const inner = new Map<string, InnerCapacity>();
   const members = new Map<string, { capacity?: string; queues: QueuePolicy[] }>();
   for (const [name, settings] of Object.entries(config.queues)) {
-    const capacity = capacityOf(config, name);
+    const capacity = rootCapacityOf(config, name);
     const gate = gateNameOf({ queue: name, capacity });
-    const queue = queuePolicy(state, name, settings, capacity);
-    queue.reorders ||= prioritized.has(name);
+    const queue = queuePolicy(state, name, settings, [...(priorities.get(name) ?? [0])]);
+    queue.within = innerCapacities(config, queue, inner);
     members.set(gate, { capacity, queues: [...(members.get(gate)?.queues ?? []), queue] });
   }
   return [...members].map(([gate, { capacity, queues }]) => {
     const size = gateSize(config, capacity, queues);
-    const caps = queues.map(({ name, isShut, queueCap, userCap }) => [
-      name,
-      isShut,
-      queueCap,
-      userCap,
+    // The first release must get the same id for whatever it can read, or it would rewrite the gate.
+    const caps = queues.map(({ name, isShut, queueCap, userCap, within }) => [
+      ...[name, isShut, queueCap, userCap],
+      ...within.map((each) => [each.name, each.limit]),
     ]);
     const id = digest(JSON.stringify([size, caps.sort()]), 8);
     return { gate, capacity, id, revision: state.revision, ...size, queues };
@@ -99,32 +114,55 @@ function queuePolicy(
   { config, pauses }: State,
   name: string,
   settings: QueueSettings,
-  capacity: string | undefined,
+  priorities: number[],
 ): QueuePolicy {
-  const isEnforced = settings.enforce !== false;
+  const enforced = settings.enforce === false ? undefined : settings;
+  const { perUserLimit: userCap, fairShare = false, maxQueued, maxQueuedPerUser } = enforced ?? {};
   const pause = pauses.find(({ queue }) => queue === name);
-  const shared = capacity === undefined ? undefined : config.capacities[capacity];
-  const userCap = isEnforced ? settings.perUserLimit : undefined;
-  const fairShare = isEnforced && settings.fairShare === true;
-  const hasUserLanes = fairShare || userCap !== undefined;
+  const over = capacitiesOver(config, name).flatMap((each) => config.capacities[each] ?? []);
+  const root = over.at(-1);
+  const hasUserLanes = fairShare || userCap !== undefined || maxQueuedPerUser !== undefined;
   return {
     name,
-    tag: queueTag(name, capacity),
+    tag: queueTag(name, rootCapacityOf(config, name)),
     settings,
-    share: shared?.shares[name] ?? 1,
+    share: over[0]?.shares[name] ?? 1,
+    within: [],
+    widest: enforced ? widestLease(config, name).slots : Infinity,
     pause,
-    isShut: pause !== undefined || (isEnforced && settings.limit === 0) || shared?.limit === 0,
-    queueCap: shared && settings.limit < shared.limit ? settings.limit : undefined,
+    isShut: pause !== undefined || [enforced, ...over].some((each) => each?.limit === 0),
+    queueCap: root && settings.limit < root.limit ? settings.limit : undefined,
     userCap,
-    maxQueued: isEnforced ? settings.maxQueued : undefined,
+    maxQueued,
+    maxQueuedPerUser,
+    priorities,
     fairShare,
     hasUserLanes,
-    reorders: hasUserLanes,
+    reorders: hasUserLanes || priorities.length > 1,
   };
 }
 
+/** `known` has one object for each capacity, which gains this queue's tag. */
+function innerCapacities(
+  config: Config,
+  { name, tag }: QueuePolicy,
+  known: Map<string, InnerCapacity>,
+): InnerCapacity[] {
+  const over = capacitiesOver(config, name).reverse();
+  return over.slice(1).map((each, index) => {
+    const limit = config.capacities[each]?.limit ?? 0;
+    const share = config.capacities[over[index] ?? '']?.shares[each] ?? 1;
+    const capacity = known.get(each) ?? { name: each, limit, share, tags: [] };
+    known.set(each, capacity);
+    capacity.tags.push(tag);
+    return capacity;
+  });
+}
+
 function gateSize(config: Config, capacity: string | undefined, queues: QueuePolicy[]) {
-  const mostQueued = Math.min(...queues.map(({ maxQueued }) => maxQueued ?? Infinity));
+  const mostQueued = Math.min(
+    ...queues.flatMap((queue) => [queue.maxQueued ?? Infinity, queue.maxQueuedPerUser ?? Infinity]),
+  );
   const shared = capacity === undefined ? undefined : config.capacities[capacity];
   const [only] = queues;
   if (shared || !only) {
@@ -141,11 +179,17 @@ function gateSize(config: Config, capacity: string | undefined, queues: QueuePol
 }
 
 /** A rule with a priority and no queue can apply to any built-in queue, and to direct requests. */
-function prioritizedQueues({ rules, queues }: Config): Set<string> {
-  const direct = Object.keys(queues).filter((name) => queues[name]?.direct);
-  return new Set(
-    rules.flatMap(({ priority, queue }) =>
-      priority ? (queue ?? [...builtInQueues, ...direct]) : [],
-    ),
-  );
+function prioritiesByQueue({ rules, queues }: Config): Map<string, Set<number>> {
+  const anyQueue = [
+    ...builtInQueues,
+    ...Object.keys(queues).filter((name) => queues[name]?.direct),
+  ];
+  const byQueue = new Map<string, Set<number>>();
+  for (const { priority, queue } of rules) {
+    if (!priority) continue;
+    for (const name of queue === undefined ? anyQueue : [queue]) {
+      byQueue.set(name, (byQueue.get(name) ?? new Set([0])).add(priority));
+    }
+  }
+  return byQueue;
 }

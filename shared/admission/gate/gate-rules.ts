@@ -1,8 +1,9 @@
+import type { Demand } from './entry-key.ts';
 import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
 import type { Tally } from './tally.ts';
 /** As much of a gate as its rules look at. A stored gate and a what-if replay each have one. */
 export interface Occupancy {
-  /** How many entries it has, holding or waiting. */
+  /** The slots of all its entries, holding or waiting. */
   readonly taken: number;
   /** Do not add to a stored gate's: every call that sees the snapshot shares it. */
   readonly tally: Tally;
@@ -18,7 +19,7 @@ export function hasFreeSlot(gate: Occupancy, policy: GatePolicy): boolean {
   return gate.taken < policy.slots;
 }
 
-/** The queues that may have tickets, and that could take one more entry. */
+/** The queues that may have tickets, and that could take one more slot. */
 export function queuesToRefill(gate: Occupancy, { queues }: GatePolicy): QueuePolicy[] {
   return queues.filter((queue) => gate.tickets.has(queue.name) && gate.tally.isOpen(queue));
 }
@@ -28,12 +29,12 @@ export function admits(
   gate: Occupancy,
   policy: GatePolicy,
   queue: QueuePolicy,
-  user: string,
+  demand: Demand,
 ): boolean {
   return (
-    roomIn(gate, policy) > 0 &&
-    gate.tally.isOpenTo(queue, user) &&
-    queuesToRefill(gate, policy).length === 0
+    roomIn(gate, policy) >= demand.slots &&
+    gate.tally.isOpenTo(queue, demand) &&
+    !policy.queues.some((other) => gate.tickets.has(other.name) && gate.tally.fitsQueue(other, 1))
   );
 }
 
@@ -42,9 +43,9 @@ export function mustWait(
   gate: Occupancy,
   policy: GatePolicy,
   queue: QueuePolicy,
-  user: string,
+  demand: Demand,
 ): boolean {
-  return !hasFreeSlot(gate, policy) || !gate.tally.isOpenTo(queue, user);
+  return gate.taken + demand.slots > policy.slots || !gate.tally.isOpenTo(queue, demand);
 }
 
 /** A refill goes on while a slot is free, or there is room for a batch. */
@@ -62,9 +63,14 @@ export function isRefillDue(gate: Occupancy, policy: GatePolicy): boolean {
   return isMyTurn && isWorthRefilling(gate, policy);
 }
 
-/** How many tickets one refill may move. */
+/**
+ * One refill moves tickets until they have this many slots. The last may be wider than the room that is
+ * left: it then waits in the gate, where nothing can pass it. A write that names many queues and capacities has less
+ * room for entries.
+ */
 export function refillSize(gate: Occupancy, policy: GatePolicy): number {
-  return Math.min(roomIn(gate, policy), maxRefill);
+  const names = policy.queues.reduce((sum, { within }) => sum + 1 + within.length, 0);
+  return Math.min(roomIn(gate, policy), names > 16 ? 8 : maxRefill);
 }
 
 const maxRefill = 25;

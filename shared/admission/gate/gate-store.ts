@@ -6,11 +6,12 @@ import {
   condition,
   type Expression,
   expr,
+  isAsSeen,
 } from '../../platform/expression.ts';
 import type { OnNewer } from '../../platform/stored-format.ts';
 import type { Table } from '../../platform/table.ts';
-import { groupsOf, queueGroup } from './entry-key.ts';
-import { type Entry, type Gate, positionOf } from './gate.ts';
+import { groupsOf, queueGroup, slotsOf, storedKeys } from './entry-key.ts';
+import type { Entry, Gate } from './gate.ts';
 import {
   capsOn,
   type GateContents,
@@ -24,13 +25,29 @@ import {
   toGateItem,
 } from './gate-item.ts';
 import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
+import { queueOfKey } from './gate-policy.ts';
 import type { GateWatch } from './gate-watch.ts';
 
 /** An entry to be: a key, and when it would expire. */
 export type Joiner = Pick<Entry, 'key' | 'expiresAt'>;
 
-/** How many entries one write may name, within DynamoDB's 4 KB for an expression. */
-export const maxEntriesInWrite = 50;
+/** How many stored keys one write may name, within DynamoDB's 4 KB for an expression. */
+const maxKeysInWrite = 50;
+
+/** Splits entries into as few writes as can name them, in order. */
+export function inWrites<Named extends { key: string }>(entries: Named[]): Named[][] {
+  const writes: Named[][] = [];
+  let room = 0;
+  for (const named of entries) {
+    if (slotsOf(named.key) > room) {
+      writes.push([]);
+      room = maxKeysInWrite;
+    }
+    room -= slotsOf(named.key);
+    writes.at(-1)?.push(named);
+  }
+  return writes;
+}
 
 type Written = Promise<Gate | undefined>;
 
@@ -59,19 +76,31 @@ export class GateStore {
     return (await this.#table.getMany<GateItem>(names.map(gateKey), onNewer)).map(toGate);
   }
 
-  /** Adds a newcomer at the back, if there is room and it passes nobody. Its queue must not be shut. */
-  append(policy: GatePolicy, { key, expiresAt }: Joiner, provisional: boolean): Written {
-    const hasRoom = expr`size(#entries) < ${policy.slots + policy.lookahead}`;
-    const isNew = expr`attribute_not_exists(${entry(key)})`;
-    const withinCaps = capsOn(policy, key).map(({ group, cap }) => hasFewerThan(group, cap));
-    const passesNobody = policy.queues.filter(({ isShut }) => !isShut).map(noTicketCanJoin);
+  /**
+   * Adds a newcomer at the back, if there is room and it passes nobody. Its queue must not be shut.
+   *
+   * A condition cannot count the slots of a capacity inside the gate. For a queue in one, the caller
+   * checks those in a snapshot, and the write requires that nothing has joined since.
+   */
+  append(
+    policy: GatePolicy,
+    { key, expiresAt }: Joiner,
+    { provisional = false, checkedIn }: AppendOptions,
+  ): Written {
+    const slots = slotsOf(key);
+    const isNested = (queueOfKey(policy, key)?.within.length ?? 0) > 0;
+    const value = expr`#seq + ${stamp(0, expiresAt, provisional)}`;
     return this.#write(
       policy.gate,
-      {
-        set: [expr`${entry(key)} = #seq + ${stamp(0, expiresAt, provisional)}`, raiseSeq(1)],
-        add: joinGroups(policy, [key]),
-      },
-      condition('gate.append', { ...obeying(policy), hasRoom, isNew, withinCaps, passesNobody }),
+      { set: [...setEntry(key, value), raiseSeq(1)], add: joinGroups(policy, [key]) },
+      condition('gate.append', {
+        ...obeying(policy),
+        hasRoom: expr`size(#entries) <= ${policy.slots + policy.lookahead - slots}`,
+        isNew: expr`attribute_not_exists(${entry(key)})`,
+        withinCaps: capsOn(policy, key).map(({ group, cap }) => hasAtMost(group, cap - slots)),
+        passesNobody: policy.queues.filter(({ isShut }) => !isShut).map(noTicketCanJoin),
+        nobodyJoined: isNested ? expr`#seq = ${stamp(checkedIn?.seq ?? 0)}` : [],
+      }),
     );
   }
 
@@ -83,8 +112,8 @@ export class GateStore {
       gate.name,
       {
         set: [
-          ...joiners.map(
-            ({ key, expiresAt }, i) => expr`${entry(key)} = ${stamp(gate.seq + i, expiresAt)}`,
+          ...joiners.flatMap(({ key, expiresAt }, i) =>
+            setEntry(key, stamp(gate.seq + i, expiresAt)),
           ),
           raiseSeq(joiners.length + 1),
           expr`#moved = ${moved}`,
@@ -146,7 +175,7 @@ export class GateStore {
 
   /** Says that a queue has no tickets, unless one has been announced since the snapshot. */
   clearTickets(gate: Gate, queue: string, forgetMoved: boolean): Written {
-    const noNewerTicket = hasCount(everFiled(queue), gate.ticketsEverFiled.get(queue));
+    const noNewerTicket = isAsSeen(everFiled(queue), gate.ticketsEverFiled.get(queue));
     const noNewerRefill = expr`#seq = ${stamp(gate.seq)}`;
     const remove = forgetMoved ? [tickets(queue), expr`#moved`] : [tickets(queue)];
     return this.#write(
@@ -162,8 +191,8 @@ export class GateStore {
    */
   recount(gate: Gate, queue: string, count: number): Written {
     const set = [expr`${tickets(queue)} = ${count}`, raiseEverFiled(queue)];
-    const noneCame = hasCount(everFiled(queue), gate.ticketsEverFiled.get(queue));
-    const noneWent = hasCount(tickets(queue), gate.tickets.get(queue));
+    const noneCame = isAsSeen(everFiled(queue), gate.ticketsEverFiled.get(queue));
+    const noneWent = isAsSeen(tickets(queue), gate.tickets.get(queue));
     return this.#write(
       gate.name,
       { set },
@@ -226,6 +255,12 @@ export class GateStore {
   }
 }
 
+interface AppendOptions {
+  provisional?: boolean;
+  /** A snapshot in which the newcomer's capacities had room for it. */
+  checkedIn: Gate | undefined;
+}
+
 export interface Refill {
   joiners: Joiner[];
   /** The gate's new list of moved tickets. It is not empty. */
@@ -236,6 +271,8 @@ export interface Refill {
 }
 
 const entry = (key: string) => expr`#entries.${attribute(key)}`;
+const setEntry = (key: string, value: unknown) =>
+  storedKeys(key).map((each) => expr`${entry(each)} = ${value}`);
 const tickets = (queue: string) => expr`#tickets.${attribute(queue)}`;
 const everFiled = (queue: string) => expr`#marks.${attribute(queue)}`;
 
@@ -247,8 +284,8 @@ const obeying = (policy: GatePolicy) => ({
 });
 const isUnchanged = (seen: Entry) => expr`${entry(seen.key)} = ${stampOf(seen)}`;
 
-const hasFewerThan = (group: string, cap: number) =>
-  expr`(attribute_not_exists(${attribute(group)}) OR size(${attribute(group)}) < ${cap})`;
+const hasAtMost = (group: string, count: number) =>
+  expr`(attribute_not_exists(${attribute(group)}) OR size(${attribute(group)}) <= ${count})`;
 
 /** A queue's tickets do not hold up a newcomer to another queue while their own is full. */
 function noTicketCanJoin({ name, tag, queueCap }: QueuePolicy): Expression {
@@ -261,13 +298,10 @@ function noTicketCanJoin({ name, tag, queueCap }: QueuePolicy): Expression {
 function stillWaits(gate: Gate, waiter: Entry) {
   return {
     notRenewed: isUnchanged(waiter),
-    tooFewLeft: expr`#departures < ${gate.departures + positionOf(gate, waiter)}`,
+    tooFewLeft: expr`#departures < ${gate.departures + waiter.through - gate.slots}`,
     samePolicy: expr`#revision = ${gate.revision} AND #policyId = ${gate.policyId}`,
   };
 }
-
-const hasCount = (path: Expression, count: number | undefined) =>
-  count === undefined ? expr`attribute_not_exists(${path})` : expr`${path} = ${count}`;
 
 const raiseSeq = (count: number) => expr`#seq = #seq + ${BigInt(count) * seqUnit}`;
 const raiseEverFiled = (queue: string) =>
@@ -281,9 +315,10 @@ function joinGroups(policy: GatePolicy, keys: string[]): Expression[] {
 
 /** Leaving a group that the gate does not keep does nothing, so a departure needs no policy. */
 function departure(keys: string[]): Changes {
+  const stored = keys.flatMap(storedKeys);
   return {
-    remove: keys.map(entry),
-    add: [expr`#departures ${keys.length}`],
+    remove: stored.map(entry),
+    add: [expr`#departures ${stored.length}`],
     delete: setClauses(keysByGroup(keys, groupsOf)),
   };
 }

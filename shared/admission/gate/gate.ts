@@ -12,7 +12,7 @@ export interface Gate extends Occupancy {
   entries: Entry[];
   byKey: Map<string, Entry>;
   /**
-   * How many of the first entries hold a slot.
+   * How many of the first entries hold their slots: as many as fit in `slots`.
    *
    * Entries only join at the back, so one that holds a slot holds it until it leaves.
    */
@@ -20,6 +20,7 @@ export interface Gate extends Occupancy {
   slots: number;
   /** The next entry's sequence number. It also rises when a ticket is withdrawn. */
   seq: number;
+  /** How many slots have ever left it. */
   departures: number;
   policyId: string;
   /** The revision of the configuration that its policy came from. */
@@ -35,7 +36,7 @@ export interface Gate extends Occupancy {
   ticketsEverFiled: Map<string, number>;
   /** The ids of tickets that have been moved in, and may not have been deleted yet. */
   moved: Set<string>;
-  /** For each queue with user lanes, the user after whom the next turn begins. */
+  /** For each queue with user lanes, and each nested capacity: after whom the next turn begins. */
   cursors: Map<string, string>;
   /** The item as it was read. A rewrite keeps what a later release has added to it. */
   stored: object;
@@ -46,6 +47,8 @@ export interface Entry {
   seq: number;
   /** Its place among the gate's entries, from 0. */
   index: number;
+  /** Its own slots, and those of all the entries before it. */
+  through: number;
   expiresAt: number;
   /** Appended before its job's record had been seen, and not renewed since. */
   provisional: boolean;
@@ -61,7 +64,7 @@ export function holds(gate: Gate, entry: Entry): boolean {
   return entry.index < gate.holders;
 }
 
-/** A waiting entry's place in line, from 1. At least this many must leave before it holds. */
+/** A waiting entry's place in line, from 1. */
 export function positionOf(gate: Gate, entry: Entry): number {
   return entry.index - gate.holders + 1;
 }

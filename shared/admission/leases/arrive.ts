@@ -4,7 +4,7 @@ import { settle } from '../../core/settle.ts';
 import type { JobHeader, LeaseRecord } from '../../jobs/job.ts';
 import { gateNameOf, leaseRefOf } from '../../jobs/lease-id.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
-import { entryKey, userTagOf } from '../gate/entry-key.ts';
+import { demandOf, entryKey } from '../gate/entry-key.ts';
 import { type Gate, waitersIn } from '../gate/gate.ts';
 import {
   type GatePolicy,
@@ -48,11 +48,14 @@ export async function arrive(
   const policy = policyOfGate(state, gateNameOf(ref));
   const joiner = { key: entryKey(ref), expiresAt: draft.createdAt + draft.ttlMs };
   const queue = queueOfKey(policy, joiner.key);
-  const guess = guessFrom(watch.recent(policy.gate, guessAgeMs), policy, joiner.key, draft);
+  const seen = watch.recent(policy.gate, guessAgeMs);
+  const guess = guessFrom(seen, policy, joiner.key, draft);
   const lease = { ...draft, inUserLane: queue?.hasUserLanes ?? false, queued: guess.waits };
 
   const [appended, outcome] = await settle([
-    guess.appends ? gates.append(policy, joiner, true) : undefined,
+    guess.appends
+      ? gates.append(policy, joiner, { provisional: true, checkedIn: seen })
+      : undefined,
     record(stores, header, attempt, lease).catch((error: Error) => error),
   ]);
   if (outcome instanceof Error) {
@@ -92,16 +95,20 @@ export async function arrive(
  */
 function guessFrom(seen: Gate | undefined, policy: GatePolicy, key: string, draft: LeaseRecord) {
   const queue = queueOfKey(policy, key);
-  const hasTickets =
-    queue && seen?.tickets.has(queue.name) && !admits(seen, policy, queue, userTagOf(key));
+  const demand = demandOf(key);
+  const wasAdmitted = seen && queue && admits(seen, policy, queue, demand);
+  const hasTickets = seen?.tickets.has(draft.queue) && !wasAdmitted;
   const hasWaiters = seen !== undefined && seen.holders < seen.entries.length;
   const mayBeRefused =
-    queue?.maxQueued !== undefined || (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
+    (queue?.maxQueued ?? queue?.maxQueuedPerUser) !== undefined ||
+    (draft.queueTimeoutMs ?? Infinity) < guessAgeMs;
   const overflows = hasTickets === true && !mayBeRefused;
+  const isNested = queue !== undefined && queue.within.length > 0;
+  const mayJoin = isNested ? wasAdmitted : queue && !queue.isShut && demand.slots <= queue.widest;
   return {
     waits: draft.queued || queue?.isShut === true || hasTickets === true || hasWaiters,
     overflows,
-    appends: queue !== undefined && !queue.isShut && !overflows,
+    appends: mayJoin && !overflows,
   };
 }
 
@@ -162,6 +169,6 @@ async function noteIfUnenforced(
 ): Promise<Recorded> {
   const entry = gate?.byKey.get(recorded.key);
   if (!gate || !entry || queue?.settings.enforce !== false) return recorded;
-  const held = fullLimit(Tally.of(gate.entries.slice(0, entry.index)), queue, userTagOf(entry.key));
+  const held = fullLimit(Tally.of(gate.entries.slice(0, entry.index)), queue, demandOf(entry.key));
   return (held && (await records.noteWouldWait(recorded, pathOf(held)))) || recorded;
 }

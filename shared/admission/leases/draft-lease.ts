@@ -1,7 +1,10 @@
+import { maxSlotsInLease } from '../../api/fields.ts';
 import type { LeaseRequest } from '../../api/lease-routes.ts';
-import { type Config, capacityOf, queueSettings } from '../../config/config.ts';
+import { rootCapacityOf, widestLease } from '../../config/capacities.ts';
+import { type Config, queueSettings } from '../../config/config.ts';
 import type { Principal } from '../../core/caller.ts';
 import { digest } from '../../core/digest.ts';
+import { Problem } from '../../core/problem.ts';
 import type { LeaseRecord } from '../../jobs/job.ts';
 import { maskCredentials } from '../../masking/mask-credentials.ts';
 import { costOf, memoryLimit, type Routing, routeQuery } from '../../routing/route-query.ts';
@@ -16,7 +19,12 @@ export function explainRouting(
   const { queue, ...routing } = routeRequest(config, owner, request, now);
   const limit =
     queue === undefined ? undefined : memoryLimit(config, queue, request.maxMemoryBytes);
-  return { ...routing, queue: queue ?? null, memoryLimitBytes: limit ?? null };
+  return {
+    ...routing,
+    queue: queue ?? null,
+    slots: slotsFor(config, queue ?? '', request),
+    memoryLimitBytes: limit ?? null,
+  };
 }
 
 function routeRequest(
@@ -41,11 +49,14 @@ export function draftLease(
 ): LeaseRecord {
   const { queue = '', rule, priority, reject } = routeRequest(config, owner, request, now);
   const settings = queueSettings(config, queue);
+  const slots = slotsFor(config, queue, request);
   const maxRunMs = settings?.enforce === false ? undefined : toMs(settings?.maxRunSeconds);
   return {
     createdAt: now,
     queue,
-    capacity: capacityOf(config, queue),
+    capacity: rootCapacityOf(config, queue),
+    slots: slots > 1 ? slots : undefined,
+    memoryBytes: request.memoryBytes,
     rule,
     direct: request.queue === undefined ? undefined : true,
     priority,
@@ -69,6 +80,29 @@ export function draftLease(
     queued: reject !== undefined,
     ending: reject === undefined ? undefined : { at: now, code: 'rejected-by-rule', error: reject },
   };
+}
+
+/** How many slots a request takes in a queue. It throws if the queue could never give that many. */
+export function slotsFor(
+  config: Config,
+  queue: string,
+  request: Pick<LeaseRequest, 'slots' | 'memoryBytes'>,
+): number {
+  const settings = queueSettings(config, queue);
+  const { slots: asked = 1, memoryBytes = 0 } = request;
+  const slots = Math.max(
+    asked,
+    Math.ceil(memoryBytes / (settings?.memoryPerSlotBytes ?? Infinity)),
+  );
+  if (slots === 1 || !settings) return slots;
+  const widest = widestLease(config, queue);
+  const isPastLimit = settings.enforce !== false && slots > widest.slots;
+  if (!isPastLimit && slots <= maxSlotsInLease) return slots;
+  const field = slots > asked ? `memoryBytes: ${memoryBytes} takes` : 'slots: this takes';
+  const bound = isPastLimit
+    ? `${widest.path} allows ${widest.slots}`
+    : `a lease has at most ${maxSlotsInLease}`;
+  throw new Problem('invalid-request', `${field} ${slots} slots of ${queue}, and ${bound}.`);
 }
 
 export function holderDigest({ holder }: LeaseRequest): string | undefined {

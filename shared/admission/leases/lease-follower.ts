@@ -1,9 +1,8 @@
-import { chunks } from '../../core/chunks.ts';
 import { settle } from '../../core/settle.ts';
 import type { LeaseEnding } from '../../jobs/job.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { tooContended } from '../contention.ts';
-import { userTagOf } from '../gate/entry-key.ts';
+import { demandOf } from '../gate/entry-key.ts';
 import {
   type Entry,
   type Gate,
@@ -14,10 +13,11 @@ import {
   waitersIn,
 } from '../gate/gate.ts';
 import { queueOfKey } from '../gate/gate-policy.ts';
-import { hasFreeSlot } from '../gate/gate-rules.ts';
-import { maxEntriesInWrite } from '../gate/gate-store.ts';
+import { hasFreeSlot, mustWait } from '../gate/gate-rules.ts';
+import { inWrites } from '../gate/gate-store.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { lapseCode, queueDeadline, waiterExpiry } from '../records/lease-terms.ts';
+import { isOwnLineFull } from '../tickets/own-waiters.ts';
 import { type Ticket, ticketFor, ticketRef } from '../tickets/ticket.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
 import { withdraw } from '../upkeep/withdraw.ts';
@@ -94,7 +94,7 @@ export class LeaseFollower {
     const couldRun = waiting.some(({ key, arrival }) => {
       const queue = queueOfKey(policy, key);
       return (
-        arrival !== 'seeking' && queue !== undefined && gate.tally.isOpenTo(queue, userTagOf(key))
+        arrival !== 'seeking' && queue !== undefined && gate.tally.isOpenTo(queue, demandOf(key))
       );
     });
     if (mayRefill && couldRun && hasFreeSlot(gate, policy)) {
@@ -116,7 +116,7 @@ export class LeaseFollower {
     await settle([
       this.#findTickets(name, leasesTo('findTicket')),
       this.#confirmAbsent(name, leasesTo('confirmAbsent')),
-      ...chunks(extensions, maxEntriesInWrite).map((entries) =>
+      ...inWrites(extensions).map((entries) =>
         this.#orReadGate(name, this.#stores.gates.extend(name, entries)),
       ),
       ...steps.map(({ tracked, step }) => this.#takeAlone(seen, tracked, step)),
@@ -170,15 +170,30 @@ export class LeaseFollower {
     const { key, lease, arrival } = tracked;
     const now = clock.now();
     const expiresAt = arrival === 'seeking' ? now + lease.ttlMs : waiterExpiry(lease, now);
-    if (await this.#orReadGate(gate.name, gates.append(policy, { key, expiresAt }, false))) {
+    const append = gates.append(policy, { key, expiresAt }, { checkedIn: gate });
+    if (await this.#orReadGate(gate.name, append)) {
       tracked.outside = undefined;
       await this.#joined(tracked);
-    }
+    } else tracked.appendsLost = (tracked.appendsLost ?? 0) + 1;
   }
 
   async #fileTicket({ gate, policy }: GateWithPolicy, tracked: TrackedLease): Promise<void> {
     const { gates, ticketsOf, clock } = this.#stores;
     const store = ticketsOf(gate.name);
+    const queue = queueOfKey(policy, tracked.key);
+    const isRefusedIn = async (gate: Gate) =>
+      tracked.arrival === 'seeking' &&
+      queue &&
+      isOwnLineFull(store, { gate, queue, now: clock.now() }, tracked);
+    // The look before spares a flood's writes. The one after sees those who were filing at the same time.
+    if (
+      queue &&
+      mustWait(gate, policy, queue, demandOf(tracked.key)) &&
+      (await isRefusedIn(gate))
+    ) {
+      tracked.refusal = 'own-line-full';
+      return;
+    }
     const guess = (gate.ticketsEverFiled.get(tracked.lease.queue) ?? 0) + 1;
     const ticket = ticketFor(tracked, waiterExpiry(tracked.lease, clock.now()), guess);
     await store.put(ticket);
@@ -193,9 +208,9 @@ export class LeaseFollower {
     tracked.outside = ticket;
     tracked.filedAtSeq = announced.seq;
 
-    const queue = queueOfKey(policy, ticket.key);
     const isOverfull = queue && waitersIn(announced, queue) > (queue.maxQueued ?? Infinity);
     if (tracked.arrival === 'seeking' && isOverfull) tracked.refusal = 'queue-full';
+    if (await isRefusedIn(announced)) tracked.refusal = 'own-line-full';
     await this.#joined(tracked);
     if (announced.byKey.has(ticket.key)) await this.#deleteTicket(gate.name, tracked, ticket);
     else if (ticket.number - guess > numberTolerance) await store.renew(ticket);

@@ -92,7 +92,11 @@ export class Leases {
     }
     const gate =
       removed ?? (recorded && (await withdraw(this.#stores, this.#keeper, recorded, true)));
-    return { state: 'released', leaseId, granted: gate ? this.#latestHolders(gate) : [] };
+    return {
+      state: 'released',
+      leaseId,
+      granted: gate ? this.#latestHolders(gate, ref.slots) : [],
+    };
   }
 
   async revoke(
@@ -156,11 +160,14 @@ export class Leases {
     return new LeaseCall(this.#stores, this.#follower, startedAt).run(leases, waitSeconds * 1000);
   }
 
-  /** The entry that the departure made a holder, if any, and those that have got a slot since. */
-  #latestHolders(afterDeparture: Gate): ReleasedLease['granted'] {
+  /** The entries that the departure made holders, if any, and those that have got a slot since. */
+  #latestHolders(afterDeparture: Gate, freed = 1): ReleasedLease['granted'] {
     const now = this.#stores.clock.now();
     const { entries, holders } = this.#stores.watch.newest(afterDeparture);
-    const firstSeq = afterDeparture.entries[afterDeparture.slots - 1]?.seq ?? afterDeparture.seq;
+    const first = afterDeparture.entries.find(
+      ({ through }) => through > afterDeparture.slots - freed,
+    );
+    const firstSeq = first?.seq ?? afterDeparture.seq;
     return entries
       .slice(0, holders)
       .filter(({ seq, expiresAt }) => seq >= firstSeq && expiresAt > now)

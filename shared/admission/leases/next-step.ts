@@ -1,6 +1,6 @@
 import { clockSkewMs } from '../../core/clock.ts';
 import { grantTime, type LeaseEnding } from '../../jobs/job.ts';
-import { userTagOf } from '../gate/entry-key.ts';
+import { demandOf } from '../gate/entry-key.ts';
 import {
   type Entry,
   type Gate,
@@ -41,7 +41,9 @@ export interface TrackedLease extends Recorded {
   /** Set once this call has been held. Lambda is not told when a caller hangs up. */
   callerMayBeGone?: boolean;
   /** Set once it is to be refused, unless it gets into the gate first. */
-  refusal?: 'queue-timeout' | 'queue-full';
+  refusal?: 'queue-timeout' | 'queue-full' | 'own-line-full';
+  /** How many of this call's appends another write came before. */
+  appendsLost?: number;
 }
 
 export function ticketOf({ outside }: TrackedLease): Ticket | undefined {
@@ -144,7 +146,8 @@ function asTicket(
   const { lease } = tracked;
   const isOver =
     hasLapsed(ticket, now) || now >= queueDeadline(lease) || lease.grantedAt !== undefined;
-  if (isOver || tracked.refusal || !queue) return { do: 'giveUpTicket', ticket };
+  if (isOver || tracked.refusal || !queue || ticket.slots > queue.widest)
+    return { do: 'giveUpTicket', ticket };
   if (isUnannounced(ticket, gate)) return { do: 'fileTicket' };
   if (lease.inUserLane !== queue.hasUserLanes) return { do: 'changeLane', ticket };
   if (!lease.queued) return { do: 'noteQueued' };
@@ -167,15 +170,28 @@ function asAbsent(
 ): Step {
   const { key, lease, arrival, refusal } = tracked;
   const isArriving = arrival === 'seeking';
+  if (refusal === 'own-line-full') {
+    return end(
+      'queue-full',
+      now,
+      `queues.${lease.queue}.maxQueuedPerUser is reached for this user.`,
+    );
+  }
   if (refusal) return end(refusal, now);
   const grantedAt = arrival ? lease.grantedAt : grantTime(lease);
   if (grantedAt !== undefined) return end(lapseCode(lease, now), now);
   if (!isArriving && now >= queueDeadline(lease)) return end('queue-timeout', now);
   if (!queue) return end('queue-full', now, 'Its queue was moved or removed as it arrived.');
 
-  const user = userTagOf(key);
-  if (admits(gate, policy, queue, user)) return { do: 'append' };
-  if (isArriving && mustWait(gate, policy, queue, user)) {
+  const demand = demandOf(key);
+  if (demand.slots > queue.widest) {
+    const cause = `It takes ${demand.slots} slots, and a change of limits has left ${queue.name} ${queue.widest}.`;
+    return end('queue-full', now, cause);
+  }
+  // Those who keep losing to each other file tickets, which one refill moves together.
+  if ((tracked.appendsLost ?? 0) < 2 && admits(gate, policy, queue, demand))
+    return { do: 'append' };
+  if (isArriving && mustWait(gate, policy, queue, demand)) {
     if (now >= queueDeadline(lease)) return end('queue-timeout', now);
     if (waitersIn(gate, queue) >= (queue.maxQueued ?? Infinity)) return end('queue-full', now);
   }

@@ -14,11 +14,12 @@ import { type JobChanges, JobStore } from '../../jobs/job-store.ts';
 import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../../jobs/lease-id.ts';
 import { storableText } from '../../masking/storable-text.ts';
 import {
-  all,
+  attribute,
   type Condition,
   condition,
   type Expression,
   expr,
+  isAsSeen,
 } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { entryKey, jobTagOf } from '../gate/entry-key.ts';
@@ -237,15 +238,11 @@ function isOpen(ref: LeaseRef, lease: LeaseRecord): Expression {
 }
 
 /** A caller can write any id with its own digest in it, so the record has to agree with all of it. */
-function isNamedBy({ attempt, queue, capacity }: LeaseRef, user: string | undefined): Expression {
-  const at = leaseAttribute(attempt);
-  return all(
-    expr`${at}.#queue = ${queue}`,
-    capacity === undefined
-      ? expr`attribute_not_exists(${at}.#capacity)`
-      : expr`${at}.#capacity = ${capacity}`,
-    ...(user === undefined ? [] : [expr`#user = ${user}`]),
+function isNamedBy({ attempt, queue, capacity, slots }: LeaseRef, user: string | undefined) {
+  const named = Object.entries({ queue, capacity, slots }).map(([name, value]) =>
+    isAsSeen(expr`${leaseAttribute(attempt)}.${attribute(name)}`, value),
   );
+  return user === undefined ? named : [...named, expr`#user = ${user}`];
 }
 
 function leaseOf(job: Job, attempt: number): Recorded | undefined {

@@ -1,10 +1,10 @@
 import { SortedList } from '../../core/sorted-list.ts';
+import type { Demand } from '../gate/entry-key.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
 import type { Tally } from '../gate/tally.ts';
 /** A waiter, as far as the order of admission goes. */
-export interface Contender {
+export interface Contender extends Demand {
   queue: string;
-  user: string;
   priority: number;
   /** Sorts by time of arrival. */
   rank: string;
@@ -13,7 +13,7 @@ export interface Contender {
 /** The state that the order depends on. Admitting a waiter changes it. */
 export interface Standing {
   tally: Tally;
-  /** For each queue with fair shares, the user who was admitted last. */
+  /** Who had the last turn: a user in a queue with fair shares, or a member of a nested capacity. */
   cursors: Map<string, string>;
 }
 
@@ -35,7 +35,7 @@ interface Link<Waiter> {
 interface Owner<Waiter> {
   /** One for each priority, highest first. Each is in order of arrival. */
   lanes: { head: Link<Waiter>; tail: Link<Waiter> }[];
-  /** Absent while the user is at the cap. */
+  /** Absent while the user's cap has no room for their next waiter. Their others wait behind it. */
   claim?: Claim & { waiter: Waiter };
 }
 
@@ -55,7 +55,7 @@ export class Line<Waiter extends Contender> {
     this.#standing = standing;
   }
 
-  /** Who goes next, among the users who are under their cap. */
+  /** Who goes next, among the users whose cap has room. */
   head(): Waiter | undefined {
     const first = this.#claims.first();
     if (!first || !this.#queue.fairShare) return first?.waiter;
@@ -105,10 +105,10 @@ export class Line<Waiter extends Contender> {
   }
 
   #claimOf(waiter: Waiter): Owner<Waiter>['claim'] {
-    const { fairShare, userCap = Infinity } = this.#queue;
+    const { fairShare } = this.#queue;
     const { user, rank, priority } = waiter;
     const held = this.#standing.tally.ofUser(this.#queue, user);
-    if (held >= userCap) return undefined;
+    if (!this.#standing.tally.fitsUser(this.#queue, waiter)) return undefined;
     return { priority, held: fairShare ? held : 0, turn: fairShare ? user : rank, waiter };
   }
 

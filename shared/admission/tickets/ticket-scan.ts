@@ -78,7 +78,9 @@ export class TicketScan {
       this.#seen.add(ticket.id);
       if (this.#gate.byKey.has(ticket.key)) this.spare.push(ticket);
       else if (hasLapsed(ticket, this.#now)) this.lapsed.push(ticket);
-      else this.live.push(ticket);
+      else if (ticket.slots <= this.queue.widest) this.live.push(ticket);
+      // A limit was lowered below its width. Its owner's next call ends it.
+      else this.isWhole = false;
     }
     this.readThrough = page.tickets.at(-1)?.user ?? this.readThrough;
     return page;
@@ -92,8 +94,14 @@ export class TicketScan {
     return seenInLane >= this.#need ? lane + afterAll : `${last}!`;
   }
 
+  /** A user's first ticket decides for all of theirs, since none of those may pass it. */
   #eligible(): Ticket[] {
-    return this.live.filter(({ user }) => this.#gate.tally.isOpenTo(this.queue, user));
+    const fits = new Map<string, boolean>();
+    return this.live.filter((ticket) => {
+      if (!fits.has(ticket.user))
+        fits.set(ticket.user, this.#gate.tally.fitsUser(this.queue, ticket));
+      return fits.get(ticket.user);
+    });
   }
 
   /** Whether reading more lanes of the same priority could no longer change the choice much. */

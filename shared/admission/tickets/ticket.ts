@@ -1,4 +1,4 @@
-import { userTagOf } from '../gate/entry-key.ts';
+import { demandOf, userTagOf } from '../gate/entry-key.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import type { Contender } from './line.ts';
 
@@ -17,9 +17,13 @@ const highestPriority = 999;
 
 /** Tickets sort by priority, highest first; then by user, in a queue with user lanes; then by rank. */
 export function ticketRef({ key, lease }: Recorded): TicketRef {
-  const level = String(highestPriority - lease.priority).padStart(4, '0');
-  const id = `${level}.${lease.inUserLane ? userTagOf(key) : ''}.${lease.rank}.${key}`;
-  return { queue: lease.queue, id };
+  const lane = laneFor(lease.priority, lease.inUserLane ? userTagOf(key) : '');
+  return { queue: lease.queue, id: `${lane}${lease.rank}.${key}` };
+}
+
+/** The prefix of the tickets of one priority and user. */
+export function laneFor(priority: number, user: string): string {
+  return `${String(highestPriority - priority).padStart(4, '0')}.${user}.`;
 }
 
 /** Where a ticket is. */
@@ -31,10 +35,12 @@ export function ticketFor(recorded: Recorded, expiresAt: number, number: number)
 }
 
 /** What an id says of its ticket. */
-export function readTicketId(id: string): Pick<Ticket, 'key' | 'user' | 'priority' | 'rank'> {
+export function readTicketId(
+  id: string,
+): Pick<Ticket, 'key' | 'user' | 'slots' | 'priority' | 'rank'> {
   const [level, , rank = '', ...keyParts] = id.split('.');
   const key = keyParts.join('.');
-  return { key, user: userTagOf(key), priority: highestPriority - Number(level), rank };
+  return { key, ...demandOf(key), priority: highestPriority - Number(level), rank };
 }
 
 /** The prefix that all of one priority's tickets share. */

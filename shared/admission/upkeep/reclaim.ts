@@ -1,8 +1,7 @@
-import { chunks } from '../../core/chunks.ts';
 import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { type Gate, hasLapsed } from '../gate/gate.ts';
-import { maxEntriesInWrite } from '../gate/gate-store.ts';
+import { inWrites } from '../gate/gate-store.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { lapseCode } from '../records/lease-terms.ts';
 import type { Ticket } from '../tickets/ticket.ts';
@@ -12,7 +11,7 @@ export async function reclaimEntries(stores: AdmissionStores, gate: Gate): Promi
   const { gates, records, clock } = stores;
   const now = clock.now();
   const lapsed = gate.entries.filter((entry) => hasLapsed(entry, now));
-  for (const entries of chunks(lapsed, maxEntriesInWrite)) {
+  for (const entries of inWrites(lapsed)) {
     if (await gates.removeUnchanged(gate.name, entries)) {
       await settle(
         entries.map(async ({ key, expiresAt }) =>

@@ -3,6 +3,7 @@ import type { AdmissionStores } from '../admission-stores.ts';
 import type { Gate, GateWithPolicy } from '../gate/gate.ts';
 import { queueOfKey } from '../gate/gate-policy.ts';
 import { queuesToRefill, refillSize } from '../gate/gate-rules.ts';
+import type { Standing } from '../tickets/line.ts';
 import { Lines, standingOf } from '../tickets/lines.ts';
 import { readTicketId, type Ticket, type TicketRef } from '../tickets/ticket.ts';
 import { TicketScan } from '../tickets/ticket-scan.ts';
@@ -58,7 +59,7 @@ export async function refillOnce(
   const moved = [...undeleted, ...leaving];
   const ids = new Set(moved.map(({ id }) => id));
   const gone = countByQueue(leaving);
-  const cursors = nextCursors(scans, standing.cursors);
+  const cursors = movedCursors(gate, scans, standing);
   const [refilled] = await settle([
     stores.gates.refill(gate, policy, { joiners, moved: ids, gone, cursors }),
     ...scans.map((scan) => dropLapsedTickets(stores, gate.name, scan.queue.name, scan.lapsed)),
@@ -107,12 +108,11 @@ function countByQueue(tickets: Ticket[]): Map<string, number> {
   return counts;
 }
 
-/** With fair shares, turns go on from the last user served; without, the search for the oldest does. */
-function nextCursors(scans: TicketScan[], served: Map<string, string>): Map<string, string> {
-  return new Map(
-    scans.flatMap(({ queue, readThrough }) => {
-      const cursor = queue.fairShare ? served.get(queue.name) : readThrough;
-      return queue.hasUserLanes && cursor !== undefined ? [[queue.name, cursor] as const] : [];
-    }),
-  );
+/** Turns go on from the last one served. Without fair shares, it is the search for the oldest that goes on. */
+function movedCursors(gate: Gate, scans: TicketScan[], standing: Standing): Map<string, string> {
+  const cursors = new Map(standing.cursors);
+  for (const { queue, readThrough } of scans) {
+    if (queue.hasUserLanes && !queue.fairShare && readThrough) cursors.set(queue.name, readThrough);
+  }
+  return new Map([...cursors].filter(([name, cursor]) => cursor !== gate.cursors.get(name)));
 }

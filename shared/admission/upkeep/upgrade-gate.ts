@@ -1,7 +1,7 @@
 import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { tooContended } from '../contention.ts';
-import { userTagOf } from '../gate/entry-key.ts';
+import { demandOf } from '../gate/entry-key.ts';
 import { type Entry, type Gate, type GateWithPolicy, holds, obeys } from '../gate/gate.ts';
 import type { GateContents } from '../gate/gate-item.ts';
 import { type GatePolicy, policyOfGate, queueOfKey } from '../gate/gate-policy.ts';
@@ -133,11 +133,13 @@ async function underPolicy(
 function misfitsOf(gate: Gate, policy: GatePolicy): Set<Entry> {
   const tally = Tally.of(gate.entries.slice(0, gate.holders));
   const misfits = new Set<Entry>();
-  for (const entry of gate.entries.filter((candidate) => !holds(gate, candidate))) {
-    const [queue, user] = [queueOfKey(policy, entry.key), userTagOf(entry.key)];
-    const hasRoom = entry.index - misfits.size < policy.slots + policy.lookahead;
-    if (queue && hasRoom && tally.isOpenTo(queue, user)) tally.add(queue, user, 1);
-    else misfits.add(entry);
+  let room = policy.slots + policy.lookahead - (gate.entries[gate.holders - 1]?.through ?? 0);
+  for (const entry of gate.entries.slice(gate.holders)) {
+    const [queue, demand] = [queueOfKey(policy, entry.key), demandOf(entry.key)];
+    if (queue && room > 0 && tally.isOpenTo(queue, demand)) {
+      tally.add(queue, demand.user, demand.slots);
+      room -= demand.slots;
+    } else misfits.add(entry);
   }
   return misfits;
 }

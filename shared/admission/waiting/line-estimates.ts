@@ -29,7 +29,7 @@ export function positionSince(measured: number, departures: number): number {
 export function orderOf(gate: Gate, queue: QueuePolicy, tickets: Ticket[]): Map<string, number> {
   const waiting = new Map(tickets.map((ticket) => [ticket.id, ticket]));
   for (const id of gate.moved) waiting.delete(id);
-  const open = { ...queue, isShut: false, queueCap: undefined };
+  const open = { ...queue, isShut: false, queueCap: undefined, within: [] };
   const standing = standingOf(gate);
   const free = new Lines([open], standing, waiting.values()).take(Infinity);
   for (const { id } of free) waiting.delete(id);
@@ -72,7 +72,7 @@ function usersBefore(cursor: string, page: TicketPage, ticket: Ticket): number {
 }
 
 function oldestEligible(gate: Gate, queue: QueuePolicy, { tickets }: TicketPage): number {
-  const eligible = tickets.filter(({ user }) => gate.tally.isOpenTo(queue, user));
+  const eligible = tickets.filter((ticket) => gate.tally.isOpenTo(queue, ticket));
   return Math.min(...eligible.map(({ number }) => number));
 }
 

@@ -1,17 +1,24 @@
 import type { HeldBy, WaitReason } from '../../api/fields.ts';
-import { userTagOf } from '../gate/entry-key.ts';
+import { maxSlotsInLease } from '../../api/fields.ts';
+import { type Demand, demandOf } from '../gate/entry-key.ts';
 import type { Gate } from '../gate/gate.ts';
 import { type GatePolicy, type QueuePolicy, queueOfKey } from '../gate/gate-policy.ts';
 import { Tally } from '../gate/tally.ts';
 
-/** The narrowest of a queue's own limits that these entries have reached, for one more of this user's. */
-export function fullLimit(tally: Tally, queue: QueuePolicy, user?: string): HeldBy | undefined {
+/** The innermost limit that has no room for a demand, short of its gate's. Without a user, no cap counts. */
+export function fullLimit(
+  tally: Tally,
+  queue: QueuePolicy,
+  { user, slots = 1 }: Partial<Demand> = {},
+): HeldBy | undefined {
   const { name, settings } = queue;
   const { limit, perUserLimit = Infinity } = settings;
-  if (user !== undefined && tally.ofUser(queue, user) >= perUserLimit) {
+  if (user !== undefined && tally.ofUser(queue, user) + slots > perUserLimit) {
     return { kind: 'user', name, limit: perUserLimit };
   }
-  return tally.inQueue(queue) >= limit ? { kind: 'queue', name, limit } : undefined;
+  if (tally.inQueue(queue) + slots > limit) return { kind: 'queue', name, limit };
+  const full = queue.within.findLast((capacity) => !tally.fitsCapacity(capacity, slots));
+  return full && { kind: 'capacity', name: full.name, limit: full.limit };
 }
 
 const holderTallies = new WeakMap<Gate, Tally>();
@@ -26,8 +33,25 @@ function tallyOfHolders(gate: Gate): Tally {
 export function waitReason(gate: Gate, policy: GatePolicy, key: string): WaitReason {
   const queue = queueOfKey(policy, key);
   if (!queue) return { reason: 'its queue is being moved' };
-  const full = fullLimit(tallyOfHolders(gate), queue, userTagOf(key));
-  return worded(pauseOf(queue) ?? full ?? gateLimit(policy, queue), queue);
+  const [holding, demand] = [tallyOfHolders(gate), demandOf(key)];
+  const held =
+    pauseOf(queue) ??
+    fullLimit(holding, queue, demand) ??
+    nearestLimit(gate, policy, queue, demand.user);
+  const { reason, heldBy } = worded(held, queue);
+  return {
+    reason: demand.slots > 1 ? `${reason}, and this query takes ${demand.slots}` : reason,
+    heldBy,
+  };
+}
+
+/** The gate's limit, unless that has room. Then a wider waiter is ahead, at the one with the least. */
+function nearestLimit(gate: Gate, policy: GatePolicy, queue: QueuePolicy, user?: string): HeldBy {
+  for (let slots = 1; slots <= Math.min(policy.slots - gate.taken, maxSlotsInLease); slots++) {
+    const full = fullLimit(gate.tally, queue, { user, slots });
+    if (full) return full;
+  }
+  return gateLimit(policy, queue);
 }
 
 /** What holds a queue's line, or would hold a newcomer, as far as is known without naming a user. */
@@ -44,7 +68,8 @@ export function queueReason(
       ? undefined
       : fullLimit(gate ? tallyOfHolders(gate) : new Tally(), queue)) ??
     ((gate?.taken ?? 0) >= policy.slots ? gateLimit(policy, queue) : undefined) ??
-    (hasWaiters && userCap ? ({ kind: 'user', name, limit: userCap } as const) : undefined);
+    (hasWaiters && userCap ? ({ kind: 'user', name, limit: userCap } as const) : undefined) ??
+    (hasWaiters && gate ? nearestLimit(gate, policy, queue) : undefined);
   return held && worded(held, queue);
 }
 
