@@ -21,39 +21,37 @@ const quickStart = [
 ];
 
 /**
- * Starts a Trino of one node with the catalog `tpch`, and resolves once it answers a query.
+ * Starts a Trino with the catalog `tpch`, and resolves once it answers a query.
  *
  * - `config` adds to config.properties.
  * - `files` are written into the folder that Trino runs in, such as `etc/catalog/memory.properties`.
  * - `plugins` are loaded beside `tpch`, such as `resource-group-managers`.
  * - `headers` are what a query needs to be let in, if `config` turns authentication on.
+ * - `workers` are nodes beside the coordinator, which also does work.
  */
 export async function startTrino({
   config = {},
   files = {},
   plugins = [],
   headers = {},
+  workers = 0,
   jvm = quickStart,
 } = {}) {
-  const home = join(await condaPackage('trino-server', version), 'opt/trino-server');
-  const folder = await mkdtemp(join(tmpdir(), 'sluice-trino-'));
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
-  await writeFiles(folder, {
-    'etc/config.properties': properties({ ...oneNode(port), ...config }),
-    'etc/catalog/tpch.properties': 'connector.name=tpch\ntpch.splits-per-node=2',
-    ...files,
-  });
-  await mkdir(join(folder, 'plugin'));
-  for (const name of ['tpch', ...plugins]) {
-    await symlink(join(home, 'plugin', name), join(folder, 'plugin', name));
+  const start = (own) =>
+    startNode({ ...oneNode(port), ...config, ...own }, { files, plugins, jvm });
+  const nodes = [await start({})];
+  while (nodes.length <= workers) {
+    nodes.push(await start({ coordinator: false, 'http-server.http.port': await freePort() }));
   }
-
-  const { java, stop } = await startJava(home, folder, jvm);
+  const { java, folder } = nodes[0];
+  const stop = async () => void (await Promise.all(nodes.map((node) => node.stop())));
   const query = (sql, more = {}) => runQuery(url, sql, { ...headers, ...more });
   const deadline = Date.now() + startSeconds * 1000;
   // The port opens long before the node can run a query.
-  while (!(await query('SELECT count(*) FROM tpch.tiny.nation').catch(() => false))) {
+  const countNodes = 'SELECT count(DISTINCT node_id) FROM system.runtime.nodes, tpch.tiny.nation';
+  while ((await query(countNodes).catch(() => {}))?.rows[0][0] !== nodes.length) {
     if (java.exitCode !== null || java.signalCode !== null || Date.now() > deadline) {
       const log = await readFile(join(folder, 'server.log'), 'utf8');
       await stop();
@@ -90,6 +88,21 @@ const oneNode = (port) => ({
   'query.max-hash-partition-count': 2,
   'query.min-hash-partition-count': 1,
 });
+
+async function startNode(config, { files, plugins, jvm }) {
+  const home = join(await condaPackage('trino-server', version), 'opt/trino-server');
+  const folder = await mkdtemp(join(tmpdir(), 'sluice-trino-'));
+  await writeFiles(folder, {
+    'etc/config.properties': properties(config),
+    'etc/catalog/tpch.properties': 'connector.name=tpch\ntpch.splits-per-node=2',
+    ...files,
+  });
+  await mkdir(join(folder, 'plugin'));
+  for (const name of ['tpch', ...plugins]) {
+    await symlink(join(home, 'plugin', name), join(folder, 'plugin', name));
+  }
+  return { folder, ...(await startJava(home, folder, jvm)) };
+}
 
 async function startJava(home, folder, jvm) {
   const log = await open(join(folder, 'server.log'), 'w');

@@ -1,0 +1,82 @@
+import { planted } from './capture.ts';
+
+export const setup = [
+  `CREATE TABLE orders AS SELECT orderkey, custkey, totalprice, orderdate, clerk, comment,
+     IF(orderkey % 50 = 0, custkey, 7) AS account FROM tpch.sf1.orders`,
+  'CREATE TABLE customer AS SELECT custkey, name, nationkey, acctbal FROM tpch.sf1.customer',
+  `CREATE TABLE blackhole.default.slow (id bigint)
+     WITH (split_count = 1, pages_per_split = 3, rows_per_page = 10, page_processing_delay = '1s')`,
+  // These let the JVM compile what the cases use.
+  'SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY custkey ORDER BY comment) r FROM orders)',
+  'SELECT nationkey, sum(totalprice) FROM orders JOIN customer USING (custkey) GROUP BY 1 ORDER BY 2',
+];
+
+const partitioned = 'join_distribution_type=PARTITIONED';
+const spilling = 'spill_enabled=true';
+const hashed = (column) => `max(sha512(sha512(to_utf8(${column}))))`;
+
+/** A case is `{sql, session, headers}`. `busy` takes the processor, and `queued` the group's slot. */
+export const cases = {
+  'tuned/none.scan': { sql: `SELECT ${hashed('comment')} FROM orders` },
+  'tuned/none.join': {
+    sql: 'SELECT name, sum(totalprice) FROM orders JOIN customer USING (custkey) GROUP BY 1 ORDER BY 2 DESC LIMIT 5',
+  },
+  'tuned/none.window': {
+    sql: 'SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY custkey ORDER BY comment) r FROM orders)',
+  },
+  'tuned/none.generated': { sql: 'SELECT orderstatus, count(*) FROM tpch.sf1.orders GROUP BY 1' },
+  'tuned/skew.window': {
+    sql: 'SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY account ORDER BY comment) r FROM orders)',
+  },
+  'tuned/skew.join': {
+    sql: `SELECT ${hashed('o.comment || c.name')} FROM orders o JOIN customer c ON o.account = c.custkey`,
+    session: partitioned,
+  },
+  'tuned/spill.aggregate': {
+    sql: 'SELECT max(n) FROM (SELECT comment, clerk, count(*) n FROM orders GROUP BY 1, 2)',
+    session: spilling,
+  },
+  'tuned/exploding-join.cross': {
+    sql: 'SELECT count(*) FROM tpch.tiny.orders a, tpch.tiny.orders b WHERE a.totalprice + b.totalprice < 3000',
+  },
+  'tuned/exploding-join.repeated-key': {
+    sql: 'SELECT sum(a.acctbal * b.acctbal) FROM customer a JOIN customer b ON a.nationkey = b.nationkey WHERE a.custkey < 10000',
+  },
+  'tuned/out-of-memory.join': {
+    sql: 'SELECT max(a.comment || b.comment) FROM orders a JOIN orders b USING (orderkey)',
+    session: 'query_max_memory_per_node=30MB',
+  },
+  'tuned/cpu-starvation.scan': { sql: `SELECT ${hashed('clerk')} FROM orders WHERE orderkey < 2000000`, busy: true },
+  'tuned/queue-wait.group': { sql: 'SELECT count(*) FROM customer', queued: true },
+  'tuned/source-wait.slow-pages': { sql: 'SELECT sum(id) FROM blackhole.default.slow' },
+  'tuned/failure.division': { sql: 'SELECT sum(orderkey / (custkey - custkey)) FROM orders' },
+  'tuned/failure.no-table': { sql: 'SELECT * FROM missing' },
+
+  'planted/filter': {
+    sql: `SELECT '${planted.text}' AS tag, count(*) FROM orders o JOIN tpch.tiny.customer c ON o.custkey = c.custkey
+      WHERE o.comment NOT IN ('${planted.address}', '${planted.text}') AND o.orderkey < ${planted.number}
+        AND c.name NOT LIKE '%${planted.text}%' -- ${planted.setting}`,
+    session: 'query_max_stage_count=99',
+    headers: {
+      'x-trino-user': 'ann@wombat-mail.example',
+      'x-trino-client-info': planted.setting,
+      'x-trino-client-tags': planted.setting,
+      'x-trino-trace-token': planted.setting,
+      'x-trino-extra-credential': `password=${planted.password}`,
+      'x-trino-prepared-statement': `kept=${encodeURIComponent(`SELECT '${planted.text}'`)}`,
+    },
+  },
+  'planted/error': {
+    sql: `SELECT CAST(IF(orderkey > 0, '${planted.text}', comment) AS bigint) FROM orders WHERE orderkey <> ${planted.number}`,
+  },
+  'planted/values': {
+    sql: `SELECT * FROM (VALUES (${planted.number}, '${planted.text}'), (2, '${planted.address}')) v (id, who)
+      JOIN customer ON custkey = id`,
+  },
+  'planted/immediate': {
+    sql: `EXECUTE IMMEDIATE 'SELECT count(*) FROM customer WHERE name = ? AND name <> ''${planted.address}''' USING '${planted.text}'`,
+  },
+  'planted/password': {
+    sql: `CREATE CATALOG shop USING postgresql WITH ("connection-password" = '${planted.password}')`,
+  },
+};
