@@ -5,7 +5,7 @@ import type { Job } from '../jobs/job.ts';
 import { secretFinder } from '../masking/fingerprints.ts';
 import { maskCredentials } from '../masking/mask-credentials.ts';
 import type { Platform } from '../platform/platform.ts';
-import type { Profile } from '../profiles/formats/profile.ts';
+import type { Profile } from '../profiles/dremio/profile.ts';
 import type { LogEntry, PartEntry } from '../profiles/storage/manifest-store.ts';
 import { type PartStore, readsAtOnce } from '../profiles/storage/part-store.ts';
 

@@ -4,8 +4,8 @@ import type { Attempt, Job } from '../jobs/job.ts';
 import { JobHistory } from '../jobs/job-history.ts';
 import { JobStore } from '../jobs/job-store.ts';
 import type { Platform } from '../platform/platform.ts';
-import { sumOf } from '../profiles/formats/fields.ts';
-import { partsInUse } from '../profiles/formats/part.ts';
+import { partsInUse } from '../profiles/dremio/part.ts';
+import { sumOf } from '../profiles/json/fields.ts';
 import {
   type LogEntry,
   ManifestStore,

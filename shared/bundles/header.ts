@@ -1,8 +1,8 @@
 import type { AttemptView, JobView } from '../api/job-routes.ts';
 import type { JobState } from '../jobs/job.ts';
-import type { JsonObject } from '../profiles/formats/exact-json.ts';
-import { objectOf, objectsOf, textOf, timeOf } from '../profiles/formats/fields.ts';
-import { type Profile, stages } from '../profiles/formats/profile.ts';
+import { type Profile, stages } from '../profiles/dremio/profile.ts';
+import type { JsonObject } from '../profiles/json/exact-json.ts';
+import { objectOf, objectsOf, textOf, timeOf } from '../profiles/json/fields.ts';
 import type { Totals } from './totals.ts';
 
 export interface Submission {

@@ -1,6 +1,6 @@
 import type { Redaction } from '../config/bundle-settings.ts';
 import { TextRedactor } from '../masking/literals/text-redactor.ts';
-import { digitsOf, parseExact, writeExact } from '../profiles/formats/exact-json.ts';
+import { digitsOf, parseExact, writeExact } from '../profiles/json/exact-json.ts';
 import type { FieldKind } from './field-kinds.ts';
 import { findSites, type Site, type SiteSearch } from './text-sites.ts';
 

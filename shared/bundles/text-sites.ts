@@ -1,4 +1,4 @@
-import { digitsOf, isObject, type JsonObject } from '../profiles/formats/exact-json.ts';
+import { digitsOf, isObject, type JsonObject } from '../profiles/json/exact-json.ts';
 import { type FieldKind, fieldKinds } from './field-kinds.ts';
 
 /** A place in a document that may hold a user's text or number. Most of a profile has none. */

@@ -1,7 +1,7 @@
 import { type Execution, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
-import type { JsonObject } from '../profiles/formats/exact-json.ts';
-import { amountOf, maxOf, objectsOf, sumOf } from '../profiles/formats/fields.ts';
-import type { Profile } from '../profiles/formats/profile.ts';
+import type { Profile } from '../profiles/dremio/profile.ts';
+import type { JsonObject } from '../profiles/json/exact-json.ts';
+import { amountOf, maxOf, objectsOf, sumOf } from '../profiles/json/fields.ts';
 
 export type Totals = ReturnType<typeof totalsOf>;
 

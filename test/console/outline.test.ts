@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { outlineOf } from '../../clients/console/server/outline.ts';
-import { parseExact } from '../../shared/profiles/formats/exact-json.ts';
+import { parseExact } from '../../shared/profiles/json/exact-json.ts';
 import { operator, profile, start, thread } from '../profiles/fixtures.ts';
 import { skewedProfile } from './skewed-profile.ts';
 

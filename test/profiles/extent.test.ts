@@ -1,7 +1,7 @@
 // Profiles that are small as gzip, and would take gigabytes to convert, merge or diagnose.
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { planNodes } from '../../shared/profiles/diagnosis/plan-nodes.ts';
+import { planNodes } from '../../shared/profiles/dremio/plan-nodes.ts';
 import { maxOperators, maxThreads } from '../../shared/profiles/limits.ts';
 import { startSluice } from '../support/sluice.ts';
 import { attemptPath } from './fixtures.ts';

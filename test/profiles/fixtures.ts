@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { operatorTypes } from '../../shared/profiles/formats/operator-types.ts';
+import { operatorTypes } from '../../shared/profiles/dremio/operator-types.ts';
 
 export const start = Date.UTC(2027, 0, 1);
 export const attemptPath = (jobId, attempt = 0) => `/v1/jobs/${jobId}/attempts/${attempt}`;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { mergeProfile } from '../../shared/profiles/formats/merge.ts';
+import { mergeProfile } from '../../shared/profiles/dremio/merge.ts';
 import { startSluice } from '../support/sluice.ts';
 import { attemptPath, endpoint, operator, profile, report, start, thread } from './fixtures.ts';
 

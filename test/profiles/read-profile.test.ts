@@ -2,8 +2,8 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { Problem } from '../../shared/core/problem.ts';
-import { parseExact, writeExact } from '../../shared/profiles/formats/exact-json.ts';
 import { readProfile } from '../../shared/profiles/formats/read-profile.ts';
+import { parseExact, writeExact } from '../../shared/profiles/json/exact-json.ts';
 
 const rewrite = (text) => Buffer.concat([...writeExact(parseExact(Buffer.from(text)))]).toString();
 

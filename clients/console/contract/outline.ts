@@ -1,4 +1,4 @@
-import type { stages } from '../../../shared/profiles/formats/profile.ts';
+import type { stages } from '../../../shared/profiles/dremio/profile.ts';
 
 /** What the page draws of a profile. */
 export interface Outline {

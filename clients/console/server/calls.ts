@@ -1,5 +1,5 @@
-import { parseExact } from '../../../shared/profiles/formats/exact-json.ts';
-import { objectOf } from '../../../shared/profiles/formats/fields.ts';
+import { parseExact } from '../../../shared/profiles/json/exact-json.ts';
+import { objectOf } from '../../../shared/profiles/json/fields.ts';
 import type { Sluice } from '../../sdk/sluice.ts';
 import type { ConsoleCalls } from '../contract/calls.ts';
 import { outlineOf } from './outline.ts';

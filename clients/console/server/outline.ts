@@ -5,6 +5,7 @@ import {
   type Thread,
   totalInput,
 } from '../../../shared/profiles/diagnosis/execution.ts';
+import { type Profile, stages, threadStates } from '../../../shared/profiles/dremio/profile.ts';
 import {
   amountOf,
   maxOf,
@@ -12,8 +13,7 @@ import {
   sumOf,
   textOf,
   timeOf,
-} from '../../../shared/profiles/formats/fields.ts';
-import { type Profile, stages, threadStates } from '../../../shared/profiles/formats/profile.ts';
+} from '../../../shared/profiles/json/fields.ts';
 import type { OperatorOutline, Outline, PhaseOutline, ThreadOutline } from '../contract/outline.ts';
 
 const maxPlanLength = 200_000;

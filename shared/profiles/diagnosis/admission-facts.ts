@@ -1,6 +1,6 @@
 import type { Attempt, Job } from '../../jobs/job.ts';
 import { attemptTimes } from '../../jobs/job-view.ts';
-import { sumOf } from '../formats/fields.ts';
+import { sumOf } from '../json/fields.ts';
 
 /** What a job's record knows of an attempt, and its profile may not. */
 export interface AdmissionFacts {

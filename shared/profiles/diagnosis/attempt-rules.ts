@@ -1,6 +1,6 @@
 import { duration } from '../../core/quantities.ts';
-import { amountOf, objectOf, textOf } from '../formats/fields.ts';
-import { type Profile, stages, timeInStage } from '../formats/profile.ts';
+import { type Profile, stages, timeInStage } from '../dremio/profile.ts';
+import { amountOf, objectOf, textOf } from '../json/fields.ts';
 import { type Rule, rounded } from './rule.ts';
 
 /** Time lost before the attempt began to run. */

@@ -1,6 +1,6 @@
 import type { Finding } from '../../api/finding.ts';
-import { amountOf, maxOf } from '../formats/fields.ts';
-import type { Profile } from '../formats/profile.ts';
+import type { Profile } from '../dremio/profile.ts';
+import { amountOf, maxOf } from '../json/fields.ts';
 import type { AdmissionFacts } from './admission-facts.ts';
 import { attemptRules } from './attempt-rules.ts';
 import { executionOf } from './execution.ts';

@@ -1,8 +1,8 @@
-import type { JsonObject } from '../formats/exact-json.ts';
-import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../formats/fields.ts';
-import { operatorTypeName } from '../formats/operator-types.ts';
-import { type Profile, pairId } from '../formats/profile.ts';
-import { type PlanNode, planNodes } from './plan-nodes.ts';
+import { operatorTypeName } from '../dremio/operator-types.ts';
+import { type PlanNode, planNodes } from '../dremio/plan-nodes.ts';
+import { type Profile, pairId } from '../dremio/profile.ts';
+import type { JsonObject } from '../json/exact-json.ts';
+import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../json/fields.ts';
 
 /** A profile's threads, and its operators each with the threads that ran it. */
 export interface Execution {

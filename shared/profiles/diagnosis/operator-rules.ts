@@ -1,6 +1,6 @@
 import type { Finding } from '../../api/finding.ts';
 import { count, duration } from '../../core/quantities.ts';
-import { maxOf, sumOf } from '../formats/fields.ts';
+import { maxOf, sumOf } from '../json/fields.ts';
 import { isScan, metricOf, type Operator, type Run, totalInput } from './execution.ts';
 import { type Rule, rounded, type Subject, worst } from './rule.ts';
 

@@ -1,5 +1,5 @@
 import type { Finding } from '../../api/finding.ts';
-import type { Profile } from '../formats/profile.ts';
+import type { Profile } from '../dremio/profile.ts';
 import type { AdmissionFacts } from './admission-facts.ts';
 import type { Execution } from './execution.ts';
 

@@ -1,6 +1,6 @@
 import type { Finding } from '../../api/finding.ts';
 import { duration } from '../../core/quantities.ts';
-import { amountOf } from '../formats/fields.ts';
+import { amountOf } from '../json/fields.ts';
 import type { Thread } from './execution.ts';
 import { type Rule, rounded, type Subject, worst } from './rule.ts';
 

@@ -1,6 +1,6 @@
-import type { JsonObject } from './exact-json.ts';
-import { type OperatorType, operatorTypes } from './operator-types.ts';
-import { pairId } from './profile.ts';
+import { type OperatorType, operatorTypes } from '../dremio/operator-types.ts';
+import { pairId } from '../dremio/profile.ts';
+import type { JsonObject } from '../json/exact-json.ts';
 
 /** What the converters share: another engine's operator, written as Dremio would write it. */
 

@@ -1,3 +1,6 @@
+import { type Profile, queryStates, threadStates } from '../dremio/profile.ts';
+import type { JsonObject } from '../json/exact-json.ts';
+import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../json/fields.ts';
 import {
   type Measured,
   metricNames,
@@ -6,9 +9,6 @@ import {
   planText,
   typeByName,
 } from './converted.ts';
-import type { JsonObject } from './exact-json.ts';
-import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from './fields.ts';
-import { type Profile, queryStates, threadStates } from './profile.ts';
 
 export function isDuckDbProfile(document: JsonObject): boolean {
   return Array.isArray(document.children);

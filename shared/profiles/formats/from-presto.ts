@@ -1,9 +1,9 @@
+import { hasFinished, type Profile, queryStates, stages } from '../dremio/profile.ts';
+import { isObject, type JsonObject } from '../json/exact-json.ts';
+import { objectOf, objectsOf, textOf } from '../json/fields.ts';
 import { metricNames, planText } from './converted.ts';
-import { isObject, type JsonObject } from './exact-json.ts';
-import { objectOf, objectsOf, textOf } from './fields.ts';
 import { convertStage } from './presto-stage.ts';
 import { instant, millis } from './presto-units.ts';
-import { hasFinished, type Profile, queryStates, stages } from './profile.ts';
 
 export function isPrestoProfile(document: JsonObject): boolean {
   return [document.queryStats, document.session, document.outputStage].some(isObject);

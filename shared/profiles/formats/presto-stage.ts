@@ -1,8 +1,8 @@
+import { threadStates } from '../dremio/profile.ts';
+import type { JsonObject } from '../json/exact-json.ts';
+import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../json/fields.ts';
 import { type Measured, operatorProfile, type PlanLine, typeByName } from './converted.ts';
-import type { JsonObject } from './exact-json.ts';
-import { amountOf, numberOf, objectOf, objectsOf, sumOf, textOf } from './fields.ts';
 import { bytes, instant, nanos } from './presto-units.ts';
-import { threadStates } from './profile.ts';
 
 /** A stage of Presto's as a phase, each of its tasks as a thread, and its lines of the plan. */
 export function convertStage(stage: JsonObject, phase: number) {

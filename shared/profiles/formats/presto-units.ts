@@ -1,4 +1,4 @@
-import { amountOf, textOf, timeOf } from './fields.ts';
+import { amountOf, textOf, timeOf } from '../json/fields.ts';
 
 /** Presto writes durations and sizes as text, such as `17.06ms` and `1.41kB`. */
 

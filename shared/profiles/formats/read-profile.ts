@@ -1,11 +1,11 @@
+import { checkCount, checkExtent } from '../dremio/check-extent.ts';
+import type { Profile } from '../dremio/profile.ts';
+import { isObject, type JsonObject, parseSent } from '../json/exact-json.ts';
+import { objectOf, objectsOf } from '../json/fields.ts';
+import { invalid, sentJson } from '../json/sent-json.ts';
 import { maxContainersToConvert, maxPhaseId } from '../limits.ts';
-import { checkCount, checkExtent } from './check-extent.ts';
-import { isObject, type JsonObject, parseSent } from './exact-json.ts';
-import { objectOf, objectsOf } from './fields.ts';
 import { fromDuckDb, isDuckDbProfile } from './from-duckdb.ts';
 import { fromPresto, isPrestoProfile } from './from-presto.ts';
-import type { Profile } from './profile.ts';
-import { invalid, sentJson } from './sent-json.ts';
 
 export type ProfileFormat = 'dremio' | 'presto' | 'duckdb';
 

@@ -11,12 +11,12 @@ import { Problem } from '../../core/problem.ts';
 import type { AttemptId } from '../../jobs/job-runs.ts';
 import type { SecretFinder } from '../../masking/fingerprints.ts';
 import { maskCredentials } from '../../masking/mask-credentials.ts';
-import { checkExtent } from '../formats/check-extent.ts';
-import { parseExact, writeExact } from '../formats/exact-json.ts';
-import { objectOf, sumOf } from '../formats/fields.ts';
-import { mergeProfile } from '../formats/merge.ts';
-import { partsInUse } from '../formats/part.ts';
-import type { Profile } from '../formats/profile.ts';
+import { checkExtent } from '../dremio/check-extent.ts';
+import { mergeProfile } from '../dremio/merge.ts';
+import { partsInUse } from '../dremio/part.ts';
+import type { Profile } from '../dremio/profile.ts';
+import { parseExact, writeExact } from '../json/exact-json.ts';
+import { objectOf, sumOf } from '../json/fields.ts';
 import { maxProfileBytes } from '../limits.ts';
 import type { PartEntry, StoredJson } from './manifest-store.ts';
 

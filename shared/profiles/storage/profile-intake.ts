@@ -11,19 +11,19 @@ import { fingerprintsOf, secretFinder } from '../../masking/fingerprints.ts';
 import { maxSecretsTracked } from '../../masking/mask-credentials.ts';
 import { expr } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
-import { isBase, type PartName, rankOf, type Sending } from '../formats/part.ts';
-import { uuidOf } from '../formats/profile.ts';
+import { isBase, type PartName, rankOf, type Sending } from '../dremio/part.ts';
+import { uuidOf } from '../dremio/profile.ts';
 import {
   type ProfileFormat,
   type ReadPart,
   readBasePart,
   readExecutorPart,
 } from '../formats/read-profile.ts';
-import { reportOf } from '../formats/run-report.ts';
-import { sentJson } from '../formats/sent-json.ts';
+import { sentJson } from '../json/sent-json.ts';
 import { maxPartBytes } from '../limits.ts';
 import { ManifestStore } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
+import { reportOf } from './run-report.ts';
 
 interface PartOptions extends Sending {
   format?: ProfileFormat;

@@ -13,9 +13,9 @@ import type { AttemptId } from '../../jobs/job-runs.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { admissionFacts } from '../diagnosis/admission-facts.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
-import { writeExact } from '../formats/exact-json.ts';
-import { sumOf } from '../formats/fields.ts';
-import { partsInUse } from '../formats/part.ts';
+import { partsInUse } from '../dremio/part.ts';
+import { writeExact } from '../json/exact-json.ts';
+import { sumOf } from '../json/fields.ts';
 import { ManifestStore, type MergedEntry, type PartEntry } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
 

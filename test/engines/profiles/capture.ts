@@ -26,7 +26,7 @@ export async function save(engine, name, output) {
     .replaceAll(process.cwd(), '/srv/work')
     .replaceAll(`${homedir()}/`, '/srv/home/')
     .replaceAll(`${tmpdir()}/`, '/srv/scratch/')
-    .replaceAll(hostname(), 'localhost');
+    .replaceAll(new RegExp(`\\b${hostname()}\\b`, 'g'), 'localhost');
   await mkdir(dirname(file), { recursive: true });
   await writeFile(file, gzipSync(text, { level: 9 }));
   console.log(`${engine}/${name}`);

@@ -44,7 +44,9 @@ const cases = {
 const { DuckDBInstance } = await import(process.env.DUCKDB_MODULE ?? '@duckdb/node-api');
 const folder = await mkdtemp(join(tmpdir(), 'sluice-duckdb-'));
 const file = join(folder, 'profile.json');
-const duck = await (await DuckDBInstance.create(join(folder, 'shop.db'), { threads: '2' })).connect();
+const duck = await (
+  await DuckDBInstance.create(join(folder, 'shop.db'), { threads: '2' })
+).connect();
 const [[version]] = (await duck.runAndReadAll('SELECT version()')).getRows();
 const engine = process.env.DUCKDB_MODULE ? `duckdb-${/\d+\.\d+/.exec(version)}` : 'duckdb';
 await duck.run(`${setup}; CHECKPOINT`);

@@ -35,10 +35,16 @@ try {
     await client.query(`${before}; SET auto_explain.log_min_duration = 0`);
     if (rival) await holdLocks(rival);
     const logged = (await readFile(postgres.logFile)).length;
-    const { rows } = await client.query(`EXPLAIN (ANALYZE, VERBOSE, BUFFERS, SETTINGS, FORMAT JSON) ${sql}`);
+    const { rows } = await client.query(
+      `EXPLAIN (ANALYZE, VERBOSE, BUFFERS, SETTINGS, FORMAT JSON) ${sql}`,
+    );
     await client.end();
     await save('postgres', `${name}.json`, rows[0]['QUERY PLAN']);
-    await save('auto-explain', `${name}.log`, String((await readFile(postgres.logFile)).subarray(logged)));
+    await save(
+      'auto-explain',
+      `${name}.log`,
+      String((await readFile(postgres.logFile)).subarray(logged)),
+    );
   }
 } finally {
   await postgres.stop();

@@ -34,7 +34,10 @@ export const cases = {
     sql: 'SELECT /*+ SHUFFLE_HASH(b) */ max(a.note || b.note) FROM parquet.orders a JOIN parquet.orders b USING (id)',
     settings: { ...memory(40e6), ...fixedPlan, 'spark.sql.shuffle.partitions': 2 },
   },
-  'tuned/cpu-starvation.scan': { sql: 'SELECT max(sha2(note, 512)) FROM parquet.orders', busy: true },
+  'tuned/cpu-starvation.scan': {
+    sql: 'SELECT max(sha2(note, 512)) FROM parquet.orders',
+    busy: true,
+  },
   'tuned/queue-wait.no-executor': {
     sql: 'SELECT count(*) FROM range(10)',
     settings: { 'spark.master': 'local-cluster[1,1,1024]' },

@@ -9,10 +9,19 @@ import { chosen, save, withBusyProcessor } from './capture.ts';
 import { cases, setup } from './spark-cases.ts';
 
 const installed = await condaPackage('pyspark', '4.1.2');
-const inside = (await readdir(installed, { recursive: true })).find((path) => /pyspark\/jars$/.test(path));
+const inside = (await readdir(installed, { recursive: true })).find((path) =>
+  /pyspark\/jars$/.test(path),
+);
 const home = join(installed, inside, '..');
 const folder = await mkdtemp(join(tmpdir(), 'sluice-spark-'));
-const opened = ['sun.nio.ch', 'java.nio', 'java.lang', 'java.lang.invoke', 'java.util', 'sun.util.calendar'];
+const opened = [
+  'sun.nio.ch',
+  'java.nio',
+  'java.lang',
+  'java.lang.invoke',
+  'java.util',
+  'sun.util.calendar',
+];
 const java = spawn(
   'java',
   [
@@ -59,7 +68,8 @@ async function eventLogOf({ sql, settings, busy }) {
 
 try {
   await eventLogOf({ sql: setup });
-  for (const [name, each] of chosen(cases)) await save('spark', `${name}.jsonl`, await eventLogOf(each));
+  for (const [name, each] of chosen(cases))
+    await save('spark', `${name}.jsonl`, await eventLogOf(each));
 } finally {
   java.stdin.end();
   await rm(folder, { recursive: true, force: true });

@@ -46,7 +46,10 @@ export const cases = {
     sql: 'SELECT max(a.comment || b.comment) FROM orders a JOIN orders b USING (orderkey)',
     session: 'query_max_memory_per_node=30MB',
   },
-  'tuned/cpu-starvation.scan': { sql: `SELECT ${hashed('clerk')} FROM orders WHERE orderkey < 2000000`, busy: true },
+  'tuned/cpu-starvation.scan': {
+    sql: `SELECT ${hashed('clerk')} FROM orders WHERE orderkey < 2000000`,
+    busy: true,
+  },
   'tuned/queue-wait.group': { sql: 'SELECT count(*) FROM customer', queued: true },
   'tuned/source-wait.slow-pages': { sql: 'SELECT sum(id) FROM blackhole.default.slow' },
   'tuned/failure.division': { sql: 'SELECT sum(orderkey / (custkey - custkey)) FROM orders' },

@@ -1,5 +1,5 @@
-import type { JsonObject } from './exact-json.ts';
-import { amountOf, numberOf, objectOf, objectsOf, textOf } from './fields.ts';
+import type { JsonObject } from '../json/exact-json.ts';
+import { amountOf, numberOf, objectOf, objectsOf, textOf } from '../json/fields.ts';
 import { type ExecutorReport, hasFinished, type Profile } from './profile.ts';
 
 interface Phase {

@@ -1,7 +1,7 @@
 import type { Report } from '../../jobs/job-runs.ts';
-import { amountOf, textOf, timeOf } from './fields.ts';
-import { type BaseName, baseNames } from './part.ts';
-import { outcomeOf, type Profile } from './profile.ts';
+import { type BaseName, baseNames } from '../dremio/part.ts';
+import { outcomeOf, type Profile } from '../dremio/profile.ts';
+import { amountOf, textOf, timeOf } from '../json/fields.ts';
 
 /** All of a job's attempts share one item. The profile has the whole error. */
 const maxErrorLength = 1000;

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../jobs/job.ts';
-import { digitsOf, type JsonObject } from './exact-json.ts';
-import { amountOf, objectOf, objectsOf } from './fields.ts';
+import { digitsOf, type JsonObject } from '../json/exact-json.ts';
+import { amountOf, objectOf, objectsOf } from '../json/fields.ts';
 
 /**
  * Dremio's `QueryProfile`. Its major fragments are called phases here and its minor fragments

@@ -1,5 +1,5 @@
-import type { JsonObject } from './exact-json.ts';
-import { maxOf, objectOf, objectsOf, timeOf } from './fields.ts';
+import type { JsonObject } from '../json/exact-json.ts';
+import { maxOf, objectOf, objectsOf, timeOf } from '../json/fields.ts';
 import { hasFinished, outcomeOf } from './profile.ts';
 
 /** Where a part goes. An attempt has one current part in each place. */

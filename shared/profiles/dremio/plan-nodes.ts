@@ -1,4 +1,4 @@
-import { numberOf } from '../formats/fields.ts';
+import { numberOf } from '../json/fields.ts';
 
 export interface PlanNode {
   id: string;

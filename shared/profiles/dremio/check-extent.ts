@@ -1,6 +1,6 @@
 import { Problem } from '../../core/problem.ts';
+import { numberOf, objectsOf } from '../json/fields.ts';
 import { maxOperatorRuns, maxOperators, maxPhaseId, maxThreads } from '../limits.ts';
-import { numberOf, objectsOf } from './fields.ts';
 import type { Profile } from './profile.ts';
 
 /** Refuses a profile with more phases, threads or operators than can be diagnosed. */
