@@ -18,7 +18,7 @@ function nextByScan(waiting, queue, { tally, cursors }) {
       (a, b) =>
         b.priority - a.priority ||
         (queue.fairShare && byShare(a, b)) ||
-        a.rank.localeCompare(b.rank),
+        (a.rank + a.user).localeCompare(b.rank + b.user),
     )[0];
 }
 
@@ -53,3 +53,17 @@ it.each([{}, { fairShare: true }, { perUserLimit: 2 }, { fairShare: true, perUse
     }
   },
 );
+
+it('tells apart two users who arrived at the same moment', () => {
+  const config = configSchema.parse(oneQueue({ limit: 9, perUserLimit: 2 }));
+  const { queues } = policyOfQueue({ config, pauses: [], revision: 0 }, 'q');
+  const waiters = ['ann', 'bob'].map((user) => ({
+    queue: 'q',
+    user,
+    slots: 1,
+    priority: 0,
+    rank: 'a',
+  }));
+  const lines = new Lines(queues, { tally: new Tally(), cursors: new Map() }, waiters);
+  expect(lines.take(9)).toEqual(waiters);
+});

@@ -22,7 +22,7 @@ interface Claim {
   priority: number;
   /** With fair shares, how many slots the user has. */
   held: number;
-  /** With fair shares the user, and otherwise the rank of the user's next waiter. */
+  /** With fair shares the user, and otherwise the rank of the user's next waiter, made unique. */
   turn: string;
 }
 
@@ -109,7 +109,12 @@ export class Line<Waiter extends Contender> {
     const { user, rank, priority } = waiter;
     const held = this.#standing.tally.ofUser(this.#queue, user);
     if (!this.#standing.tally.fitsUser(this.#queue, waiter)) return undefined;
-    return { priority, held: fairShare ? held : 0, turn: fairShare ? user : rank, waiter };
+    return {
+      priority,
+      held: fairShare ? held : 0,
+      turn: fairShare ? user : rank + this.#ownerOf(waiter),
+      waiter,
+    };
   }
 
   #ownerOf({ user }: Waiter): string {
