@@ -6,8 +6,10 @@ import type { EngineOptions } from './engines/acquire-engine.ts';
 import { type RunEngineOptions, type RunningEngine, runEngine } from './engines/run-engine.ts';
 import { type EngineSession, withEngine } from './engines/with-engine.ts';
 import { SluiceError } from './errors.ts';
+import type { SlotKeeper } from './kept/slot-keeper.ts';
+import type { KeepOptions } from './kept/surroundings.ts';
 import type { Lease, LeaseOptions } from './leases/lease.ts';
-import { Leases } from './leases/leases.ts';
+import { Leases, runOn } from './leases/leases.ts';
 import { type AwsOptions, awsSigner } from './node/aws-signer.ts';
 import { type BundleRequest, type SavedBundle, saveBundle } from './node/bundles.ts';
 import { nodeTransport } from './node/http.ts';
@@ -17,6 +19,8 @@ import type { Output } from './operations.ts';
 export interface SluiceOptions extends AwsOptions, Omit<ConnectionOptions, 'url' | 'sign'> {
   /** Default: `SLUICE_URL`. With no `token` and no `SLUICE_TOKEN`, requests are signed for AWS. */
   url?: string;
+  /** For a gateway with the service role: keeps slots between queries, so that most need no call. */
+  keepSlots?: boolean | KeepOptions;
 }
 
 /** A client of Sluice. Make one for each process, so that its leases share their calls. */
@@ -26,6 +30,8 @@ export class Sluice {
   /** The same calls, with their status and headers. */
   readonly connection: Connection;
   readonly #leases: Leases;
+  /** A promise while its code is being loaded. */
+  #keeper: SlotKeeper | Promise<SlotKeeper> | undefined;
 
   constructor(options: SluiceOptions = {}) {
     const url = parseUrl(options.url ?? process.env.SLUICE_URL);
@@ -39,16 +45,28 @@ export class Sluice {
     this.api = createApi(this.connection);
     const holder = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 4)}`;
     this.#leases = new Leases(this.connection, holder);
+    if (options.keepSlots)
+      this.#keeper = this.#startKeeping(holder, keepOptions(options.keepSlots));
   }
 
   /** Waits for a slot, runs `work` while renewing it, records the outcome, and always releases. */
   withLease<T>(options: LeaseOptions, work: (lease: Lease) => T | Promise<T>): Promise<T> {
-    return this.#leases.run(options, work);
+    return runOn(this.acquireLease(options), options, work);
   }
 
   /** Waits for a slot, and renews it until you call its `release`. */
   acquireLease(options: LeaseOptions): Promise<Lease> {
-    return this.#leases.acquire(options);
+    const keeper = this.#keeper;
+    if (keeper instanceof Promise) return keeper.then((loaded) => loaded.acquire(options));
+    return (keeper ?? this.#leases).acquire(options);
+  }
+
+  /**
+   * With `keepSlots`, waits for the queries that wait or run on kept slots, gives the slots back and
+   * sends the rest of the query log. Later queries each get a lease of their own.
+   */
+  async close(): Promise<void> {
+    await (await this.#keeper)?.close();
   }
 
   /** Runs `work` in a session on an engine of the pool, and launches one if none can serve. */
@@ -98,6 +116,19 @@ export class Sluice {
     const basis = etag ?? (await this.readConfig()).etag;
     return this.api.putConfig({ ...config, dryRun, 'if-match': basis });
   }
+
+  async #startKeeping(holder: string, options: KeepOptions): Promise<SlotKeeper> {
+    const { startKeeping } = await import('./kept/start-keeping.ts');
+    this.#keeper = startKeeping(this.connection, this.#leases, holder, options);
+    return this.#keeper;
+  }
+}
+
+function keepOptions(given: true | KeepOptions): KeepOptions {
+  const options = given === true ? {} : given;
+  const { ttlSeconds = 30 } = options;
+  if (ttlSeconds >= 2 && ttlSeconds <= 30) return options;
+  throw new SluiceError('invalid-request', 'keepSlots.ttlSeconds must be from 2 to 30.');
 }
 
 function parseUrl(text: string | undefined): URL {

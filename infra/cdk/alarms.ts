@@ -41,8 +41,12 @@ function alarmSpecs(
       threshold: 5,
     },
     FunctionErrors: {
-      meaning: 'A function is crashing or timing out.',
-      metric: total('Errors', signals.functionErrors),
+      meaning: 'A function of the API is crashing or timing out.',
+      metric: total('Errors', signals.apiFunctionErrors),
+    },
+    WorkerFaults: {
+      meaning: 'A function that works in the background is crashing, timing out or throttled.',
+      metric: total('Faults', signals.workerFaults),
     },
     RateLimited: {
       meaning: 'API Gateway is refusing calls over a rate limit.',
@@ -51,7 +55,7 @@ function alarmSpecs(
     },
     FunctionThrottles: {
       meaning: 'Lambda is refusing calls for lack of concurrency.',
-      metric: total('Throttles', signals.functionThrottles),
+      metric: total('Throttles', signals.apiFunctionThrottles),
     },
     TableThrottles: {
       meaning: 'DynamoDB is throttling the table.',

@@ -7,6 +7,7 @@ import type { CheckedProps } from './check-props.ts';
 export interface ConcurrencyPlan {
   reserved: Partial<Record<string, number>>;
   heldWaiters: number;
+  syncsPerSecond: number;
   /** Requests a second that API Gateway lets through, on each route that has no limit of its own. */
   defaultRate: number;
   routeRates: Map<Route, number>;
@@ -42,6 +43,9 @@ export function concurrencyPlan(props: CheckedProps): ConcurrencyPlan {
     const served = Object.values<Route>(routes).filter(({ lambda }) => lambda === name);
     for (const route of served) routeRates.set(route, rate(units / served.length));
   }
+  // Busy gateways can use all of this, so it is theirs alone, and they are told how to share it.
+  const syncsPerSecond = rate(total / 4);
+  routeRates.set(routes.sync, syncsPerSecond);
   const heldWaiters = Math.floor((reserved.renew ?? 0) / 2 / queues);
-  return { reserved, heldWaiters, defaultRate: rate(total / 4), routeRates };
+  return { reserved, heldWaiters, syncsPerSecond, defaultRate: rate(total / 4), routeRates };
 }

@@ -38,6 +38,12 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
   allocate: { ...api, description: 'Allocates leases', table: admission },
   renew: { ...api, description: 'Renews leases, and waits for them', table: admission },
   release: { ...api, description: 'Releases leases', table: admission },
+  sync: {
+    ...api,
+    description: "Keeps gateways' slots, and stores their queries",
+    table: admission,
+    objects: { queries: ['PutObject'] },
+  },
   control: { ...api, description: 'Serves queues and the configuration', table: admission },
   'pool-acquire': { ...api, description: 'Finds or launches engines', table: allButDelete },
   engines: {

@@ -2,6 +2,7 @@ import { Duration } from 'aws-cdk-lib';
 import { type IMetric, MathExpression, Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { FilterPattern } from 'aws-cdk-lib/aws-logs';
+import { routes } from '../../shared/api/routes.ts';
 import type { MetricName } from '../../shared/core/telemetry.ts';
 import { metricNamespace } from '../../shared/platform/settings.ts';
 import { tableSchema } from '../../shared/platform/table-schema.ts';
@@ -15,10 +16,15 @@ const summed = { period, statistic: 'Sum' };
 
 /** The metrics that the alarms and the dashboard share. */
 export function createSignals(name: string, api: Api, table: ITable, functions: Functions) {
-  // A failure of `configure` fails the deployment, and an alarm takes only ten metrics.
+  // A failure of `configure` fails the deployment. The rest are in two groups, since an alarm takes
+  // only ten metrics.
   const { configure: _, ...serving } = functions;
-  const ofFunctions = (metricName: string) =>
-    Object.entries(serving).map(([label, fn]) => fn.metric(metricName, { ...summed, label }));
+  const isApi = (name: string) => Object.values(routes).some(({ lambda }) => lambda === name);
+  const isWorker = (name: string) => !isApi(name);
+  const ofFunctions = (metricName: string, includes = (_name: string) => true) =>
+    Object.entries(serving)
+      .filter(([label]) => includes(label))
+      .map(([label, fn]) => fn.metric(metricName, { ...summed, label }));
 
   // API Gateway counts its own 429s among all the other 4xx, so they are counted from its log.
   const rateLimited = api.accessLogs.addMetricFilter('RateLimited', {
@@ -53,6 +59,9 @@ export function createSignals(name: string, api: Api, table: ITable, functions: 
     rateLimited: rateLimited.metric(summed),
     functionErrors: ofFunctions('Errors'),
     functionThrottles: ofFunctions('Throttles'),
+    apiFunctionErrors: ofFunctions('Errors', isApi),
+    apiFunctionThrottles: ofFunctions('Throttles', isApi),
+    workerFaults: [...ofFunctions('Errors', isWorker), ...ofFunctions('Throttles', isWorker)],
     concurrency: ofFunctions('ConcurrentExecutions').map((metric) =>
       metric.with({ statistic: 'Maximum' }),
     ),

@@ -54,6 +54,7 @@ export class Sluice extends Construct {
       bucketName: bucket.bucketName,
       retentionDays: props.retentionDays,
       heldWaiters: plan.heldWaiters,
+      syncsPerSecond: plan.syncsPerSecond,
       holdsLaunches: false,
     });
     const functions = createFunctions(this, { props, plan, settings, table, bucket });

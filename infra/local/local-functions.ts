@@ -8,6 +8,7 @@ import { poolAcquireHandler } from '../../functions/pool-acquire/handler.ts';
 import { releaseHandler } from '../../functions/release/handler.ts';
 import { renewHandler } from '../../functions/renew/handler.ts';
 import { supportBundleHandler } from '../../functions/support-bundle/handler.ts';
+import { syncHandler } from '../../functions/sync/handler.ts';
 import { createAdmission } from '../../shared/admission/admission.ts';
 import { Bucket, patientTimeoutMs } from '../../shared/aws/bucket.ts';
 import type { Connection } from '../../shared/aws/client-options.ts';
@@ -18,6 +19,7 @@ import { ConfigSource } from '../../shared/config/config-source.ts';
 import { JobRuns } from '../../shared/jobs/job-runs.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { createPools } from '../../shared/pools/pools.ts';
+import { QueryLog } from '../../shared/usage/log/query-log.ts';
 import { lambdaContext } from './api-event.ts';
 import type { ApiHandlers } from './gateway.ts';
 import { localRetention } from './local-retention.ts';
@@ -48,6 +50,7 @@ export function localFunctions(
     allocate: allocateHandler(admission),
     renew: renewHandler(admission),
     release: releaseHandler(admission),
+    sync: syncHandler(admission, new QueryLog(platform, bucket)),
     control: controlHandler(admission),
     'pool-acquire': poolAcquireHandler(platform, pools),
     engines: enginesHandler(platform, pools),

@@ -2,6 +2,7 @@ import type { ConfigSource } from '../config/config-source.ts';
 import type { Platform } from '../platform/platform.ts';
 import { GateStore } from './gate/gate-store.ts';
 import { GateWatch } from './gate/gate-watch.ts';
+import { GatewayStore } from './kept/gateway-store.ts';
 import { LeaseRecords } from './records/lease-records.ts';
 import { TicketStore } from './tickets/ticket-store.ts';
 import { TicketPositions } from './waiting/ticket-positions.ts';
@@ -11,6 +12,7 @@ export interface AdmissionStores extends Platform {
   config: ConfigSource;
   watch: GateWatch;
   gates: GateStore;
+  gateways: GatewayStore;
   records: LeaseRecords;
   positions: TicketPositions;
   ticketsOf(gate: string): TicketStore;
@@ -24,6 +26,7 @@ export function admissionStores(platform: Platform, config: ConfigSource): Admis
     config,
     watch,
     gates: new GateStore(platform.table, watch),
+    gateways: new GatewayStore(platform.table),
     records: new LeaseRecords(platform),
     positions: new TicketPositions(platform.clock, watch, ticketsOf),
     ticketsOf,

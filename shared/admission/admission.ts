@@ -3,6 +3,7 @@ import type { Platform } from '../platform/platform.ts';
 import { LiveConfig } from './admin/live-config.ts';
 import { sweepGates, sweepRecords } from './admin/sweep.ts';
 import { type AdmissionStores, admissionStores } from './admission-stores.ts';
+import { KeptSlots } from './kept/kept-slots.ts';
 import { Leases } from './leases/leases.ts';
 import { GateKeeper } from './upkeep/gate-keeper.ts';
 
@@ -10,6 +11,7 @@ import { GateKeeper } from './upkeep/gate-keeper.ts';
 export interface Admission {
   stores: AdmissionStores;
   leases: Leases;
+  keptSlots: KeptSlots;
   liveConfig: LiveConfig;
   sweep(): Promise<Record<string, number>>;
 }
@@ -21,9 +23,11 @@ export function createAdmission(platform: Platform, config: ConfigSource): Admis
   return {
     stores,
     leases: new Leases(stores, keeper),
+    keptSlots: new KeptSlots(stores, keeper),
     liveConfig,
     async sweep() {
       await liveConfig.liftOwnPauses(platform.clock.now());
+      await stores.gateways.deleteLapsed(platform.clock.now());
       return { ...(await sweepGates(stores, keeper)), ...(await sweepRecords(stores)) };
     },
   };

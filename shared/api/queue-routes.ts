@@ -11,6 +11,7 @@ const queueSchema = z.object({
   name: z.string(),
   limit: z.int(),
   running: z.int().describe('Slots in use: one for each running query, or more for a wide one.'),
+  keptIdle: z.int().optional().describe('Slots that gateways keep, with no query on them.'),
   queued: z.int().describe('Approximate when the line is long.'),
   oldestWaitMs: z
     .int()
@@ -45,6 +46,19 @@ const queueLeaseSchema = z.object({
   wouldWaitFor: z.string().optional(),
 });
 
+const keptSlotsSchema = z.object({
+  holder: z.string().describe('The gateway.'),
+  priority: z.int(),
+  user: z.string().optional().describe('Only where the queue counts users.'),
+  slots: z.int(),
+  running: z.int(),
+  waiting: z.int().describe('The length of its local line.'),
+  oldestWaitMs: z.int(),
+  reportedAt: timestamp.describe('When the gateway told of its queries.'),
+  ...ifHeld,
+});
+
+export type KeptSlotsView = z.output<typeof keptSlotsSchema>;
 export type QueueStatus = z.output<typeof queueSchema>;
 export type QueueLease = z.output<typeof queueLeaseSchema>;
 
@@ -75,7 +89,18 @@ export const queueRoutes = {
       'List who runs, then who waits. A plain user sees only their own, so a page may be short.',
     params,
     query: z.strictObject(paging),
-    replies: { 200: z.object({ leases: z.array(queueLeaseSchema), nextCursor }) },
+    replies: {
+      200: z.object({
+        leases: z
+          .array(queueLeaseSchema)
+          .describe('Of queries on kept slots, those with a job record.'),
+        kept: z
+          .array(keptSlotsSchema)
+          .optional()
+          .describe('On the first page: what gateways keep.'),
+        nextCursor,
+      }),
+    },
   },
   pauseQueue: {
     method: 'POST',

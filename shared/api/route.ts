@@ -25,6 +25,7 @@ export type ApiFunction =
   | 'allocate'
   | 'renew'
   | 'release'
+  | 'sync'
   | 'control'
   | 'pool-acquire'
   | 'engines'

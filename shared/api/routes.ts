@@ -4,11 +4,13 @@ import { leaseRoutes } from './lease-routes.ts';
 import { poolRoutes } from './pool-routes.ts';
 import { queueRoutes } from './queue-routes.ts';
 import { serviceRoutes } from './service-routes.ts';
+import { syncRoutes } from './sync-routes.ts';
 
 /** The whole API, by operation name. */
 export const routes = {
   ...serviceRoutes,
   ...leaseRoutes,
+  ...syncRoutes,
   ...queueRoutes,
   ...configRoutes,
   ...poolRoutes,

@@ -64,12 +64,18 @@ export interface LeaseRecord {
   tags?: string[];
   label?: string;
   engine?: string;
+  /** The tag of the gateway that keeps its slot. Such a lease has no entry or ticket of its own. */
+  gateway?: string;
+  /** The key of the kept slot that it runs on. */
+  slotKey?: string;
   /** Whether it had to wait. If it did not, it was granted when it was created. */
   queued: boolean;
   /** When a lease that had to wait was granted. */
   grantedAt?: number;
   /** On a queue that is not enforced, the limit that would have held it. */
   wouldWaitFor?: string;
+  /** Set if it ran on a kept slot. The query log has its line, so usage passes over this record. */
+  logged?: true;
   ending?: LeaseEnding;
 }
 

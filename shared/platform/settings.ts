@@ -19,6 +19,8 @@ export const settingsSchema = z.object({
    * once, so where each held call takes one of a fixed number of Lambdas, none is.
    */
   holdsLaunches: z.boolean().default(true),
+  /** The rate limit of the `sync` route. Gateways are told to pace their calls to fit it. */
+  syncsPerSecond: z.number().positive().default(500),
   /** Groups by user name (for IAM, by the ARN of the role or user), besides any in a token. */
   principals: z.record(z.string(), z.array(z.string())).default({}),
   /** A JSON file with more of them, since Lambda's environment holds only 4 KB. */

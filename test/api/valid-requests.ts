@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { routes } from '../../shared/api/routes.ts';
+import { syncRequest } from '../kept/sync-request.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
 import { attemptPath, operator, profile, report, thread } from '../profiles/fixtures.ts';
 
@@ -91,6 +92,7 @@ export const validRequests = {
   deleteLease: onLease(undefined),
   getLease: onLease(undefined),
   revoke: onLease({ reason: 'Runaway', force: true }),
+  sync: () => ({ body: syncRequest() }),
 
   listQueues: () => ({}),
   getQueue: onQueue({}),

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { matchRoute } from '../../infra/local/match-route.ts';
 import { openApiDocument } from '../../shared/api/openapi.ts';
 import { routes } from '../../shared/api/routes.ts';
+import { syncRequest } from '../kept/sync-request.ts';
 import { profile, report, thread } from '../profiles/fixtures.ts';
 import { startSluice } from '../support/sluice.ts';
 import { clientOf } from './support.ts';
@@ -51,6 +52,7 @@ async function callEveryRoute(sluice) {
   const waiter = { leaseId: (await api.allocate({ cost: 1, ...now })).leaseId };
   await api.renew({ leaseId });
   await api.renewMany({ leaseIds: [leaseId, waiter.leaseId, 'unknown'], ...now });
+  await api.sync(syncRequest());
   await api.getLease(waiter);
   await api.explain({ cost: 1, tag: 'night' });
   await api.pauseQueue({ name: 'SMALL', reason: 'upgrade' });

@@ -15,6 +15,7 @@ import {
 import { deployWithIam, packed } from '../cdk/iam-deployment.ts';
 import { fetchBundle, runBundle, runLease, runPool } from '../cdk/journeys.ts';
 import { allows } from '../cdk/synthesize.ts';
+import { syncRequest } from '../kept/sync-request.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
 import {
   attemptPath,
@@ -135,6 +136,18 @@ describe('the rarer paths', () => {
     const { items } = await sluice.table.query({ partition: 'tickets#lost#lost' });
     for (const item of items) await sluice.table.delete(item);
     expect((await renew(user, waiters[1])).body.state).toBe('queued');
+  });
+
+  it('keeps slots for a gateway, and stores its queries', async () => {
+    const { queue, holder } = await backedUpQueue('kept');
+    const request = syncRequest(queue);
+    const sync = async (slots) => (await service.post('/v1/sync', { ...request, slots })).body;
+    expect((await sync(request.slots)).classes).toMatchObject([{ held: [], free: 0 }]);
+    const [asking] = request.slots.classes;
+    const classes = [{ ...asking, asks: [], withdrawn: asking.asks, waiting: 0 }];
+    await sync({ ...request.slots, call: 1, classes });
+    await release(user, holder);
+    expect(await totals(user, queue)).toMatchObject({ running: 1, queued: 1 });
   });
 
   it('cleans up after callers that have gone', async () => {

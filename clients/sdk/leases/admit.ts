@@ -1,7 +1,7 @@
 import { SluiceError } from '../errors.ts';
 import { replyWithinMs } from '../operations.ts';
 import { now } from '../timing.ts';
-import { type Grant, grantOf, type LeaseCalls, type LeaseOptions } from './lease.ts';
+import { type Grant, grantOf, type LeaseCalls, type LeaseOptions, requestOf } from './lease.ts';
 import { cancel, leastPatienceMs } from './release.ts';
 import { waitForGrant } from './wait-for-grant.ts';
 
@@ -35,8 +35,8 @@ function isUsable({ expiresAt, expiresInMs = Infinity }: Grant): boolean {
 /** This call is not held open: waiters wait in batches, and one that knows its id can be canceled. */
 async function allocate(calls: LeaseCalls, options: LeaseOptions, giveUpAt: number) {
   const { connection, allocations } = calls;
-  const { signal, onQueued, onRenewed, onLost, whenLost, whenUnavailable, ...fields } = options;
-  const request = { ...fields, waitSeconds: 0 };
+  const { signal, whenUnavailable } = options;
+  const request = { ...requestOf(options), waitSeconds: 0 };
   const mayRunAnyway = whenUnavailable === 'run';
   const deadline = mayRunAnyway
     ? now() + connection.retryForMs

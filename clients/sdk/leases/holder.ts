@@ -1,12 +1,15 @@
 import { type ErrorCode, LeaseLostError, messageOf, recordable, SluiceError } from '../errors.ts';
 import { delay, now, onAbort } from '../timing.ts';
 import {
+  type Annotation,
   type Ending,
   type Grant,
   type Lease,
   type LeaseCalls,
   type LeaseOptions,
+  requestOf,
   safeExpiry,
+  withAnnotation,
 } from './lease.ts';
 import { release } from './release.ts';
 
@@ -39,6 +42,8 @@ export class Holder {
   #deadline: ReturnType<typeof setTimeout> | undefined;
   #isAtRunLimit = false;
   #loss: LeaseLostError | undefined;
+  #annotation: Annotation = {};
+  #idSent: Promise<unknown> | undefined;
   #released: Promise<boolean> | undefined;
 
   constructor(calls: LeaseCalls, grant: Grant, options: LeaseOptions, onRelease: () => void) {
@@ -60,8 +65,11 @@ export class Holder {
         return checkedSignal();
       },
       expiresInMs: () => Math.max(0, this.#expiresAt - now()),
+      annotate: (annotation) => this.#annotate(annotation),
       release: (ending = {}) => {
-        this.#released ??= this.#release(ending).finally(onRelease);
+        this.#released ??= this.#release(withAnnotation(ending, this.#annotation)).finally(
+          onRelease,
+        );
         return this.#released;
       },
     };
@@ -149,12 +157,23 @@ export class Holder {
     queueMicrotask(() => this.#options.onLost?.(error));
   }
 
+  /** A repeated allocate fills in what the job's record lacks. */
+  #annotate(annotation: Annotation): void {
+    Object.assign(this.#annotation, annotation);
+    const externalId = annotation.externalId?.slice(0, 256).toWellFormed();
+    if (!externalId || this.#options.externalId || this.#renewing.signal.aborted) return;
+    const request = { ...requestOf(this.#options), sql: undefined, externalId, waitSeconds: 0 };
+    this.#idSent ??= this.#calls.connection
+      .call('allocate', request, { retryForMs: 0 })
+      .catch(() => {});
+  }
+
   #stopRenewing(): void {
     clearTimeout(this.#deadline);
     this.#renewing.abort('over');
   }
 
-  #release({ outcome, error }: Ending): Promise<boolean> {
+  async #release({ outcome, error }: Ending): Promise<boolean> {
     if (now() >= this.#expiresAt) this.#lapse();
     this.#stopRenewing();
     this.#stopListening();
@@ -166,6 +185,7 @@ export class Holder {
       runtimeExceeded:
         (this.#loss?.code === 'runtime-exceeded' && outcome !== 'completed') || undefined,
     };
+    if (this.#idSent) await this.#idSent;
     return release(this.#calls, request, this.#expiresAt);
   }
 }

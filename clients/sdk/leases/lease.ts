@@ -1,5 +1,6 @@
 import type { Lease as LeaseAnswer, QueuedLease } from '../../../shared/api/lease-routes.ts';
 import type { Outcome } from '../../../shared/jobs/job.ts';
+import type { Shape } from '../../../shared/masking/shape.ts';
 import type { Connection } from '../connection.ts';
 import type { LeaseLostError } from '../errors.ts';
 import type { Input } from '../operations.ts';
@@ -40,8 +41,31 @@ export interface Lease {
   readonly signal: AbortSignal;
   /** How long the slot is sure to stay taken, if no renewal gets through. */
   expiresInMs(): number;
+  /** Adds what was not known when the lease was asked for to its query's history. */
+  annotate(annotation: Annotation): void;
   /** Never fails. If it gives `false`, Sluice did not hear, and the slot is free at its expiry. */
   release(ending?: Ending): Promise<boolean>;
+}
+
+export interface Annotation {
+  /** The engine's own id for the query. The first one stands. */
+  externalId?: string;
+  /** Makes the outcome `failed`, though the work returns. */
+  error?: unknown;
+  /** The shape of its SQL, which saves the query log from working that out again. */
+  shape?: Shape;
+}
+
+/** An ending, with the error that was noted while the query ran. */
+export function withAnnotation(ending: Ending, { error }: Annotation = {}): Ending {
+  if (error === undefined || ending.outcome === 'canceled') return ending;
+  return { outcome: 'failed', error: ending.error ?? error };
+}
+
+/** The fields of a lease's options that are sent to Sluice. */
+export function requestOf(options: LeaseOptions) {
+  const { signal, onQueued, onRenewed, onLost, whenLost, whenUnavailable, ...fields } = options;
+  return fields;
 }
 
 export interface Ending {

@@ -47,23 +47,6 @@ export class Leases {
     };
   }
 
-  async run<T>(options: LeaseOptions, work: (lease: Lease) => T | Promise<T>): Promise<T> {
-    const lease = await this.acquire(options);
-    try {
-      lease.signal.throwIfAborted();
-      const result = await work(lease);
-      const ranWithoutSlot =
-        lease.expiresInMs() === 0 && lease.signal.reason instanceof LeaseLostError;
-      if (ranWithoutSlot) throw lease.signal.reason;
-      await lease.release({ outcome: 'completed' });
-      return result;
-    } catch (thrown) {
-      const error = causeOf(thrown, lease.signal);
-      await lease.release({ outcome: options.signal?.aborted ? 'canceled' : 'failed', error });
-      throw error;
-    }
-  }
-
   async acquire(options: LeaseOptions): Promise<Lease> {
     options.signal?.throwIfAborted();
     const { jobId = crypto.randomUUID(), attempt = 0 } = options;
@@ -88,6 +71,28 @@ export class Leases {
   }
 }
 
+/** Runs work on a lease once it is granted, records the outcome, and always releases. */
+export async function runOn<T>(
+  granted: Promise<Lease>,
+  options: LeaseOptions,
+  work: (lease: Lease) => T | Promise<T>,
+): Promise<T> {
+  const lease = await granted;
+  try {
+    lease.signal.throwIfAborted();
+    const result = await work(lease);
+    const ranWithoutSlot =
+      lease.expiresInMs() === 0 && lease.signal.reason instanceof LeaseLostError;
+    if (ranWithoutSlot) throw lease.signal.reason;
+    await lease.release({ outcome: 'completed' });
+    return result;
+  } catch (thrown) {
+    const error = causeOf(thrown, lease.signal);
+    await lease.release({ outcome: options.signal?.aborted ? 'canceled' : 'failed', error });
+    throw error;
+  }
+}
+
 function withoutSlot({
   jobId,
   attempt,
@@ -100,6 +105,7 @@ function withoutSlot({
     memoryLimitBytes: maxMemoryBytes || null,
     signal: signal ?? new AbortController().signal,
     expiresInMs: () => 0,
+    annotate: () => {},
     release: async () => false,
   };
 }

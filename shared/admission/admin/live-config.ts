@@ -149,10 +149,10 @@ export class LiveConfig {
 
   async #busyQueues(names: string[]): Promise<string[]> {
     return (await queueStatuses(this.#stores, names))
-      .filter(({ running, queued }) => running + queued > 0)
+      .filter(({ running, keptIdle = 0, queued }) => running + keptIdle + queued > 0)
       .map(
-        ({ name, running, queued }) =>
-          `queues.${name}: has ${running} running and ${queued} waiting, and must be empty to be removed or to change capacity`,
+        ({ name, running, keptIdle, queued }) =>
+          `queues.${name}: has ${running} running${keptIdle ? `, ${keptIdle} kept by gateways` : ''} and ${queued} waiting, and must be empty to be removed or to change capacity`,
       );
   }
 

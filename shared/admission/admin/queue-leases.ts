@@ -1,14 +1,23 @@
 import type { WaitReason } from '../../api/fields.ts';
-import type { QueueLease } from '../../api/queue-routes.ts';
-import { type Caller, hasRole } from '../../core/caller.ts';
+import type { KeptSlotsView, QueueLease } from '../../api/queue-routes.ts';
+import { type Caller, hasRole, mayActFor } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
 import { grantTime } from '../../jobs/job.ts';
 import { formatLeaseId, ownerDigest } from '../../jobs/lease-id.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { userTag, userTagOf } from '../gate/entry-key.ts';
-import { entriesOf, type Gate, hasLapsed, holds, positionOf } from '../gate/gate.ts';
+import {
+  entriesOf,
+  type Gate,
+  type GateWithPolicy,
+  hasLapsed,
+  holds,
+  positionOf,
+} from '../gate/gate.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
+import { LocalLines, reportsOn } from '../kept/local-lines.ts';
+import { isKept } from '../kept/slot-key.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import { laneOf, levelOf, readTicketId, type Ticket } from '../tickets/ticket.ts';
 import { orderOf } from '../waiting/line-estimates.ts';
@@ -24,30 +33,77 @@ interface Cursor {
   fromTicket?: string;
 }
 
-/** One page of who runs in a queue, and then who waits. */
+interface Page {
+  leases: QueueLease[];
+  kept?: KeptSlotsView[];
+  nextCursor?: string;
+}
+
+/** One page of who runs in a queue, then who waits, and last who waits in gateways' local lines. */
 export async function listQueueLeases(
   stores: AdmissionStores,
   caller: Caller,
   name: string,
   page: { limit: number; cursor?: string },
-): Promise<{ leases: QueueLease[]; nextCursor?: string }> {
+): Promise<Page> {
   const { config, gates, records, clock } = stores;
-  const cursor = readCursor(page.cursor);
+  const localSeen = /^local~(\d{1,9})$/.exec(page.cursor ?? '')?.[1];
+  const cursor = readCursor(localSeen ? undefined : page.cursor);
   const { policy, queue } = findQueue(await config.current(), name);
   const gate = await gates.read(policy.gate);
   if (!gate) return { leases: [] };
 
+  const isShown = (user: string | undefined) => user !== undefined && mayActFor(caller, user);
+  const { classes } = new LocalLines(
+    await reportsOn(stores, gate),
+    { gate, policy },
+    queue,
+    clock.now(),
+  );
+  const recorded = await records.ofJobs(classes.flatMap(({ jobIds }) => jobIds));
+  const onKept = recorded.filter(({ user }) => isShown(user));
+  const placed: Page = localSeen
+    ? { leases: [] }
+    : await placedPage(stores, caller, { gate, policy, queue, onKept }, cursor, page.limit);
+  const kept = classes
+    .filter(({ user }) => hasRole(caller, 'service') || isShown(user))
+    .map(({ jobIds, asks, ...view }) => view);
+  if (page.cursor === undefined && kept.length > 0) placed.kept = kept;
+  if (placed.nextCursor) return placed;
+
+  const local = onKept.filter(({ lease }) => !lease.ending && grantTime(lease) === undefined);
+  const from = Number(localSeen ?? 0);
+  const to = from + page.limit - placed.leases.length;
+  const rows = local
+    .sort((a, b) => a.lease.createdAt - b.lease.createdAt)
+    .slice(from, to)
+    .flatMap((each) => row(each, waitReason(gate, policy, each.key), clock.now()));
+  const nextCursor = to < local.length ? `local~${to}` : undefined;
+  return { ...placed, leases: [...placed.leases, ...rows], nextCursor };
+}
+
+/** One page of a queue's entries and tickets. A kept slot shows as the query on it, if that has a record. */
+async function placedPage(
+  stores: AdmissionStores,
+  caller: Caller,
+  { gate, policy, queue, onKept }: GateWithPolicy & { queue: QueuePolicy; onKept: Recorded[] },
+  cursor: Cursor,
+  limit: number,
+): Promise<Page> {
+  const { records, clock } = stores;
+  const bySlot = new Map(onKept.map((recorded) => [recorded.lease.slotKey, recorded]));
   const now = clock.now();
   const seesAll = hasRole(caller, 'service');
   const ownTag = userTag(ownerDigest(caller.user));
   const isShown = (held: { key: string; expiresAt: number }) =>
-    !hasLapsed(held, now) && (seesAll || userTagOf(held.key) === ownTag);
+    !hasLapsed(held, now) &&
+    (isKept(held.key) ? bySlot.has(held.key) : seesAll || userTagOf(held.key) === ownTag);
 
   const unlisted = entriesOf(gate, queue).filter(
     (entry) => entry.seq > cursor.afterSeq && isShown(entry),
   );
-  const entries = cursor.fromTicket === undefined ? unlisted.slice(0, page.limit) : [];
-  const room = page.limit - entries.length;
+  const entries = cursor.fromTicket === undefined ? unlisted.slice(0, limit) : [];
+  const room = limit - entries.length;
   const outside = await ticketPage(stores, gate, queue, cursor, room, seesAll ? undefined : ownTag);
   const tickets = outside.tickets.filter(({ ticket }) => isShown(ticket));
   const [ofTickets, ...ofEntries] = await settle([
@@ -55,7 +111,7 @@ export async function listQueueLeases(
       gate.name,
       tickets.map(({ ticket }) => ticket),
     ),
-    ...entries.map(({ key }) => records.ofEntry(gate.name, key)),
+    ...entries.map(({ key }) => bySlot.get(key) ?? records.ofEntry(gate.name, key)),
   ]);
 
   const waiting = (key: string, position?: number) => ({
@@ -75,7 +131,7 @@ export async function listQueueLeases(
     ),
   ];
   const next = room > 0 ? outside.next : { ...cursor, afterSeq: entries.at(-1)?.seq ?? 0 };
-  const hasMore = room > 0 || unlisted.length > entries.length || gate.tickets.has(name);
+  const hasMore = room > 0 || unlisted.length > entries.length || gate.tickets.has(queue.name);
   return {
     leases: rows.flat().filter(({ user }) => seesAll || user === caller.user),
     nextCursor: next && hasMore ? writeCursor(next) : undefined,

@@ -7,6 +7,8 @@ import type { AdmissionStores } from '../admission-stores.ts';
 import { entriesOf, type Gate, hasLapsed, holds } from '../gate/gate.ts';
 import { type GatePolicy, policyOfQueue, type QueuePolicy } from '../gate/gate-policy.ts';
 import { Tally } from '../gate/tally.ts';
+import { LocalLines, reportsOn } from '../kept/local-lines.ts';
+import { isKept } from '../kept/slot-key.ts';
 import { arrivalTime } from '../tickets/ticket.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
 import { queueReason } from '../waiting/wait-reason.ts';
@@ -63,9 +65,17 @@ export async function statusOf(
   const holders =
     gate?.entries.slice(0, gate.holders).filter((entry) => !hasLapsed(entry, now)) ?? [];
   const holding = Tally.of(holders);
-  const { queued, oldestAt } = gate
-    ? await countWaiters(stores, gate, queue, now)
-    : { queued: 0, oldestAt: now };
+  const reports = await reportsOn(stores, gate);
+  const linesOf = (each: QueuePolicy) =>
+    gate && new LocalLines(reports, { gate, policy }, each, now);
+  const kept = Tally.of(holders.filter(({ key }) => isKept(key)));
+  const idleIn = (each: QueuePolicy) => kept.inQueue(each) - (linesOf(each)?.sum('running') ?? 0);
+  for (const each of policy.queues) holding.add(each, '', -idleIn(each));
+  const local = linesOf(queue);
+  const { queued, oldestAt } =
+    gate && local
+      ? await countWaiters(stores, gate, queue, local, now)
+      : { queued: 0, oldestAt: now };
   const root = { limit: policy.slots, tags: policy.queues.map(({ tag }) => tag) };
   const capacities =
     policy.capacity === undefined
@@ -77,6 +87,7 @@ export async function statusOf(
     name: queue.name,
     limit,
     running: holding.inQueue(queue),
+    keptIdle: kept.inQueue(queue) > 0 ? idleIn(queue) : undefined,
     queued,
     oldestWaitMs: Math.max(now - oldestAt, 0),
     paused: queue.pause !== undefined,
@@ -89,23 +100,39 @@ export async function statusOf(
   };
 }
 
-/** A line of up to one page is counted exactly. Past that, the gate's own count stands. */
-async function countWaiters(stores: AdmissionStores, gate: Gate, queue: QueuePolicy, now: number) {
+/**
+ * A line of up to one page is counted exactly. Past that, the gate's own count stands. Gateways' asks
+ * are not queries, so their local lines are counted in their place.
+ */
+async function countWaiters(
+  stores: AdmissionStores,
+  gate: Gate,
+  queue: QueuePolicy,
+  local: LocalLines,
+  now: number,
+) {
   const inside = entriesOf(gate, queue).filter(
     (entry) => !holds(gate, entry) && !hasLapsed(entry, now),
   );
+  const plain = inside.filter(({ key }) => !isKept(key));
   const counted = gate.tickets.get(queue.name);
   const [first, front] = await settle([
-    inside[0] && stores.records.ofEntry(gate.name, inside[0].key),
+    plain[0] && stores.records.ofEntry(gate.name, plain[0].key),
     counted === undefined ? undefined : stores.ticketsOf(gate.name).page(queue.name, pageSize),
   ]);
   const outside = (front?.tickets ?? []).filter(
     (ticket) =>
-      !hasLapsed(ticket, now) && !gate.byKey.has(ticket.key) && !gate.moved.has(ticket.id),
+      !isKept(ticket.key) &&
+      !hasLapsed(ticket, now) &&
+      !gate.byKey.has(ticket.key) &&
+      !gate.moved.has(ticket.id),
   );
+  const asksOutside = Math.max(local.sum('asks') - (inside.length - plain.length), 0);
+  const estimate = front?.more ? (counted ?? 0) - asksOutside : 0;
   return {
-    queued: inside.length + Math.max(front?.more ? (counted ?? 0) : 0, outside.length),
+    queued: plain.length + Math.max(estimate, outside.length) + local.sum('waiting'),
     oldestAt: Math.min(
+      now - local.oldestWaitMs,
       first?.lease.createdAt ?? now,
       ...outside.map(({ rank }) => arrivalTime(rank)),
     ),

@@ -117,7 +117,24 @@ async function endPlaceless(stores: AdmissionStores, open: Recorded[], now: numb
 
 /** Gates are read on both sides of the tickets, since a lease can move either way between them. */
 async function placeless(stores: AdmissionStores, leases: Recorded[]): Promise<Recorded[]> {
-  return withoutEntry(stores, await withoutTicket(stores, await withoutEntry(stores, leases)));
+  const own = leases.filter(({ lease }) => !lease.gateway);
+  const lost = await withoutEntry(
+    stores,
+    await withoutTicket(stores, await withoutEntry(stores, own)),
+  );
+  return [
+    ...lost,
+    ...(await withoutGateway(
+      stores,
+      leases.filter(({ lease }) => lease.gateway),
+    )),
+  ];
+}
+
+/** A query on a kept slot has no place of its own. Its record is its gateway's to end, while that lives. */
+async function withoutGateway({ gateways, clock }: AdmissionStores, leases: Recorded[]) {
+  const live = leases.length > 0 ? await gateways.live(clock.now()) : [];
+  return leases.filter(({ lease }) => !live.some(({ gateway }) => gateway === lease.gateway));
 }
 
 /** A lease may have its place in an item of a newer format, so it is then taken to have one. */

@@ -80,6 +80,18 @@ export function policyOfQueue(state: State, queue: string): GatePolicy {
   return policyOfGate(state, gateNameOf({ queue, capacity: rootCapacityOf(state.config, queue) }));
 }
 
+export function queueNamed({ queues }: GatePolicy, name: string): QueuePolicy | undefined {
+  return queues.find((queue) => queue.name === name);
+}
+
+/** The most slots that a queue could have at once. */
+export function mostSlotsOf(
+  { slots }: GatePolicy,
+  { queueCap = slots, within }: QueuePolicy,
+): number {
+  return Math.min(slots, queueCap, ...within.map(({ limit }) => limit));
+}
+
 /** The queue of an entry or a ticket, unless that has left this gate. */
 export function queueOfKey({ queues }: GatePolicy, key: string): QueuePolicy | undefined {
   const tag = queueTagOf(key);

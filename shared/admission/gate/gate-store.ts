@@ -32,7 +32,7 @@ import type { GateWatch } from './gate-watch.ts';
 export type Joiner = Pick<Entry, 'key' | 'expiresAt'>;
 
 /** How many stored keys one write may name, within DynamoDB's 4 KB for an expression. */
-const maxKeysInWrite = 50;
+export const maxKeysInWrite = 50;
 
 /** Splits entries into as few writes as can name them, in order. */
 export function inWrites<Named extends { key: string }>(entries: Named[]): Named[][] {
@@ -129,6 +129,20 @@ export class GateStore {
     );
   }
 
+  /** Adds newcomers at the back, which the snapshot admits. As with a refill, departures may pass. */
+  join(gate: Gate, policy: GatePolicy, joiners: Joiner[]): Written {
+    const nobodyJoined = expr`#seq = ${stamp(gate.seq)}`;
+    const set = joiners.flatMap(({ key, expiresAt }, i) =>
+      setEntry(key, stamp(gate.seq + i, expiresAt)),
+    );
+    const keys = joiners.map(({ key }) => key);
+    return this.#write(
+      gate.name,
+      { set: [...set, raiseSeq(joiners.length)], add: joinGroups(policy, keys) },
+      condition('gate.join', { ...obeying(policy), nobodyJoined }),
+    );
+  }
+
   /** Raises expiries, and never lowers one. It fails as a whole if any of the entries has left. */
   extend(name: string, entries: Pick<Entry, 'key' | 'seq' | 'expiresAt'>[]): Written {
     const set = entries.map(
@@ -166,10 +180,10 @@ export class GateStore {
     return this.#write(name, departure(keys), when);
   }
 
-  /** Counts a queue's new ticket. Put the ticket first, so that no refill can miss it. */
-  announce(name: string, queue: string, ticketId: string): Written {
-    const set = [countTickets(queue, 1), raiseEverFiled(queue)];
-    const changes = { set, delete: [expr`#moved ${new Set([ticketId])}`] };
+  /** Counts a queue's new tickets. Put them first, so that no refill can miss them. */
+  announce(name: string, queue: string, ...ticketIds: string[]): Written {
+    const set = [countTickets(queue, ticketIds.length), raiseEverFiled(queue, ticketIds.length)];
+    const changes = { set, delete: [expr`#moved ${new Set(ticketIds)}`] };
     return this.#write(name, changes, condition('gate.announce', { exists, notFrozen }));
   }
 
@@ -304,8 +318,8 @@ function stillWaits(gate: Gate, waiter: Entry) {
 }
 
 const raiseSeq = (count: number) => expr`#seq = #seq + ${BigInt(count) * seqUnit}`;
-const raiseEverFiled = (queue: string) =>
-  expr`${everFiled(queue)} = if_not_exists(${everFiled(queue)}, ${0}) + ${1}`;
+const raiseEverFiled = (queue: string, count = 1) =>
+  expr`${everFiled(queue)} = if_not_exists(${everFiled(queue)}, ${0}) + ${count}`;
 const countTickets = (queue: string, change: number) =>
   expr`${tickets(queue)} = if_not_exists(${tickets(queue)}, ${0}) + ${change}`;
 

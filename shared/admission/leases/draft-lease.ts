@@ -45,9 +45,18 @@ export function draftLease(
   config: Config,
   owner: Principal,
   request: LeaseRequest,
+  arrival: { now: number; rank: string },
+): LeaseRecord {
+  return routedLease(config, request, routeRequest(config, owner, request, arrival.now), arrival);
+}
+
+/** The same, for a request that has been routed already. */
+export function routedLease(
+  config: Config,
+  request: LeaseRequest,
+  { queue = '', rule, priority, reject }: Pick<Routing, 'queue' | 'rule' | 'priority' | 'reject'>,
   { now, rank }: { now: number; rank: string },
 ): LeaseRecord {
-  const { queue = '', rule, priority, reject } = routeRequest(config, owner, request, now);
   const settings = queueSettings(config, queue);
   const slots = slotsFor(config, queue, request);
   const maxRunMs = settings?.enforce === false ? undefined : toMs(settings?.maxRunSeconds);

@@ -5,6 +5,7 @@ import { gateNameOf, type LeaseRef, noSuchLease } from '../../jobs/lease-id.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { hasLapsed, holds, positionOf } from '../gate/gate.ts';
 import { policyOfGate, queueOfKey } from '../gate/gate-policy.ts';
+import { keptReport } from '../kept/local-lines.ts';
 import { lapseCode, queueDeadline, runDeadline } from '../records/lease-terms.ts';
 import { ticketRef } from '../tickets/ticket.ts';
 import { waitReason } from '../waiting/wait-reason.ts';
@@ -25,6 +26,11 @@ export async function inspectLease(stores: AdmissionStores, ref: LeaseRef): Prom
   const [gate, state] = await settle([gates.read(gateNameOf(ref)), config.current()]);
   const now = clock.now();
   const ended = (at: number) => endedProblem(lease, { at, code: lapseCode(lease, at) });
+  if (lease.gateway && gate) {
+    const seen = { gate, policy: policyOfGate(state, gate.name) };
+    const report = keptReport(recorded, await stores.gateways.live(now), seen, { startedAt, now });
+    if (report) return report;
+  }
   const entry = gate?.byKey.get(key);
   const place = entry ?? ticket;
   if (!gate || !place || hasLapsed(place, now)) throw ended(place?.expiresAt ?? now);

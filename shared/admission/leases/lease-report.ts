@@ -13,7 +13,11 @@ export interface CallTimes {
   now: number;
 }
 
-export function grantedReport(recorded: Recorded, entry: Entry, times: CallTimes): GrantedLease {
+export function grantedReport(
+  recorded: Recorded,
+  entry: Pick<Entry, 'expiresAt'>,
+  times: CallTimes,
+): GrantedLease {
   const expiresAt = Math.min(entry.expiresAt, runDeadline(recorded.lease));
   const { wouldWaitFor } = recorded.lease;
   return { state: 'granted', ...commonFields(recorded, expiresAt, times), wouldWaitFor };

@@ -150,7 +150,12 @@ export class Leases {
       records.getMany(named.map(({ ref }) => ref)),
       config.using(() => settle([...gateNames].map((name) => gates.read(name)))),
     ]);
-    const known = named.flatMap(({ leaseId }, i) => (found[i] ? [{ leaseId, ...found[i] }] : []));
+    const known = named.flatMap(
+      (
+        { leaseId },
+        i, // Only its gateway renews the slot of a query that runs on a kept one.
+      ) => (found[i] && !found[i].lease.gateway ? [{ leaseId, ...found[i] }] : []),
+    );
     const reports = await this.#call(now, known, known.length < leaseIds.length ? 0 : waitSeconds);
     return new Map(known.map(({ leaseId }, index) => [leaseId, reports[index]]));
   }

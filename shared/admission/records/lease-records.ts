@@ -60,6 +60,11 @@ export class LeaseRecords {
     return job && leaseOf(job, attempt);
   }
 
+  /** The first attempts of those jobs that exist. */
+  async ofJobs(jobIds: string[]): Promise<Recorded[]> {
+    return [...(await this.#jobs.getMany(jobIds)).values()].flatMap((job) => leaseOf(job, 0) ?? []);
+  }
+
   /** In the order asked for. */
   async getMany(refs: LeaseRef[]): Promise<(Recorded | undefined)[]> {
     const jobs = await this.#jobs.getMany(refs.map(({ jobId }) => jobId));

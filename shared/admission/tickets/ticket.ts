@@ -17,8 +17,14 @@ const highestPriority = 999;
 
 /** Tickets sort by priority, highest first; then by user, in a queue with user lanes; then by rank. */
 export function ticketRef({ key, lease }: Recorded): TicketRef {
-  const lane = laneFor(lease.priority, lease.inUserLane ? userTagOf(key) : '');
-  return { queue: lease.queue, id: `${lane}${lease.rank}.${key}` };
+  return { queue: lease.queue, id: ticketId(key, lease) };
+}
+
+export function ticketId(
+  key: string,
+  { priority, inUserLane, rank }: Pick<Recorded['lease'], 'priority' | 'inUserLane' | 'rank'>,
+): string {
+  return `${laneFor(priority, inUserLane ? userTagOf(key) : '')}${rank}.${key}`;
 }
 
 /** The prefix of the tickets of one priority and user. */
@@ -59,8 +65,12 @@ export function rankMaker(): (now: number) => string {
   return (now) => {
     ties = now === lastAt ? Math.min(ties + 1, maxTies) : 0;
     lastAt = now;
-    return now.toString(36).padStart(timeDigits, '0') + ties.toString(36).padStart(2, '0');
+    return rankAt(now, ties);
   };
+}
+
+export function rankAt(time: number, ties = 0): string {
+  return time.toString(36).padStart(timeDigits, '0') + ties.toString(36).padStart(2, '0');
 }
 
 export const arrivalTime = (rank: string): number => Number.parseInt(rank.slice(0, timeDigits), 36);

@@ -1,0 +1,46 @@
+/** Keeping slots costs a call or so each second, which fewer queries than this do not pay for. */
+const queriesPerSecond = 3;
+const creditToStart = 8;
+const maxCredit = 12;
+const maxAccounts = 10_000;
+
+/**
+ * Tells which classes are busy enough to keep slots for. Each query earns its class a credit, and
+ * time uses credit up. A class starts to keep once it has saved some, and stops when it has none.
+ */
+export class Earnings {
+  readonly #accounts = new Map<string, { credit: number; at: number; pays: boolean }>();
+
+  /** Counts a query, and says whether its class pays. */
+  earn(classKey: string, now: number): boolean {
+    let account = this.#accounts.get(classKey);
+    if (!account) {
+      if (this.#accounts.size >= maxAccounts) this.#forgetIdle(now);
+      account = { credit: 0, at: now, pays: false };
+      this.#accounts.set(classKey, account);
+    }
+    const left = creditLeft(account, now);
+    account.credit = Math.min(left + 1, maxCredit);
+    account.at = now;
+    account.pays = (account.pays && left > 0) || account.credit >= creditToStart;
+    return account.pays;
+  }
+
+  pays(classKey: string, now: number): boolean {
+    const account = this.#accounts.get(classKey);
+    return account?.pays === true && creditLeft(account, now) > 0;
+  }
+
+  /** Starts a class with this much credit. A debt must be earned back, and time does not add to it. */
+  set(classKey: string, credit: number, now: number): void {
+    this.#accounts.set(classKey, { credit, at: now, pays: credit > 0 });
+  }
+
+  #forgetIdle(now: number): void {
+    for (const key of this.#accounts.keys()) if (!this.pays(key, now)) this.#accounts.delete(key);
+  }
+}
+
+function creditLeft({ credit, at }: { credit: number; at: number }, now: number): number {
+  return Math.max(credit - ((now - at) * queriesPerSecond) / 1000, Math.min(credit, 0));
+}

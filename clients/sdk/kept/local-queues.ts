@@ -1,0 +1,277 @@
+import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
+import { memoryLimit } from '../../../shared/routing/route-query.ts';
+import { type ErrorCode, NotAdmittedError } from '../errors.ts';
+import { type Ending, withAnnotation } from '../leases/lease.ts';
+import { onAbort } from '../timing.ts';
+import type { History } from './history.ts';
+import type { EndCode, KeptQuery, QueryHost } from './kept-query.ts';
+import type { Outage } from './outage.ts';
+import { Repeater } from './repeater.ts';
+import type { Route, Router } from './router.ts';
+import { SlotClass } from './slot-class.ts';
+import { type Surroundings, turnMs } from './surroundings.ts';
+
+/** What the local queues need of the loop that calls Sluice. */
+export interface Syncing {
+  router: Router | undefined;
+  outage: Outage;
+  newSlot(): number;
+  hasQueue(queue: string): boolean;
+  /** Whether the queue was not paused or shut when Sluice last spoke. */
+  isOpen(queue: string): boolean;
+  /** How long it is until a call could be sent. */
+  untilCallMs(now: number): number;
+  /** The class may need a call sooner than it did. */
+  review(slotClass: SlotClass, now: number): void;
+}
+
+/** Deadlines are looked at together, at most this often, so that no query needs a timer. */
+const leastTickMs = 20;
+
+/** A gateway's classes, and the life of each query in them from its arrival to its end. */
+export class LocalQueues implements QueryHost {
+  readonly classes = new Map<string, SlotClass>();
+  readonly now: () => number;
+  readonly newId: () => string;
+  readonly #world: Surroundings;
+  readonly #history: History;
+  readonly #syncing: Syncing;
+  readonly #ticks: Repeater;
+  #nextDeadline = Infinity;
+  #tickedAt = -Infinity;
+
+  constructor(world: Surroundings, history: History, syncing: Syncing) {
+    this.now = world.clock.now;
+    this.newId = world.newId;
+    this.#world = world;
+    this.#history = history;
+    this.#syncing = syncing;
+    const dueAt = () => Math.max(this.#nextDeadline, this.#tickedAt + leastTickMs);
+    this.#ticks = new Repeater(world.clock, dueAt, () => this.tick());
+  }
+
+  /** Starts a query on an idle slot, or else puts it in its class's line. */
+  enter(query: KeptQuery, now: number): void {
+    const { route, options } = query;
+    if (route.reject !== undefined) {
+      const detail = `The rule "${route.rule}" rejects this query: ${route.reject}`;
+      this.#refuse(query, 'rejected-by-rule', detail, route.reject);
+      return;
+    }
+    const slotClass = this.classes.get(route.classKey) ?? new SlotClass(route);
+    this.classes.set(route.classKey, slotClass);
+    slotClass.route = route;
+    slotClass.line.push(query);
+    this.dispatch(slotClass, now);
+    if (options.signal) {
+      query.stopListening ??= onAbort(options.signal, (reason) => this.#cancel(query, reason));
+    }
+    this.#expect(now + Math.min(turnMs, route.maxRunMs, query.queueTimeoutMs || Infinity));
+    if (query.state !== 'waiting') return;
+    if (slotClass.isFull(now)) this.#place(slotClass, query, slotClass.line.length);
+    this.#syncing.review(slotClass, now);
+  }
+
+  dispatch(slotClass: SlotClass, now: number): void {
+    const { keepsRunning } = this.#syncing.outage;
+    const { slots, line, route } = slotClass;
+    if (keepsRunning && slots.count === 0 && line.length > 0 && this.#syncing.isOpen(route.queue)) {
+      slots.add(this.#syncing.newSlot(), now);
+    }
+    slotClass.dispatch(now, keepsRunning, this.#started);
+  }
+
+  /** Puts a waiter that has been taken out of its line where it now belongs. With no route it goes alone. */
+  reroute(query: KeptQuery, route: Route | undefined, now: number): void {
+    if (route) {
+      // A record pins its query's queue, as a lease's does, for as long as there is such a queue.
+      const isPinned = query.hasRecord && route.queue !== query.route.queue;
+      if (!isPinned || !this.#syncing.hasQueue(query.route.queue)) query.route = route;
+      this.enter(query, now);
+      return;
+    }
+    query.state = 'ended';
+    query.stopListening?.();
+    if (query.hasRecord) this.#end(query, { at: now, code: 'released', outcome: 'canceled' });
+    query.admit(this.#world.acquireAlone(query.options));
+  }
+
+  /** After a reply to a call sent at this time: those who were waiting then have no slot to be had. */
+  placeWaiters(slotClass: SlotClass, sentAt: number, now: number): void {
+    if (!slotClass.isFull(now)) return;
+    let position = 0;
+    for (const query of [...slotClass.line.all()]) {
+      if (query.state !== 'waiting' || (query.arrivedAt > sentAt && !query.isPlaced)) continue;
+      this.#place(slotClass, query, position + 1);
+      if (query.state === 'waiting') position++;
+    }
+  }
+
+  release(query: KeptQuery, ending: Ending): void {
+    const { outcome, error } = withAnnotation(ending, query.annotation);
+    const now = this.now();
+    this.#checkAt(query, now);
+    const slotClass = this.classes.get(query.route.classKey);
+    slotClass?.finish(query, now, this.#syncing.untilCallMs(now));
+    const isCutShort = query.loss !== undefined && outcome !== 'completed';
+    this.#end(query, {
+      at: now,
+      code: isCutShort ? (query.loss?.code as EndCode) : 'released',
+      outcome,
+      error,
+    });
+    if (!slotClass) return;
+    this.dispatch(slotClass, now);
+    this.#syncing.review(slotClass, now);
+  }
+
+  check(query: KeptQuery): void {
+    if (query.state === 'running') this.#checkAt(query, this.now());
+  }
+
+  annotated(query: KeptQuery): void {
+    this.#history.changed(query, true);
+  }
+
+  memoryLimitOf({ route, request }: KeptQuery): number | null {
+    const config = this.#syncing.router?.rules.config;
+    return (config && memoryLimit(config, route.queue, request.maxMemoryBytes)) ?? null;
+  }
+
+  /** Ends a query that someone else has revoked or released. */
+  stop(query: KeptQuery, code: ErrorCode, detail: string): void {
+    if (query.state === 'running') query.lose(code, detail);
+    else if (query.state === 'waiting') this.#refuse(query, code as EndCode, detail);
+  }
+
+  /** Sees to every deadline that has passed. */
+  tick(): void {
+    const now = this.now();
+    this.#tickedAt = now;
+    this.#nextDeadline = Infinity;
+    const unrecorded: KeptQuery[] = [];
+    for (const slotClass of this.classes.values()) {
+      this.dispatch(slotClass, now);
+      for (const query of [...slotClass.running, ...slotClass.line.all()]) {
+        if (query.state === 'running') this.#checkAt(query, now);
+        else if (query.state === 'waiting') this.#checkWaiter(slotClass, query, now);
+        if (query.state === 'ended' || query.hasRecord) continue;
+        unrecorded.push(query);
+        this.#expect(Math.max(query.arrivedAt + turnMs, now + turnMs / 4));
+      }
+      this.#syncing.review(slotClass, now);
+    }
+    this.#history.review(unrecorded, now);
+  }
+
+  close(): void {
+    this.#ticks.stop();
+  }
+
+  readonly #started = (query: KeptQuery, now: number): void => {
+    this.#history.changed(query);
+    this.#expect(Math.min(now + query.route.maxRunMs, query.slot?.stopAt ?? Infinity));
+  };
+
+  #expect(deadline: number): void {
+    if (deadline >= this.#nextDeadline) return;
+    this.#nextDeadline = deadline;
+    this.#ticks.wake();
+  }
+
+  #checkAt(query: KeptQuery, now: number): void {
+    const { slot, route, startedAt = now } = query;
+    if (!slot) return;
+    const stopAt = this.#syncing.outage.mayKeepRunning ? Infinity : slot.stopAt;
+    if (now >= startedAt + route.maxRunMs) {
+      query.lose(
+        'runtime-exceeded',
+        `${route.queue} lets a query run for ${route.maxRunMs / 1000} s.`,
+      );
+    } else if (now >= stopAt) {
+      query.lose('lease-expired', `It could not be renewed in time. ${this.#syncing.outage.cause}`);
+    }
+    if (!query.loss) this.#expect(Math.min(stopAt, startedAt + route.maxRunMs));
+    else if (now < slot.expiresAt) this.#expect(slot.expiresAt);
+    else this.classes.get(route.classKey)?.slots.drop(slot);
+  }
+
+  #checkWaiter(slotClass: SlotClass, query: KeptQuery, now: number): void {
+    const timeoutAt = query.arrivedAt + query.queueTimeoutMs;
+    const giveUpAt = this.#syncing.outage.giveUpAt(query);
+    if (now >= timeoutAt && query.isPlaced) {
+      this.#timeOut(slotClass, query);
+    } else if (now < giveUpAt) {
+      this.#expect(Math.min(giveUpAt, now < timeoutAt ? timeoutAt : Infinity));
+    } else if (query.options.whenUnavailable === 'run') {
+      slotClass.start(query, undefined, now);
+    } else {
+      const error = this.#syncing.outage.error;
+      this.#endWaiter(query, { at: now, code: 'lease-expired', error }, error);
+    }
+  }
+
+  /** The query has to wait: it is refused if it may not, and otherwise its caller is told why. */
+  #place(slotClass: SlotClass, query: KeptQuery, position: number): void {
+    const { route, options } = query;
+    const { standing } = slotClass;
+    if (!standing) return;
+    const isNew = !query.isPlaced;
+    query.isPlaced = true;
+    const isOwnFull = position + standing.userQueuedElsewhere > route.maxQueuedPerUser;
+    if (isNew && (isOwnFull || position + standing.queuedElsewhere > route.maxQueued)) {
+      const setting = isOwnFull ? 'maxQueuedPerUser' : 'maxQueued';
+      const detail = `queues.${route.queue}.${setting} is reached. Allocate again later.`;
+      this.#refuse(query, 'queue-full', detail, `queues.${route.queue}.${setting} is reached.`);
+    } else if (isNew && this.now() >= query.arrivedAt + query.queueTimeoutMs) {
+      this.#timeOut(slotClass, query);
+    } else if (options.onQueued && query.toldReason !== standing.reason) {
+      query.toldReason = standing.reason;
+      const place: QueuedLease = {
+        state: 'queued',
+        ...{ leaseId: query.leaseId, jobId: query.jobId, attempt: 0, slots: 1 },
+        ...{ queue: route.queue, rule: route.rule, priority: route.priority },
+        memoryLimitBytes: this.memoryLimitOf(query),
+        ...{ position, reason: standing.reason, heldBy: standing.heldBy },
+        ...{ expiresInMs: this.#world.retryForMs, heldMs: 0, retryAfterMs: 0, wakeKey: '' },
+      };
+      try {
+        options.onQueued(place);
+      } catch (error) {
+        this.#cancel(query, error);
+      }
+    }
+  }
+
+  #timeOut(slotClass: SlotClass, query: KeptQuery): void {
+    slotClass.timedOut++;
+    const detail = `${query.route.queue} had no slot within ${query.queueTimeoutMs / 1000} s.`;
+    this.#refuse(query, 'queue-timeout', detail);
+  }
+
+  #cancel(query: KeptQuery, reason: unknown): void {
+    if (query.state === 'running') query.work.abort(reason);
+    if (query.state !== 'waiting') return;
+    this.#endWaiter(query, { at: this.now(), code: 'released', outcome: 'canceled' }, reason);
+  }
+
+  #refuse(query: KeptQuery, code: EndCode, detail: string, error?: string): void {
+    this.#endWaiter(query, { at: this.now(), code, error }, new NotAdmittedError(code, detail));
+  }
+
+  #endWaiter(query: KeptQuery, ending: NonNullable<KeptQuery['ending']>, thrown: unknown): void {
+    this.#end(query, ending);
+    query.refuse(thrown);
+    const slotClass = this.classes.get(query.route.classKey);
+    if (!slotClass || query.route.reject !== undefined) return;
+    slotClass.line.left();
+    this.#syncing.review(slotClass, ending.at);
+  }
+
+  #end(query: KeptQuery, ending: NonNullable<KeptQuery['ending']>): void {
+    query.state = 'ended';
+    query.ending = ending;
+    query.stopListening?.();
+    this.#history.ended(query, ending);
+  }
+}

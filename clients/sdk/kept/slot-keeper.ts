@@ -1,0 +1,108 @@
+import { leaseRoutes } from '../../../shared/api/lease-routes.ts';
+import { maxClasses } from '../../../shared/api/sync-routes.ts';
+import { hasCode } from '../errors.ts';
+import { type Lease, type LeaseOptions, requestOf } from '../leases/lease.ts';
+import { unlessAborted } from '../timing.ts';
+import { Earnings } from './earnings.ts';
+import { History } from './history.ts';
+import { KeptQuery } from './kept-query.ts';
+import { Link } from './link.ts';
+import type { LocalQueues } from './local-queues.ts';
+import type { Route } from './router.ts';
+import { SlotSync } from './slot-sync.ts';
+import type { KeepOptions, Surroundings } from './surroundings.ts';
+
+/** Stands for all classes, until there are rules to tell them apart. */
+const anyClass = '';
+
+/**
+ * Admits a gateway's queries on slots that it keeps between them. It chooses each query's path: a
+ * local line where that pays, and otherwise a lease of its own. docs/kept-slots.md explains the whole.
+ */
+export class SlotKeeper {
+  readonly #world: Surroundings;
+  readonly #earnings = new Earnings();
+  readonly #history: History;
+  readonly #sync: SlotSync;
+  readonly #queues: LocalQueues;
+  readonly #ttlSeconds: number;
+  #closed: Promise<void> | undefined;
+
+  constructor(world: Surroundings, { ttlSeconds = 30, duringOutage }: KeepOptions = {}) {
+    const link = new Link(world);
+    const options = { ttlSeconds, duringOutage };
+    this.#world = world;
+    this.#ttlSeconds = ttlSeconds;
+    this.#history = new History(world, link);
+    this.#sync = new SlotSync(world, options, link, this.#history, this.#earnings);
+    this.#queues = this.#sync.queues;
+  }
+
+  acquire(options: LeaseOptions): Promise<Lease> {
+    const { jobId, attempt, ttlSeconds = this.#ttlSeconds, signal } = options;
+    const hasOwnTerms = jobId !== undefined || attempt || ttlSeconds !== this.#ttlSeconds;
+    // The server says best what is wrong with a request.
+    const request = !hasOwnTerms && leaseRoutes.allocate.body.safeParse(requestOf(options)).data;
+    const now = this.#world.clock.now();
+    if (!request || signal?.aborted || this.#closed || !this.#sync.isOffered(now)) {
+      return this.#world.acquireAlone(options);
+    }
+    if (!this.#sync.router) return this.#acquireOnceRouted(options, now);
+    const route = this.#sync.route(request, now);
+    if (!route) return this.#world.acquireAlone(options);
+    if (!this.#keeps(route, now)) return this.#acquireAlone(options);
+    const query = new KeptQuery(this.#queues, request, options, route, now);
+    this.#queues.enter(query, now);
+    return query.admitted;
+  }
+
+  /** Waits for the queries that it has taken, gives every slot back, and sends the rest of the log. */
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  async #close(): Promise<void> {
+    await this.#sync.close();
+    await this.#history.flush();
+    this.#history.stop();
+    if (!this.#history.isEmpty) {
+      this.#world.warn('Sluice could not be reached, so the last of the query log is lost.');
+    }
+  }
+
+  /** A line that has formed is kept whatever it earns: a call for each of its queries might never catch up. */
+  #keeps({ classKey, reject }: Route, now: number): boolean {
+    const { classes } = this.#queues;
+    const pays = this.#earnings.earn(classKey, now) || this.#sync.outage.keepsRunning;
+    if (reject !== undefined)
+      return this.#sync.outage.keepsRunning || (pays && this.#sync.hasFreshRules(now));
+    const slotClass = classes.get(classKey);
+    return slotClass ? pays || slotClass.line.length > 0 : pays && classes.size < maxClasses;
+  }
+
+  /** A gateway that keeps running through an outage does so in its local lines, where that has a bound. */
+  #acquireAlone(options: LeaseOptions): Promise<Lease> {
+    const { outage } = this.#sync;
+    if (!outage.mayKeepRunning) return this.#world.acquireAlone(options);
+    return this.#world.acquireAlone({ ...options, whenUnavailable: 'fail' }).catch((error) => {
+      if (
+        !hasCode(error, 'unavailable') ||
+        (outage.keepsRunning && this.#queues.classes.size >= maxClasses)
+      )
+        throw error;
+      outage.noteFailure(error, this.#world.clock.now());
+      return this.acquire(options);
+    });
+  }
+
+  async #acquireOnceRouted(options: LeaseOptions, now: number): Promise<Lease> {
+    const isBusy = this.#earnings.earn(anyClass, now);
+    if (!isBusy && !this.#sync.outage.mayKeepRunning) return this.#world.acquireAlone(options);
+    await unlessAborted(options.signal, (resolve) => {
+      void this.#sync.fetchRules().then(resolve);
+      return () => {};
+    });
+    return this.#sync.router ? this.acquire(options) : this.#world.acquireAlone(options);
+  }
+}

@@ -1,0 +1,86 @@
+import type { KeptJob } from '../../api/sync-routes.ts';
+import type { ConfigState } from '../../config/config-store.ts';
+import { type Caller, principalOf } from '../../core/caller.ts';
+import { attemptState, type LeaseRecord } from '../../jobs/job.ts';
+import { leaseAttribute } from '../../jobs/job-item.ts';
+import { JobStore } from '../../jobs/job-store.ts';
+import { storableText } from '../../masking/storable-text.ts';
+import { condition, expr } from '../../platform/expression.ts';
+import type { Platform } from '../../platform/platform.ts';
+import { policyOfQueue, queueNamed } from '../gate/gate-policy.ts';
+import { routedLease } from '../leases/draft-lease.ts';
+import { rankAt } from '../tickets/ticket.ts';
+import { classPrefix, slotKey } from './slot-key.ts';
+
+/** The gateway that a call is from. */
+export interface Sender {
+  caller: Caller;
+  gateway: string;
+  holder: string;
+}
+
+const maxErrorLength = 2000;
+const at = leaseAttribute(0);
+
+/**
+ * The job records of queries on kept slots. A gateway sends all that it knows of a query each time,
+ * and a record only gains from that, so calls may be repeated or come in any order.
+ */
+export class KeptJobs {
+  readonly #jobs: JobStore;
+
+  constructor(platform: Platform) {
+    this.#jobs = new JobStore(platform);
+  }
+
+  async store(sender: Sender, state: ConfigState, job: KeptJob): Promise<void> {
+    const { jobId, createdAt, request } = job;
+    const { user } = principalOf(sender.caller, request);
+    const lease = leaseOf(sender, state, job, user);
+    const expect = attemptState({ attempt: 0, lease });
+    const { sql, externalId, metadata } = request;
+    if (!job.isStored) {
+      const header = { jobId, user, createdAt, sql, externalId, metadata, queue: lease.queue };
+      const set = [expr`${at} = if_not_exists(${at}, ${lease})`];
+      const stored = (await this.#jobs.upsert(header, { set, expect }))?.attempts[0]?.lease;
+      if (!stored || progressOf(stored) >= progressOf(lease)) return;
+    }
+    const news = [
+      [expr`${at}.#grantedAt`, lease.grantedAt],
+      [expr`${at}.#slotKey`, lease.slotKey],
+      [expr`${at}.#ending`, lease.ending],
+    ] as const;
+    const set = news.flatMap(([path, value]) =>
+      value === undefined ? [] : expr`${path} = if_not_exists(${path}, ${value})`,
+    );
+    const isOurs = expr`${at}.#gateway = ${sender.gateway}`;
+    await this.#jobs.change(jobId, { set, expect }, condition('record.kept', { isOurs }));
+  }
+}
+
+function leaseOf(sender: Sender, state: ConfigState, job: KeptJob, user: string): LeaseRecord {
+  const { gateway, holder } = sender;
+  const { createdAt, grantedAt, slot, ending } = job;
+  // It took one slot, whatever the queue's memory for each slot has become since.
+  const { memoryBytes, ...fields } = job.request;
+  const request = { ...fields, slots: 1, holder: fields.holder ?? holder };
+  const queue = queueNamed(policyOfQueue(state, job.queue), job.queue);
+  const prefix = queue && classPrefix(gateway, queue.hasUserLanes ? user : undefined, queue.tag);
+  const queued = grantedAt !== createdAt;
+  return {
+    ...routedLease(state.config, request, job, { now: createdAt, rank: rankAt(createdAt) }),
+    memoryBytes,
+    gateway,
+    logged: true,
+    slotKey: prefix && slot !== undefined ? slotKey(prefix, slot) : undefined,
+    queued,
+    grantedAt: queued ? grantedAt : undefined,
+    ending: ending && {
+      ...ending,
+      error: ending.error && storableText(ending.error, maxErrorLength),
+    },
+  };
+}
+
+const progressOf = ({ grantedAt, ending }: LeaseRecord) =>
+  Number(grantedAt !== undefined) + Number(ending !== undefined);

@@ -1,0 +1,118 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { aborted, clientOf, latch, patiently } from '../sdk/support.ts';
+import { startSluice } from '../support/sluice.ts';
+
+/** A gateway that has run enough queries to be keeping slots in `SMALL`. */
+async function busyGateway(settings = {}) {
+  const server = await startSluice();
+  const admin = clientOf(server, server.admin).sluice;
+  await admin.applyConfig({ queues: { SMALL: { limit: 2, ...settings } } });
+  const { sluice, network } = clientOf(server, server.service, { keepSlots: true });
+  const done = latch();
+  onTestFinished(() => done.open() ?? sluice.close());
+  await atOnce(40, () => sluice.withLease({ user: 'ann' }, () => {}));
+  const hold = (options = {}) =>
+    sluice.withLease({ user: 'ann', ...options }, ({ signal }) =>
+      Promise.race([done.opened, aborted(signal).then((reason) => Promise.reject(reason))]),
+    );
+  return { server, admin, sluice, network, hold, done };
+}
+
+const atOnce = (count, work) => Promise.all(Array.from({ length: count }, work));
+const totals = ({ api }) => api.getQueue({ name: 'SMALL' });
+
+describe('a gateway that keeps slots', () => {
+  it('runs a thousand queries within the limit on a few calls, logs them, and leaves nothing', async () => {
+    const { admin, sluice, network } = await busyGateway();
+    network.requests.length = 0;
+    let [running, most] = [0, 0];
+    await atOnce(1000, (_, n) =>
+      sluice.withLease({ user: 'ann', sql: `SELECT ${n}` }, async () => {
+        most = Math.max(most, ++running);
+        await null;
+        running--;
+      }),
+    );
+    await sluice.close();
+    expect(most).toBe(2);
+    expect(network.requests.length).toBeLessThan(100);
+    const batches = network.requests.flatMap(({ body }) => JSON.parse(body).log ?? []);
+    expect(batches.flatMap(({ queries }) => queries).length).toBeGreaterThanOrEqual(1000);
+    const left = await totals(admin);
+    expect(left).toMatchObject({ running: 0, queued: 0 });
+    expect(left.keptIdle).toBeUndefined();
+  });
+
+  it('counts, lists, explains and revokes the queries that run or wait for a second', async () => {
+    const { admin, hold, done } = await busyGateway();
+    const told = [];
+    const onQueued = (place) => told.push(place);
+    const [first, second] = [hold({ label: 'first' }), hold({ label: 'second' })];
+    const [third, fourth] = [hold({ label: 'third', onQueued }), hold({ label: 'fourth' })];
+    const listing = () => admin.api.listQueueLeases({ name: 'SMALL' });
+    await expect.poll(async () => (await listing()).leases.length, patiently).toBe(4);
+
+    const { leases, kept } = await listing();
+    const byLabel = Object.fromEntries(leases.map((lease) => [lease.label, lease]));
+    expect(leases.map(({ state }) => state)).toEqual(['granted', 'granted', 'queued', 'queued']);
+    expect(kept).toMatchObject([{ slots: 2, running: 2, waiting: 2 }]);
+    expect(await totals(admin)).toMatchObject({ running: 2, keptIdle: 0, queued: 2 });
+    const heldBy = { kind: 'queue', name: 'SMALL', limit: 2 };
+    expect(told).toMatchObject([{ leaseId: byLabel.third.leaseId, position: 1, heldBy }]);
+    const { leaseId, jobId } = byLabel.fourth;
+    expect(await admin.api.getLease({ leaseId })).toMatchObject({ position: 2, heldBy });
+
+    const ends = Promise.allSettled([first, fourth]);
+    await admin.api.revoke({ leaseId, reason: 'not today' });
+    await admin.api.revoke({ leaseId: byLabel.first.leaseId });
+    expect((await ends).map(({ reason }) => [reason.name, reason.code])).toEqual([
+      ['LeaseLostError', 'revoked'],
+      ['NotAdmittedError', 'revoked'],
+    ]);
+    done.open();
+    await Promise.all([second, third]);
+    const stateOf = async (id) => (await admin.api.getJob({ jobId: id })).state;
+    await expect.poll(() => stateOf(byLabel.third.jobId), patiently).toBe('completed');
+    expect(await stateOf(jobId)).toBe('canceled');
+  });
+
+  it("records the engine's id and an error, on either path", async () => {
+    const { admin, sluice } = await busyGateway();
+    const work = ({ annotate, jobId }) => {
+      annotate({ externalId: `engine-${jobId}`, error: new Error('Out of memory') });
+      return jobId;
+    };
+    const jobIds = [
+      await sluice.withLease({}, work),
+      await sluice.withLease({ jobId: 'own' }, work),
+    ];
+    await sluice.close();
+    for (const jobId of jobIds) {
+      expect(await admin.api.getJob({ jobId })).toMatchObject({
+        state: 'failed',
+        externalId: `engine-${jobId}`,
+        attempts: [{ error: 'Out of memory' }],
+      });
+    }
+  });
+
+  it('gives the same error for a bad request as any client gets', async () => {
+    const { sluice } = await busyGateway();
+    const codeOf = (options) => sluice.acquireLease(options).catch(({ code }) => code);
+    expect(await codeOf({ cost: -1 })).toBe('invalid-request');
+    expect(await codeOf({ queue: 'NOWHERE' })).toBe('unknown-queue');
+    expect(await codeOf({ slots: 3 })).toBe('invalid-request');
+  });
+
+  it('warns once and makes a call for each query, if it is no service', async () => {
+    const warned = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    onTestFinished(() => warned.mockRestore());
+    const server = await startSluice();
+    const { sluice } = clientOf(server, server.as('ann'), { keepSlots: true });
+    const queues = await atOnce(20, () => sluice.withLease({}, ({ queue }) => delay(1, queue)));
+    await sluice.close();
+    expect(new Set(queues)).toEqual(new Set(['SMALL']));
+    expect(warned.mock.calls).toEqual([[expect.stringContaining('service role'), 'SluiceWarning']]);
+  });
+});
