@@ -11,9 +11,13 @@ export function print(lines: string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line).trimEnd()}\n`).join(''));
 }
 
-/** Prints JSON or YAML. Their control characters are all in quotes, so escaping keeps the meaning. */
+/** JSON or YAML. Their control characters are all in quotes, so escaping keeps the meaning. */
+export function printableDocument(text: string): string {
+  return text.replace(/[^\P{Cc}\t\r\n]/gu, escaped);
+}
+
 export function printDocument(text: string): void {
-  process.stdout.write(`${text.trimEnd().replace(/[^\P{Cc}\t\r\n]/gu, escaped)}\n`);
+  process.stdout.write(`${printableDocument(text.trimEnd())}\n`);
 }
 
 /** Prints a result: as JSON for a script, or as `describe` words it for a person. */

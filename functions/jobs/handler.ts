@@ -6,15 +6,23 @@ import { JobHistory } from '../../shared/jobs/job-history.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { ProfileIntake } from '../../shared/profiles/storage/profile-intake.ts';
 import { ProfileReader } from '../../shared/profiles/storage/profile-reader.ts';
+import { QueryExport } from '../../shared/usage/reports/query-export.ts';
+import { UsageReader } from '../../shared/usage/reports/usage-reader.ts';
 
 export function jobsHandler(platform: Platform, bucket: Bucket) {
   const history = new JobHistory(platform);
   const intake = new ProfileIntake(platform, bucket);
   const reader = new ProfileReader(platform, bucket);
+  const usage = new UsageReader(platform, bucket);
+  const queries = new QueryExport(platform, bucket);
   return apiHandler(platform, [
     endpoint(routes.listJobs, async ({ caller, query }) => ok(await history.list(caller, query))),
     endpoint(routes.getJob, async ({ caller, params }) =>
       ok(await history.get(caller, params.jobId)),
+    ),
+    endpoint(routes.getUsage, async ({ caller, query }) => ok(await usage.usage(caller, query))),
+    endpoint(routes.exportQueries, async ({ caller, query }) =>
+      ok(await queries.page(caller, query)),
     ),
     endpoint(routes.putPlanningPart, async ({ caller, params, query, body }) =>
       ok(await intake.putPart(caller, params, 'planning', query, body)),

@@ -53,7 +53,7 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
   },
   jobs: {
     ...api,
-    description: 'Serves job history, profiles and diagnoses',
+    description: 'Serves job history, usage, profiles and diagnoses',
     memoryMb: mostMemoryMb,
     table: allButDelete,
     indexes: tableSchema.indexes,
@@ -61,6 +61,8 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
       parts: ['GetObject', 'PutObject'],
       merged: ['GetObject', 'PutObject', 'DeleteObject'],
       uploads: ['GetObject', 'PutObject', 'DeleteObject'],
+      queries: ['GetObject'],
+      usage: ['GetObject'],
     },
   },
   'support-bundle': {
@@ -78,11 +80,12 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
     objects: { parts: ['GetObject'], bundles: ['PutObject'] },
   },
   'lease-cleanup': {
-    description: 'Reclaims what has expired, each minute',
+    description: 'Reclaims what has expired, and counts usage, each minute',
     memoryMb: 512,
     timeoutSeconds: 110,
     table: admission,
-    indexes: ['byState'],
+    indexes: ['byState', 'byTime'],
+    objects: { queries: ['GetObject'], usage: ['GetObject', 'PutObject', 'DeleteObject'] },
   },
   configure: {
     description: "Applies the deployment's configuration document",

@@ -20,6 +20,7 @@ import { JobRuns } from '../../shared/jobs/job-runs.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { createPools } from '../../shared/pools/pools.ts';
 import { QueryLog } from '../../shared/usage/log/query-log.ts';
+import { UsageCounter } from '../../shared/usage/rollup/usage-counter.ts';
 import { lambdaContext } from './api-event.ts';
 import type { ApiHandlers } from './gateway.ts';
 import { localRetention } from './local-retention.ts';
@@ -46,6 +47,7 @@ export function localFunctions(
   const worker = localWorker(platform, bucket);
   const bundles = new BundleService(platform, config, bucket, worker, buildsLostAt);
   const runs = new JobRuns(platform);
+  const usage = new UsageCounter(platform, bucket);
   const handlers: ApiHandlers = {
     allocate: allocateHandler(admission),
     renew: renewHandler(admission),
@@ -61,6 +63,7 @@ export function localFunctions(
     leases: admission.sweep,
     pools: pools.sweep,
     runs: () => runs.endAbandoned(),
+    usage: () => usage.sweep(),
     retention: localRetention(platform, dataDir),
   });
   return {

@@ -5,7 +5,8 @@ import { belongingsOf, jobKey, listedAt, retentionMs } from '../../shared/jobs/j
 import { JobStore } from '../../shared/jobs/job-store.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { passOverNewer } from '../../shared/platform/stored-format.ts';
-import { pages } from '../../shared/platform/table.ts';
+import { pages, type StoredItem } from '../../shared/platform/table.ts';
+import { usagePartitions } from '../../shared/usage/partitions.ts';
 import { expireObjects } from './local-bucket.ts';
 
 /** Looking at every file's age is too much work for each cleanup. */
@@ -18,6 +19,7 @@ export function localRetention(platform: Platform, dataDir: string) {
     const now = platform.clock.now();
     if (now - sweptAt < sweepEveryMs) return { expiredJobs: 0, expiredFiles: 0 };
     const expiredJobs = await expireJobs(platform, now);
+    await expireUsage(platform, now);
     const expiredFiles = await expireObjects(dataDir, platform.settings, now);
     sweptAt = now;
     return { expiredJobs, expiredFiles };
@@ -51,6 +53,17 @@ async function expireJobs(platform: Platform, now: number): Promise<number> {
     before = entries.at(-1)?.listedAt;
   }
   return expired;
+}
+
+async function expireUsage({ table, log }: Platform, now: number): Promise<void> {
+  for (const partition of Object.values(usagePartitions)) {
+    const query = { partition, limit: 200, onNewer: passOverNewer(log) };
+    for await (const items of pages<StoredItem>(table, query)) {
+      const expired = items.filter(({ deleteAt = Infinity }) => deleteAt * 1000 < now);
+      await pMap(expired, (item) => table.delete(item), { concurrency: 4 });
+      if (expired.length === 0 && partition !== usagePartitions.shapes) break;
+    }
+  }
 }
 
 const hasOpenLease = ({ attempts }: Job) => attempts.some(({ lease }) => lease && !lease.ending);

@@ -26,6 +26,11 @@ export const flag = z.stringbool().default(false);
 
 export const timestamp = z.iso.datetime();
 
+export const dateOrTime = z.union(
+  [z.iso.datetime({ offset: true }), z.iso.date()],
+  'must be a date or a time with a zone, such as 2027-01-31 or 2027-01-31T09:00:00Z',
+);
+
 export const problemSchema = z.object({
   title: z.string(),
   status: z.int(),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { idSchema, textSchema, userSchema, workloadClassSchema } from '../core/schemas.ts';
 import { bundleRoutes } from './bundle-routes.ts';
-import { nextCursor, paging, timestamp } from './fields.ts';
+import { dateOrTime, nextCursor, paging, timestamp } from './fields.ts';
 import { jobStates } from './job-states.ts';
 import { profileRoutes } from './profile-routes.ts';
 import type { Route } from './route.ts';
@@ -77,18 +77,13 @@ const jobView = jobSummary.extend({
   attempts: z.array(attemptView),
 });
 
-const time = z.union(
-  [z.iso.datetime({ offset: true }), z.iso.date()],
-  'must be a date or a time with a zone, such as 2027-01-31 or 2027-01-31T09:00:00Z',
-);
-
 const jobQuery = z.strictObject({
   user: userSchema.optional().describe('A plain user only ever sees its own jobs.'),
   queue: textSchema(64).min(1).optional(),
   state: state.optional(),
   externalId: textSchema(1024).min(1).optional(),
-  since: time.optional().describe('Created at or after this time.'),
-  until: time.optional().describe('Created before this time.'),
+  since: dateOrTime.optional().describe('Created at or after this time.'),
+  until: dateOrTime.optional().describe('Created before this time.'),
   ...paging,
 });
 

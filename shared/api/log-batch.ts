@@ -13,6 +13,7 @@ const queryKindSchema = z.object({
   state: z.enum([...outcomes, 'rejected']),
   shape: z.string().max(32).optional().describe('Absent if it came without SQL.'),
   slots: z.int().min(1).max(1000).optional().describe('Absent for 1.'),
+  memoryBytes: z.number().optional(),
   direct: z.boolean().optional(),
   workloadClass: z.string().optional(),
   queryType: z.string().optional(),

@@ -5,6 +5,7 @@ import { poolRoutes } from './pool-routes.ts';
 import { queueRoutes } from './queue-routes.ts';
 import { serviceRoutes } from './service-routes.ts';
 import { syncRoutes } from './sync-routes.ts';
+import { usageRoutes } from './usage-routes.ts';
 
 /** The whole API, by operation name. */
 export const routes = {
@@ -15,4 +16,5 @@ export const routes = {
   ...configRoutes,
   ...poolRoutes,
   ...jobRoutes,
+  ...usageRoutes,
 };

@@ -68,7 +68,7 @@ export function retentionMs({ retentionDays }: Settings): number {
   return retentionDays * 86_400_000;
 }
 
-export function deleteAt({ createdAt }: JobHeader, settings: Settings): number {
+export function deleteAt({ createdAt }: Pick<JobHeader, 'createdAt'>, settings: Settings): number {
   return Math.ceil((createdAt + retentionMs(settings)) / 1000);
 }
 

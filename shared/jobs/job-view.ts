@@ -96,7 +96,7 @@ function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
   };
 }
 
-function routedBy(lease: LeaseRecord | undefined) {
+export function routedBy(lease: LeaseRecord | undefined) {
   if (!lease) return {};
   const { rule, direct, workloadClass, queryType, source, tag, tags, label, engine } = lease;
   const [cost, expectedSeconds] = [lease.cost, lease.expectedSeconds].map((text) =>

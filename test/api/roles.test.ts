@@ -48,6 +48,8 @@ const statuses = {
   drainEngine:        [401,     403,  403,  403,    200],
 
   listJobs:           [401,     200,  200,  200,    200],
+  getUsage:           [401,     200,  200,  200,    200],
+  exportQueries:      [401,     200,  200,  200,    200],
   getJob:             [401,     404,  200,  200,    200],
   putPlanningPart:    [401,     404,  200,  200,    200],
   putExecutorPart:    [401,     404,  200,  200,    200],

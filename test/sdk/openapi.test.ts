@@ -91,6 +91,8 @@ async function callEveryRoute(sluice) {
   await api.getDiagnosis(attempt);
   await api.listJobs({ state: 'failed', since: '2020-01-01' });
   await api.getJob({ jobId: 'j' });
+  await api.getUsage({ by: 'queue', step: '1h' });
+  await api.exportQueries({ since: '2020-01-01' });
   await api.getBundle({ jobId: 'j', bundleId: (await api.createBundle({ jobId: 'j' })).bundleId });
 }
 

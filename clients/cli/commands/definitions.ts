@@ -54,6 +54,14 @@ export function count(text: string): number {
   throw new InvalidArgumentError('Give a whole number.');
 }
 
+const unitMs: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Turns `7d` into the time that long ago. The server judges anything else. */
+export function time(text: string): string {
+  const [, amount, unit = ''] = /^(\d{1,5})([mhd])$/.exec(text) ?? [];
+  return unitMs[unit] ? new Date(Date.now() - Number(amount) * unitMs[unit]).toISOString() : text;
+}
+
 /** Collects an option that may be given several times. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

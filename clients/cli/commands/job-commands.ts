@@ -1,22 +1,68 @@
 import { type Command, Option } from 'commander';
-import { choice, count, examples, lazily, resultCommand, serverCommand } from './definitions.ts';
+import {
+  choice,
+  count,
+  examples,
+  lazily,
+  resultCommand,
+  serverCommand,
+  time,
+} from './definitions.ts';
 
 const transfers = () => import('../actions/transfers.ts');
+const timeForms = 'a date, a time with a zone, or how long ago, such as 7d';
 const attempt = (byDefault: string) =>
   new Option('--attempt <n>', `which attempt (default: ${byDefault})`).argParser(count);
 
 export function addJobCommands(program: Command): void {
-  resultCommand(program.commandsGroup('Jobs:'), 'jobs [job]')
+  const jobs = resultCommand(program.commandsGroup('Jobs:'), 'jobs [job]')
     .description('list jobs, newest first, or show one')
     .option('--user <name>', "only this user's")
     .option('--queue <name>', 'only those of this queue')
     .option('--state <state>', 'queued, running, completed, failed, canceled or rejected')
     .option('--external-id <text>', 'only those with this external id')
-    .option('--since <time>', 'a date, or a time with a zone')
-    .option('--until <time>', 'a date, or a time with a zone')
+    .option('--since <time>', timeForms, time)
+    .option('--until <time>', 'the same', time)
     .option('--limit <n>', 'how many to list', count, 20)
     .addHelpText('after', examples('jobs --state failed --since 2027-01-31', 'jobs JOB --json'))
     .action(lazily(() => import('../actions/jobs.ts'), 'listJobs'));
+
+  serverCommand(jobs, 'export')
+    .description('write every query of a period as JSON lines, for `sluice simulate` or DuckDB')
+    .option('--since <time>', `${timeForms} (default: all that is kept)`, time)
+    .option('--until <time>', 'the same (default: now)', time)
+    .option('--user <name>', "only this user's")
+    .option('--queue <name>', 'only those of this queue')
+    .option('--shape <id>', 'only those of this shape')
+    .option('-o, --output <file>', 'gzipped if it ends in .gz (default: standard output)')
+    .addHelpText(
+      'after',
+      examples(
+        'jobs export --since 7d -o week.jsonl.gz',
+        'jobs export --since 2027-01-31 | sluice simulate - --config next.yaml',
+      ),
+    )
+    .hook('preAction', () => {
+      const isGiven = (name: string) => jobs.getOptionValueSource(name) === 'cli';
+      if (Object.keys(jobs.opts()).some(isGiven)) jobs.error('error: put options after `export`');
+    })
+    .action(lazily(() => import('../actions/export-queries.ts'), 'exportQueries'));
+
+  resultCommand(program, 'usage')
+    .description('say who used the most slot time, and how long queries waited and ran')
+    .addOption(choice('--by <what>', 'what a row is (default: user)', 'user', 'queue', 'shape'))
+    .option('--since, --from <time>', `${timeForms} (default: a day before the end)`, time)
+    .option('--until, --to <time>', 'the same (default: now)', time)
+    .option('--step <length>', 'split each row by time, such as 5m, 1h or 1d')
+    .option('--user <name>', "only this user's")
+    .option('--queue <name>', 'only those of this queue')
+    .option('--shape <id>', 'only those of this shape')
+    .option('--limit <n>', 'how many rows (default: 20, or 5,000 with --json)', count)
+    .addHelpText(
+      'after',
+      examples('usage --since 30d', 'usage --by shape --user ann', 'usage --by queue --step 1h'),
+    )
+    .action(lazily(() => import('../actions/usage.ts'), 'showUsage'));
 
   const profile = program.command('profile').description("upload or get a job's profile");
   resultCommand(profile, 'upload <job> <file>')

@@ -5,7 +5,7 @@ export function addSimulateCommand(program: Command): void {
   program
     .command('simulate <log...>')
     .summary('replay a query log, to try a configuration before you apply it')
-    .description("Replay Dremio's queries.json, CSV or `sluice jobs --json`. - is standard input.")
+    .description("Replay Dremio's queries.json, CSV or `sluice jobs export`. - is standard input.")
     .option('--config <file>', 'a configuration to try (repeatable; default: built-in)', repeated)
     .option('--group <name=users>', "a group's members, such as etl=ann,bob (repeatable)", repeated)
     .option('--users <n>', 'how many users to list (default: 10, and 100 on the page)', count)
@@ -21,7 +21,7 @@ export function addSimulateCommand(program: Command): void {
       'after',
       examples(
         'simulate queries.json --config now.yaml --config next.yaml --html what-if.html',
-        'jobs --limit 100000 --json | sluice simulate - --config next.yaml',
+        'jobs export --since 7d | sluice simulate - --config next.yaml',
       ),
     )
     .action(lazily(() => import('../actions/simulate.ts'), 'simulateCommand'));

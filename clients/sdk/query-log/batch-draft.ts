@@ -71,6 +71,7 @@ export class BatchDraft {
       state: query.state,
       shape,
       slots: query.slots === 1 ? undefined : query.slots,
+      memoryBytes: Number.isFinite(query.memoryBytes) ? query.memoryBytes : undefined,
       direct: query.direct,
       workloadClass: text(query.workloadClass),
       queryType: text(query.queryType),

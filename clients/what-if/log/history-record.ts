@@ -28,11 +28,10 @@ const requestSchema = z.object({
 
 const jobSchema = requestSchema.extend({
   user: z.string(),
-  runMs: amount,
   attempts: z.array(requestSchema).optional(),
 });
 
-/** A job with its attempts gives one query for each. A job from a list gives one in all. */
+/** A job with its attempts gives one query for each. A job from a list, or a line, gives one. */
 export function fromHistory(input: unknown): (LoggedQuery | LeftOut)[] {
   const job = parse(jobSchema, input);
   return (job.attempts ?? [job]).map((request) => queryOf(job.user, request));

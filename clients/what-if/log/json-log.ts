@@ -21,10 +21,10 @@ export async function readJson(text: AsyncIterable<string>, log: QueryLog): Prom
 
 function queriesIn(record: Record<string, unknown>): (LoggedQuery | LeftOut)[] {
   if ('queryId' in record) return [fromDremio(record)];
-  if ('jobId' in record) return fromHistory(record);
+  if ('jobId' in record || 'createdAt' in record) return fromHistory(record);
   if (Array.isArray(record.jobs)) return record.jobs.flatMap(fromHistory);
   throw new Error(
-    "this record has neither the queryId of Dremio's queries.json nor the jobId of " +
-      '`sluice jobs --json`. Save other logs as CSV.',
+    "this record has neither the queryId of Dremio's queries.json nor the createdAt of " +
+      '`sluice jobs export`. Save other logs as CSV.',
   );
 }

@@ -11,6 +11,7 @@ import {
 } from '../../jobs/job.ts';
 import { leaseAttribute, retentionMs } from '../../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../../jobs/job-store.ts';
+import { isLate, noteLateLease } from '../../jobs/late-leases.ts';
 import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../../jobs/lease-id.ts';
 import { storableText } from '../../masking/storable-text.ts';
 import {
@@ -32,6 +33,8 @@ export interface Recorded {
   lease: LeaseRecord;
   /** When the table may delete its job. */
   keptUntil: number;
+  /** Whether it came some time after its job did, as a retry does. */
+  isLate: boolean;
 }
 
 /** The record after a change, or `undefined` if the change did not apply. */
@@ -41,11 +44,13 @@ const maxErrorLength = 2000;
 
 /** Admission's part of the job records. */
 export class LeaseRecords {
+  readonly #platform: Platform;
   readonly #jobs: JobStore;
   readonly #metrics: Metrics;
   readonly #retentionMs: number;
 
   constructor(platform: Platform) {
+    this.#platform = platform;
     this.#jobs = new JobStore(platform);
     this.#metrics = platform.metrics;
     this.#retentionMs = retentionMs(platform.settings);
@@ -104,7 +109,7 @@ export class LeaseRecords {
       [expr`(attribute_exists(${at}) OR NOT #createdAt < ${oldestKept})`],
     );
     const recorded = job && leaseOf(job, attempt);
-    if (recorded) return recorded;
+    if (recorded) return this.#noted(recorded);
     const isOwn = (await this.#jobs.get(header.jobId))?.user === header.user;
     const cause = isOwn
       ? 'This job is past its retention'
@@ -123,15 +128,23 @@ export class LeaseRecords {
   }
 
   /** Puts a new lease in place of one that was refused, so that a retry may succeed. */
-  replace({ ref, lease: refused }: Recorded, lease: LeaseRecord): Changed {
+  async replace({ ref, lease: refused }: Recorded, lease: LeaseRecord): Changed {
     const at = leaseAttribute(ref.attempt);
     const isThatOrThis = expr`${at}.#rank IN (${refused.rank}, ${lease.rank})`;
     const expect = attemptState({ attempt: ref.attempt, lease });
-    return this.#change(
+    const replaced = await this.#change(
       ref,
       { set: [expr`${at} = ${lease}`], expect },
       condition('record.replace', { isThatOrThis }),
     );
+    return replaced && this.#noted(replaced);
+  }
+
+  async #noted(recorded: Recorded): Promise<Recorded> {
+    const { jobId, attempt } = recorded.ref;
+    const { createdAt } = recorded.lease;
+    if (recorded.isLate) await noteLateLease(this.#platform, { jobId, attempt, createdAt });
+    return recorded;
   }
 
   /** Notes that a lease waits, and in which lane. It fails once the lease was granted or has ended. */
@@ -254,7 +267,14 @@ function leaseOf(job: Job, attempt: number): Recorded | undefined {
   const lease = job.attempts.find((candidate) => candidate.attempt === attempt)?.lease;
   if (!lease) return undefined;
   const ref = leaseRefOf(job, attempt, lease);
-  return { ref, key: entryKey(ref), user: job.user, lease, keptUntil: job.keptUntil };
+  return {
+    ref,
+    key: entryKey(ref),
+    user: job.user,
+    lease,
+    keptUntil: job.keptUntil,
+    isLate: isLate(job, lease),
+  };
 }
 
 function leasesOf(job: Job | undefined): Recorded[] {

@@ -1,0 +1,111 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { describe, expect, it } from 'vitest';
+import { Bucket } from '../../shared/aws/bucket.ts';
+import { shapeOf } from '../../shared/masking/shape.ts';
+import { QueryLog } from '../../shared/usage/log/query-log.ts';
+import { ask, granted, oneQueue, queued, release } from '../admission/lease-calls.ts';
+import { cliBesideServer } from '../cli/support.ts';
+import { startStockS3 } from '../jobs/stock-s3.ts';
+import { batchesOf, column } from './queries.ts';
+
+const config = oneQueue(
+  { limit: 3 },
+  { rules: [{ name: 'no', when: { tag: 'runaway' }, reject: 'Ask first' }] },
+);
+const lookup = shapeOf('select * from t where id = 0');
+
+/** A server on which ann and bob have run queries by both paths, and all have been counted. */
+async function startUsed() {
+  const s3Endpoint = await startStockS3();
+  const cli = await cliBesideServer(config, { s3Endpoint });
+  const { server } = cli;
+  const credentials = { accessKeyId: 'S3RVER', secretAccessKey: 'S3RVER' };
+  const log = new QueryLog(
+    server.platform,
+    new Bucket('sluice', { endpoint: s3Endpoint, region: 'us-east-1', credentials }),
+  );
+  const [ann, bob] = [server.as('ann'), server.as('bob')];
+  const wide = await granted(ann, { slots: 3, sql: 'SELECT * FROM t WHERE id = 7' });
+  await release(bob, await queued(bob));
+  await ask(bob, { queue: undefined, tag: 'runaway' });
+  server.clock.advance(10_000);
+  await release(ann, wide, { outcome: 'failed' });
+  const kept = [{ shape: lookup }, { user: 'bob', sql: "select 'x' from secrets", runMs: 2000 }];
+  for (const batch of batchesOf(kept, server.clock.now())) await log.store(batch);
+  server.clock.advance(60_000);
+  await server.cleanUp();
+  return { ...cli, ann, bob, admin: server.admin };
+}
+
+const usage = async (caller, query = '') => (await caller.get(`/v1/usage?${query}`)).body;
+
+describe('usage', () => {
+  it('adds up both paths, and shows a plain user only its own and the queues', async () => {
+    const { admin, ann } = await startUsed();
+    const byUser = await usage(admin);
+    expect(byUser.rows).toMatchObject([
+      { key: 'ann', queries: 2, failed: 1, unserved: 0 },
+      { key: 'bob', queries: 1, slotSeconds: 2, unserved: 2 },
+    ]);
+    const [{ slotSeconds, runMs }] = byUser.rows;
+    expect(slotSeconds).toBeCloseTo((3 * runMs.max + 10) / 1000);
+    expect((await usage(admin, 'by=shape&limit=1')).rows).toMatchObject([
+      { key: lookup.id, text: 'select * from t where id = ?', queries: 2 },
+    ]);
+    expect(await usage(admin, 'limit=1')).toMatchObject({ omittedRows: 1, total: { queries: 3 } });
+    expect(column(await usage(admin, `shape=${lookup.id}`))).toEqual({ ann: 2 });
+
+    expect(column(await usage(ann))).toEqual({ ann: 2 });
+    expect(column(await usage(ann, 'by=shape'))).toEqual({ [lookup.id]: 2 });
+    expect(column(await usage(ann, 'by=queue'))).toEqual({ q: 3, '(none)': 0 });
+    expect(column(await usage(ann, 'by=queue&user=ann'))).toEqual({ q: 2 });
+    const bobs = shapeOf("select 'x' from secrets").id;
+    expect((await usage(ann, `by=queue&shape=${bobs}`)).rows).toEqual([]);
+    for (const path of ['usage', 'queries']) {
+      expect((await ann.get(`/v1/${path}?user=bob`)).status).toBe(403);
+    }
+    const { nextCursor } = (await admin.get('/v1/queries')).body;
+    expect((await ann.get(`/v1/queries?cursor=${nextCursor}`)).body).toMatchObject({
+      queries: [{ user: 'ann' }],
+    });
+
+    for (const [query, cause] of [
+      ['from=2027-02-01&to=2027-01-01', 'must not be later'],
+      ['from=2027-01-31T09:00', 'with a zone'],
+      ['step=90s', 'whole minutes'],
+      ['from=2020-01-01&step=1m', 'a shorter period'],
+    ]) {
+      expect((await usage(admin, query)).detail).toContain(cause);
+    }
+  });
+
+  it('is shown by the command, which also exports queries for simulate and DuckDB', async () => {
+    const { sluice, cwd } = await startUsed();
+    const [shown, exported, misplaced] = await Promise.all([
+      sluice('usage', '--by', 'shape', '--since', '1h', '--to', '2999-01-01'),
+      sluice('jobs', 'export', '--since', '1h', '-o', 'all.jsonl.gz'),
+      sluice('jobs', '--user', 'ann', 'export'),
+    ]);
+    expect(shown.stdout).toMatch(
+      /^3 queries took .*\n\nSHAPE .*\n\S+ +2 .* from t where id = \?\n/,
+    );
+    expect(exported.stderr).toContain('Wrote 5 queries');
+    expect(misplaced.stderr).toContain('put options after `export`');
+
+    const path = join(cwd, 'all.jsonl.gz');
+    expect(gunzipSync(await readFile(path)).toString()).not.toContain('id = 7');
+    await writeFile(join(cwd, 'next.json'), JSON.stringify(config));
+    const replay = await sluice('simulate', path, '--config', 'next.json');
+    expect(replay.stderr + replay.stdout).toMatch(/\b5 queries/);
+    const duckdb = await (await DuckDBInstance.create()).connect();
+    const sql = `SELECT "user", count(runMs)::INT, max(slots)::INT, max(shapeText), typeof(min(createdAt))
+      FROM read_json($1) GROUP BY 1 ORDER BY 1`;
+    expect((await duckdb.runAndReadAll(sql, [path])).getRows()).toEqual([
+      ['ann', 2, 3, lookup.text, 'TIMESTAMP'],
+      ['bob', 1, 1, 'select ? from secrets', 'TIMESTAMP'],
+    ]);
+  });
+});
