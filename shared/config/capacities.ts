@@ -1,6 +1,6 @@
 import { type CapacitySettings, maxQueuesInGate, type QueueSettings } from './queue-settings.ts';
 
-const maxDepth = 4;
+export const maxCapacityDepth = 4;
 
 interface Tree {
   queues: Record<string, QueueSettings>;
@@ -46,8 +46,8 @@ export function* capacityFaults(config: Tree): Generator<Fault> {
     }
     const [, ...outer] = ancestry(config, name);
     if (outer.includes(name)) yield [['capacities', name], 'it is inside itself'];
-    else if (outer.length >= maxDepth)
-      yield [['capacities', name], `capacities nest at most ${maxDepth} deep`];
+    else if (outer.length >= maxCapacityDepth)
+      yield [['capacities', name], `capacities nest at most ${maxCapacityDepth} deep`];
     else if (outer.length > 0 && lookahead !== undefined) {
       yield [
         ['capacities', name, 'lookahead'],
@@ -71,7 +71,7 @@ export function* capacityFaults(config: Tree): Generator<Fault> {
 /** It stops one past the greatest depth, so that it ends on a document with a cycle. */
 function ancestry(config: Tree, innermost: string | undefined): string[] {
   const names: string[] = [];
-  for (let name = innermost; name !== undefined && names.length <= maxDepth; ) {
+  for (let name = innermost; name !== undefined && names.length <= maxCapacityDepth; ) {
     names.push(name);
     name = parentsIn(config).ofCapacity.get(name);
   }

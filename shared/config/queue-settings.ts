@@ -7,6 +7,7 @@ export const maxSlotsInGate = 200;
 const maxQueues = 1000;
 /** Each is named in the condition of a write to their gate, which DynamoDB limits to 4 KB. */
 export const maxQueuesInGate = 32;
+export const maxQueuedForOneUser = 1000;
 const maxSeconds = 30 * 86_400;
 const count = z.int().min(0).max(1_000_000);
 
@@ -26,7 +27,7 @@ const queueSchema = z.strictObject({
     .optional()
     .describe('Who may ask for this queue by name: anyone, or the members of these groups.'),
   maxQueued: count.optional(),
-  maxQueuedPerUser: z.int().min(1).max(1000).optional(),
+  maxQueuedPerUser: z.int().min(1).max(maxQueuedForOneUser).optional(),
   memoryPerSlotBytes: z
     .int()
     .min(1)

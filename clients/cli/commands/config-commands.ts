@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { count, examples, lazily, resultCommand } from './definitions.ts';
+import { choice, count, examples, lazily, resultCommand } from './definitions.ts';
 
 const actions = () => import('../actions/config.ts');
 
@@ -7,7 +7,7 @@ export function addConfigCommands(program: Command): void {
   const config = program
     .commandsGroup('Setup:')
     .command('config')
-    .description('get, check, compare or apply the configuration');
+    .description('get, check, compare, apply or import the configuration');
 
   resultCommand(config, 'get')
     .description('print the configuration in force, as YAML')
@@ -32,6 +32,13 @@ export function addConfigCommands(program: Command): void {
     .description('replace the configuration; what the file leaves out gets its default')
     .addHelpText('after', examples('config apply sluice.yaml'))
     .action(lazily(actions, 'applyConfig'));
+
+  config
+    .command('import <file>')
+    .description("turn Trino's resource groups into a configuration, and list what differs")
+    .addOption(choice('--from <engine>', 'whose file it is', 'trino').makeOptionMandatory())
+    .addHelpText('after', examples('config import --from trino resource-groups.json > sluice.yaml'))
+    .action(lazily(() => import('../actions/config-import.ts'), 'importConfig'));
 
   resultCommand(config, 'history')
     .description('list the latest versions and their authors')
