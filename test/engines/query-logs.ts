@@ -71,10 +71,10 @@ export async function trinoLogs() {
     const [header, ...lines] = rows.map((row) => row.map(quoted).join());
     const list = JSON.parse(await get('/v1/query')).map((query) => JSON.stringify(query));
     return {
-      'trino-events.json': events.filter(isOurs).join('\n'),
-      'trino-query-list.json': `[${list.filter(isOurs).join(',\n')}]`,
+      'trino-events.jsonl': events.filter(isOurs).join('\n'),
+      'trino-query-list.txt': `[${list.filter(isOurs).join(',\n')}]`,
       'trino-runtime-queries.csv': [header, ...lines.filter(isOurs)].join('\n'),
-      'trino-query-info.json': await get(`/v1/query/${bob}`),
+      'trino-query-info.jsonl': await get(`/v1/query/${bob}`),
     };
   } finally {
     await trino.stop();
@@ -113,12 +113,15 @@ export async function postgresLogs(settings = {}) {
       'psql.txt': await psql(),
       'psql-border.txt': await psql('-P', 'border=2'),
       'psql-unicode.txt': await psql('-P', 'linestyle=unicode'),
-      'psql-unaligned.txt': await psql('-A'),
       'psql-expanded.txt': await psql('-x'),
     };
     const read = (name) => readFile(join(postgres.folder, 'data/log', name), 'utf8');
     while (!(await read('pg.json')).includes('division by zero')) await sleep(100);
-    return { 'postgres.csv': await read('pg.csv'), 'postgres.json': await read('pg.json'), ...tables };
+    return {
+      'postgres.csv': await read('pg.csv'),
+      'postgres.jsonl': await read('pg.json'),
+      ...tables,
+    };
   } finally {
     await postgres.stop();
   }

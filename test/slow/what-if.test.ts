@@ -14,3 +14,20 @@ it('replays the queries of a real Dremio log that reached a queue', async () => 
     [['LARGE', 3]],
   ]);
 });
+
+it.each([
+  ['log-databricks.csv', { queries: 3, users: 3, max: 60_000 }],
+  ['log-clickhouse.csv', { queries: 2, users: 2, max: 0 }],
+  ['log-redshift.csv', { queries: 3, users: 3, max: 0 }],
+  ['log-dremio-sys-jobs.json', { queries: 3, users: 3, max: 9000, ran: [2, 1] }],
+  ['log-dremio-sys-jobs.csv', { queries: 3, users: 3, max: 9000, ran: [2, 1] }],
+  ['log-redset.csv', { queries: 2, users: 2, max: 9000 }],
+  ['log-query-time.csv', { queries: 1, slotMs: 2500 }],
+  ['log-trino-query-list.json', { queries: 1, slotMs: 9990 }],
+])('replays %s with one slot', async (name, figures) => {
+  const log = await readLog([join(process.env.SLUICE_REFERENCE, 'inputs', name)]);
+  const report = simulate(log, [candidate({ queues: { SMALL: { limit: 1 } } })]);
+  const [{ total, queues }] = report.configs;
+  const ran = queues.map((queue) => queue.ran);
+  expect({ ...report.log, ...total.waitMs, slotMs: total.slotMs, ran }).toMatchObject(figures);
+});

@@ -36,6 +36,37 @@ it('replays a job in the queue that it asked for, though a rule gave it a priori
   expect(JSON.parse(stdout).configs[0].queues).toMatchObject([{ name: 'etl', ran: 1 }]);
 });
 
+it('says which rules and limits need what the log lacks, and reads it from --column', async () => {
+  const { cwd, sluice } = await cliIn();
+  await writeFile(
+    join(cwd, 'log.csv'),
+    'start_s,duration_s,login,ms_in_queue\n1,2,ann,5\n1,2,bob,5',
+  );
+  const rules = [{ name: 'boss', when: { user: 'ann' }, priority: 1 }];
+  await writeFile(
+    join(cwd, 'a.json'),
+    JSON.stringify({ queues: { SMALL: { perUserLimit: 1 } }, rules }),
+  );
+  const replay = (...words) => sluice('simulate', 'log.csv', '--config', 'a.json', ...words);
+  const [blind, mapped, wrong] = await Promise.all([
+    replay(),
+    replay(...'--column user=Login --column wait=ms_in_queue --duration-unit ms'.split(' ')),
+    replay('--column', 'person=login'),
+  ]);
+  for (const note of [
+    'No user: 2 queries',
+    'No cost or expected time: 2 queries',
+    'The rule "boss" matches on user, which the log lacks',
+    "queues.SMALL.perUserLimit needs each query's user",
+    'If "ms_in_queue" is that wait',
+  ]) {
+    expect(blind.stdout).toContain(note);
+  }
+  expect(mapped.stdout).toMatch(/^2 queries of 2 users.*"duration_s" less "ms_in_queue"/s);
+  expect(mapped.stdout).not.toContain('lacks');
+  expect(wrong.stderr).toContain('like user=login, for one of submitted, start');
+});
+
 it('keeps names as text, says what it assumes, and never writes over its log', async () => {
   const { cwd, sluice } = await cliIn();
   await writeFile(join(cwd, 'log.csv'), 'start_s,run_s,user\n1,2,<img src=x>\x1b[2J');

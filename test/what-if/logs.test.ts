@@ -1,16 +1,11 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { JsonRecords } from '../../clients/what-if/log/json-records.ts';
-import { readLog } from '../../clients/what-if/log/read-log.ts';
-import { scratchFolder } from '../support/sluice.ts';
+import { readText } from './read-text.ts';
 
 async function read(content, options = {}) {
-  const path = join(await scratchFolder(), 'log');
-  await writeFile(path, content);
-  const log = await readLog([path], options);
-  return Array.from({ length: log.size }, (_, i) => [log.arrivedAt.at(i), log.runMs.at(i)]);
+  const { queries } = await readText(content, options);
+  return queries.map(({ arrivedAt, runMs }) => [arrivedAt, runMs]);
 }
 
 const at = Date.parse('2027-01-14T13:00:05Z');
@@ -30,6 +25,21 @@ it.each([
   [gzipSync(`start,duration,wait\n${at / 1000},2s,500ms`)],
   [Buffer.from(`\ufeffstart,run_ms\n${at},1500`, 'utf16le')],
   [Buffer.from(`start,run_ms\n${at},1500`, 'utf16le'), { encoding: 'utf-16' }],
+  [`start_hour,start_time,run_day,run_time\n13,${at},4,PT1.5S`],
+  [`Start Time,viewer,query_time_sec\n${at},ann,1.5`],
+  [`end,run_ms,wait_ms\n${at + 2000},1500,500`],
+  [`start,end,elapsed,wait\n${at},${at + 2000},2000000,500000`],
+  ['start,run_s\n2027-01-14 14:00:05 Europe/Paris,1.5'],
+  ['start,run_s\n2027-01-14 14:00:05 CET,1.5', { timeZone: 'Europe/Paris' }],
+  [`| start | run_s |\n|---|--:|\n| ${at} | 1.500 |\n`],
+  [`start|run_s\n${at}|1.5\n(1 row)\n`],
+  [JSON.stringify([{ START_TIME: at, run_s: 1.5, jobs: [] }])],
+  [`timestamp,took_ms\n${at + 1500},1500`, { columns: { end: ['timestamp'], run: ['took_ms'] } }],
+  [
+    JSON.stringify({ start: at, run_s: 9, spent: { allMillis: 2000, a_s: 0.2, b: '300ms' } }),
+    { columns: { duration: ['spent.allMillis'], wait: ['spent.a_s', 'spent.b'] } },
+  ],
+  [JSON.stringify({ queryId: 'a', start: at, enqueuedTime: 40, finish: at + 1540 })],
   [JSON.stringify({ ...dremio, finish: at + 1540 })],
   [JSON.stringify({ ...dremio, finish: at + 1540 }).replace('}', ',"queryCost":NaN}')],
 ])('reads the same query from form %#', async (content, options = {}) => {
@@ -52,11 +62,17 @@ it.each([
   [`start,run_s\n${at},1\n${at},"1\n`, /line 3: a quote opens/],
   ['PK\x03\x04', /zip file or a workbook/],
   ['user,run_s\nann,1', /line 1: .*Name one `start`/],
+  ['start,run_s\n2027-01-14 14:00:05 CST,1', /line 2: .*zone in letters.*--time-zone/],
+  ['{"began": 1, "took": 2}', /of began, took, have no column .*--column start=/],
+  [`start,run_s\n${at},1`, /no column "login"/, { columns: { user: ['login'] } }],
+  [`start,end,elapsed\n${at},${at + 2},2000`, /in microseconds, not ms/, { durationUnit: 'ms' }],
+  [` sql | start | run_s\n-----+-------+------\n a|b|c | 1 | 2`, /line 3: its bars do not line up/],
+  ['2027-01-14 13:00:05 UTC [7] LOG:  duration: 1.5 ms', /csvlog or jsonlog/],
   ['{"jobs": [\n', /ends before its list/],
   ['\n{"queryId":"a","sta', /line 2: this record is cut off/],
   [gzipSync(`start,run_s\n${at},1`).subarray(0, 25), /gzip file is cut off/],
-])('refuses fault %# with its cause', async (content, cause) => {
-  await expect(read(content)).rejects.toThrow(cause);
+])('refuses fault %# with its cause', async (content, cause, options = {}) => {
+  await expect(read(content, options)).rejects.toThrow(cause);
 });
 
 it('cuts a page into its jobs wherever its chunks end', () => {
@@ -78,12 +94,31 @@ it.each([
   await expect(read(`start,run_s\n${time},1`, { timeZone: 'Europe/Paris' })).rejects.toThrow(cause);
 });
 
+it('tells the two halves of a repeated hour apart by the letters of their zones', async () => {
+  const rows = ['CEST', 'CET'].map((zone) => `2027-10-31 02:30:00 ${zone},1`);
+  expect(await read(['start,run_s', ...rows].join('\n'), { timeZone: 'Europe/Paris' })).toEqual([
+    [Date.parse('2027-10-31T00:30:00Z'), 1000],
+    [Date.parse('2027-10-31T01:30:00Z'), 1000],
+  ]);
+});
+
+it('reads a member that only late records have', async () => {
+  const line = (more) => `${JSON.stringify({ start: at, duration_ms: 2000, ...more })}\n`;
+  const queries = await read(line().repeat(20_000) + line({ wait_ms: 500 }));
+  expect(queries.at(-1)).toEqual([at, 1500]);
+});
+
 it('reads a source, tags and an expected time, which frees a query from its logged queue', async () => {
-  const path = join(await scratchFolder(), 'log');
   const rows = ['1,1,dbt,"[a, b]",1500,q', '2,1,,"[""c""]",0,q', '3,1,,[],,q'];
-  await writeFile(path, ['start_s,run_s,Source,client_tags,expected_ms,queue', ...rows].join('\n'));
-  const log = await readLog([path]);
-  expect([0, 1, 2].map((i) => [log.expectedSeconds.at(i), log.traitsOf(i)])).toEqual([
+  const { queries } = await readText(
+    ['start_s,run_s,Source,client_tags,expected_ms,queue', ...rows].join('\n'),
+  );
+  expect(
+    queries.map(({ expectedSeconds, source, tags, queue }) => [
+      expectedSeconds,
+      { source, tags, queue },
+    ]),
+  ).toEqual([
     [1.5, { source: 'dbt', tags: ['a', 'b'] }],
     [0, { tags: ['c'] }],
     [Number.NaN, { tags: [], queue: 'q' }],

@@ -2,6 +2,8 @@ import { statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { configSchema } from '../../../shared/config/config.ts';
 import { readConfigFile } from '../../../shared/config/config-file.ts';
+import { type ChosenColumns, keyOf } from '../../what-if/log/layout.ts';
+import { fields } from '../../what-if/log/log-format.ts';
 import { type LogOptions, readLog } from '../../what-if/log/read-log.ts';
 import { pageOf } from '../../what-if/page/page.ts';
 import { maxConfigs } from '../../what-if/page/style.ts';
@@ -16,6 +18,7 @@ import { terminalReport } from './simulate-report.ts';
 type Options = LogOptions & {
   config?: string[];
   group?: string[];
+  column?: string[];
   users?: number;
   html?: string;
   json?: boolean;
@@ -42,6 +45,7 @@ async function replayWithProgress(
   options: Options,
 ): Promise<Report> {
   const groups = groupsOf(options.group ?? []);
+  const columns = options.column && columnsOf(options.column);
   const needsZone = candidates.some(({ config }) => config.rules.some(({ when }) => when.timeZone));
   const status = new StatusLine();
   let nextAt = performance.now() + quietMs;
@@ -52,7 +56,7 @@ async function replayWithProgress(
   };
   try {
     const onProgress = (read: number) => tell(() => `Reading: ${queries(read)}`);
-    const log = await readLog(paths, { ...options, needsZone, onProgress });
+    const log = await readLog(paths, { ...options, columns, needsZone, onProgress });
     return simulate(log, candidates, {
       groups,
       onProgress: (name, done) => tell(() => `Replaying ${name}: ${percent(done / log.size)}`),
@@ -82,6 +86,21 @@ function groupsOf(lists: string[]): GroupsByUser {
     }
   }
   return groups;
+}
+
+function columnsOf(pairs: string[]): ChosenColumns {
+  const columns: ChosenColumns = {};
+  for (const pair of pairs) {
+    const [, name = '', heading] = /^([^=]+)=(.*)$/.exec(pair) ?? [];
+    const field = fields.find((each) => keyOf(each) === keyOf(name));
+    if (!field) {
+      throw new Failure(
+        `--column: write "${pair}" like user=login, for one of ${fields.join(', ')}.`,
+      );
+    }
+    columns[field] = [...(columns[field] ?? []), ...(heading ? [heading] : [])];
+  }
+  return columns;
 }
 
 function isSameFile(...paths: [string, string]): boolean {

@@ -5,14 +5,20 @@ export function addSimulateCommand(program: Command): void {
   program
     .command('simulate <log...>')
     .summary('replay a query log, to try a configuration before you apply it')
-    .description("Replay Dremio's queries.json, CSV or `sluice jobs export`. - is standard input.")
+    .description(
+      'Replay the history of Sluice, Trino, Postgres, Dremio, Snowflake, Redshift, BigQuery, ' +
+        'Databricks, Athena or ClickHouse, or any other CSV or JSON. - is standard input.',
+    )
     .option('--config <file>', 'a configuration to try (repeatable; default: built-in)', repeated)
     .option('--group <name=users>', "a group's members, such as etl=ann,bob (repeatable)", repeated)
     .option('--users <n>', 'how many users to list (default: 10, and 100 on the page)', count)
     .option('--html <file>', 'also write a page with charts')
     .option('--json', 'print JSON, for scripts')
     .optionsGroup('Where a file leaves it open:')
-    .addOption(choice('--duration-unit <unit>', 'of bare durations', 'us', 'ms', 's', 'min', 'h'))
+    .option('--column <field=heading>', 'such as user=login or wait=held_ms (repeatable)', repeated)
+    .addOption(
+      choice('--duration-unit <unit>', 'of bare durations', 'ns', 'us', 'ms', 's', 'min', 'h'),
+    )
     .addOption(choice('--date-order <order>', 'of dates such as 01/02/2027', 'dmy', 'mdy'))
     .addOption(choice('--decimal <mark>', 'of numbers such as 1,234', 'point', 'comma'))
     .option('--time-zone <zone>', 'of times that name none, such as Europe/Paris')
@@ -21,7 +27,8 @@ export function addSimulateCommand(program: Command): void {
       'after',
       examples(
         'simulate queries.json --config now.yaml --config next.yaml --html what-if.html',
-        'jobs export --since 7d | sluice simulate - --config next.yaml',
+        'simulate history.csv --column start=began --column run=took_ms',
+        'jobs export | sluice simulate - --config next.yaml',
       ),
     )
     .action(lazily(() => import('../actions/simulate.ts'), 'simulateCommand'));

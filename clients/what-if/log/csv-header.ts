@@ -1,127 +1,62 @@
 import { parse } from 'csv-parse/sync';
 import { excerpt } from '../../../shared/core/excerpt.ts';
-import { unitMs } from './durations.ts';
+import { isRule } from './aligned-table.ts';
+import { formats } from './formats.ts';
+import { type ChosenColumns, type Layout, layoutOf } from './layout.ts';
 import { lineError } from './line-error.ts';
 
-/** The headings of each field, in lower case and without separators. An earlier one is preferred. */
-const headings = {
-  submitted:
-    'submitted submittedat submittedtime submittime submittedts arrival arrivaltime arrivedat ' +
-    'queuedat created createdat createtime creationtime',
-  start: 'start starttime startedat started startts querystarttime timestamp datetime time date',
-  end: 'end endtime endedat ended endts finish finished finishtime finishedat completedat',
-  run: 'run runtime executiontime execution',
-  duration: 'duration queryduration elapsed elapsedtime totalelapsedtime totalduration',
-  wait: 'wait waittime waited queuedtime queuetime queued',
-  user: 'user username',
-  groups: 'groups group',
-  cost: 'cost querycost',
-  expected: 'expected expectedtime expectedrun',
-  slots: 'slots',
-  memory: 'memorybytes',
-  queue: 'queue queuename',
-  workloadClass: 'workloadclass class',
-  queryType: 'querytype',
-  source: 'source applicationname',
-  tag: 'tag querytag',
-  tags: 'tags clienttags',
-  label: 'label querylabel',
-  engine: 'engine enginename',
-};
-
-export type Field = keyof typeof headings;
-export const timeFields: Field[] = ['submitted', 'start', 'end'];
-export const durationFields: Field[] = ['run', 'duration', 'wait'];
-
-interface CsvColumn {
-  index: number;
-  heading: string;
-  /** What the heading says after its name, as in `duration_ms` or `start (UTC)`. */
-  unit?: string;
-}
-
 export interface Header {
+  /** The line from which to read, and how many characters come before it. */
   line: number;
-  /** How many characters come before it. */
   offset: number;
+  text: string;
   delimiter: string;
-  cells: string[];
-  columns: Partial<Record<Field, CsvColumn>>;
+  /** Whether the table is drawn with bars and a rule, as psql prints one. */
+  isAligned: boolean;
+  layout: Layout;
 }
 
-const delimiters = [',', ';', '\t', '|'];
+const delimiters = [',', ';', '\t', '|', '│'];
 const maxTitleLines = 100;
 
+/** Files that are near a format, and how to get one that is. */
+const nearMisses: [RegExp, string][] = [
+  [/\0/, 'this is not UTF-8 text. Save it as "CSV UTF-8", or add --encoding utf-16.'],
+  [/^-\[ RECORD 1 \]/m, 'this has one line for each value. Print it as a table: in psql, \\x off.'],
+  [
+    / LOG: {2}\w/,
+    "this is Postgres's plain log, whose layout varies. Set log_destination to csvlog or jsonlog.",
+  ],
+];
+
 /** The first line that names the columns that a replay needs, with any usual delimiter. */
-export function findHeader(opening: string): Header {
+export function findHeader(opening: string, chosen?: ChosenColumns): Header {
   const lines = [...opening.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)].slice(0, maxTitleLines);
-  const candidates = lines.flatMap(({ 1: text = '', index: offset }, index) =>
-    delimiters.map((delimiter) => {
-      const cells = cellsOf(text, delimiter);
-      return { line: index + 1, offset, delimiter, cells, columns: columnsOf(cells), text };
-    }),
-  );
-  const header = candidates.find(({ columns }) => lacking(columns) === undefined);
-  if (header) return withoutTwins(header);
-  if (opening.includes('\0')) {
-    throw new Error('this is not UTF-8 text. Save it as "CSV UTF-8", or add --encoding utf-16.');
-  }
-  const known = ({ columns }: Header) => Object.keys(columns).length;
-  const best = candidates.reduce((a, b) => (known(b) > known(a) ? b : a));
-  throw lineError(best.line, `the header "${excerpt(best.text)}" has no ${lacking(best.columns)}.`);
-}
-
-function lacking({ submitted, start, run, duration, end }: Header['columns']): string | undefined {
-  if (!submitted && !start) return 'column for when a query arrived. Name one `start`';
-  if (run || duration || end) return undefined;
-  return 'column for how long a query ran. Name one `run_ms`, `run_seconds` or `end`';
-}
-
-function cellsOf(line: string, delimiter: string): string[] {
-  const options = { delimiter, relax_quotes: true, ltrim: true, skip_records_with_error: true };
-  return parse(line, options)[0] ?? [];
-}
-
-function columnsOf(cells: string[]): Header['columns'] {
-  const columns: Header['columns'] = {};
-  const keys = cells.map(keyOf);
-  for (const [field, names] of Object.entries(headings) as [Field, string][]) {
-    const isTime = timeFields.includes(field);
-    const hasUnit = isTime || field === 'expected' || durationFields.includes(field);
-    const isUnit = (rest: string) => (hasUnit && unitMs.has(rest)) || (isTime && rest === 'utc');
-    for (const name of names.split(' ')) {
-      const index = keys.findIndex(
-        (key, i) =>
-          key === name ||
-          (key.startsWith(name) && isUnit(key.slice(name.length)) && !isPlural(cells[i], name)),
-      );
-      if (index < 0) continue;
-      const unit = keys[index]?.slice(name.length) || undefined;
-      columns[field] ??= { index, heading: cells[index]?.trim() ?? '', unit };
+  let best: Header | undefined;
+  for (const [index, { 1: text = '', index: offset }] of lines.entries()) {
+    for (const [delimiter, headings] of readingsOf(text)) {
+      const isAligned = '|│'.includes(delimiter) && isRule(lines[index + 1]?.[1] ?? '');
+      const layout = layoutOf(headings, chosen);
+      const header = { line: index + 1, offset, text, delimiter, isAligned, layout };
+      if (!layout.fault) return header;
+      if (!best || fieldsIn(header) > fieldsIn(best)) best = header;
     }
   }
-  // A duration may or may not include the wait, so prefer the three times when the file has them.
-  if (columns.submitted && columns.start && columns.end) delete columns.duration;
-  return columns;
+  const [, advice] = nearMisses.find(([sign]) => sign.test(opening)) ?? [];
+  if (advice || !best) throw new Error(advice);
+  throw lineError(best.line, `the header "${excerpt(best.text)}" has ${best.layout.fault}.`);
 }
 
-/** `executions` counts something. `execution_s` and `executionS` are seconds. */
-function isPlural(heading = '', name: string): boolean {
-  return keyOf(heading) === `${name}s` && /(?:\p{L}s|\p{Lu}S)\s*$/u.test(heading);
-}
+const fieldsIn = ({ layout }: Header) => Object.keys(layout.columns).length;
 
-function withoutTwins(header: Header): Header {
-  const keys = header.cells.map(keyOf);
-  for (const { index, heading } of Object.values(header.columns)) {
-    if (keys.lastIndexOf(keyOf(heading)) === index) continue;
-    throw lineError(header.line, `two columns are named "${heading}". Rename one.`);
+/** The headings that a line gives with each delimiter, or implies as a row of a known format. */
+function* readingsOf(line: string): Generator<[delimiter: string, headings: string[]]> {
+  for (const { headless } of formats) {
+    const delimiter = headless?.row.exec(line)?.[1];
+    if (headless && delimiter) yield [delimiter, headless.headings.split(' ')];
   }
-  return header;
-}
-
-export function keyOf(heading: string): string {
-  return heading
-    .toLowerCase()
-    .replace(/[µμ]/, 'u')
-    .replace(/[^\p{L}\d]/gu, '');
+  for (const delimiter of delimiters) {
+    const options = { delimiter, relax_quotes: true, ltrim: true, skip_records_with_error: true };
+    yield [delimiter, parse(line, options)[0] ?? []];
+  }
 }

@@ -1,61 +1,56 @@
 import { pipeline } from 'node:stream/promises';
 import { CsvError, parse } from 'csv-parse';
-import { findHeader } from './csv-header.ts';
-import { type CsvOptions, RowReader } from './csv-row.ts';
+import { AlignedTable } from './aligned-table.ts';
+import { findHeader, type Header } from './csv-header.ts';
+import { keyOf } from './layout.ts';
 import { lineError, maxRecordLength } from './line-error.ts';
+import { durationFields, timeFields } from './log-format.ts';
 import type { QueryLog } from './query-log.ts';
+import type { RowOptions } from './row-reader.ts';
+import { TableReader } from './table-reader.ts';
 
-type Row = { line: number; cells: string[] };
-
-/** So many rows are held back, since any of them may show how the file writes dates and numbers. */
-const rowsToStudy = 20_000;
+/** What SQL clients print below a table. */
+const footer = /^(\(\d+ rows?\)$|Time: \d|\d+ row(s|\(s\))? )/i;
 
 /** Reads a table, given as its opening, which must hold the header, and the rest. */
 export async function readCsv(
   opening: string,
   rest: AsyncIterable<string>,
   log: QueryLog,
-  options: CsvOptions,
+  options: RowOptions,
 ): Promise<void> {
-  const header = findHeader(opening);
-  const reader = new RowReader(header, options);
-  let studied: Row[] | undefined = [];
+  const header = findHeader(opening, options.columns);
+  const { delimiter, layout, isAligned } = header;
+  // Only a spreadsheet groups digits with points, and it draws no table and parts no cells by commas.
+  const prefersPoint = delimiter === ',' || isAligned;
+  const table = new TableReader(log, { ...options, prefersPoint }, () => layout);
+  const aligned = isAligned ? new AlignedTable(header.text, delimiter) : undefined;
+  const isRow = rowChecker(header);
   let nextLine = header.line;
 
-  function add({ line, cells }: Row): void {
+  function take(pieces: string[]): void {
+    const line = nextLine;
+    nextLine += 1 + lineBreaksIn(pieces);
+    let cells: string[];
     try {
-      log.add(reader.read(cells));
+      cells = aligned?.cellsOf(pieces) ?? pieces;
+      if (!isRow(cells)) return;
     } catch (error) {
       throw lineError(line, error);
     }
-  }
-
-  function endStudy(): void {
-    for (const row of studied ?? []) add(row);
-    studied = undefined;
-  }
-
-  function take(cells: string[]): void {
-    const row = { line: nextLine, cells };
-    nextLine += 1 + lineBreaksIn(cells);
-    if (!reader.isQuery(cells)) return;
-    if (studied) {
-      reader.study(cells);
-      if (studied.push(row) === rowsToStudy) endStudy();
-    } else add(row);
+    table.add(line, cells);
   }
 
   const parser = parse({
-    delimiter: header.delimiter,
+    delimiter,
     record_delimiter: ['\r\n', '\n', '\r'],
     relax_column_count: true,
-    relax_quotes: true,
-    ltrim: true,
     max_record_size: maxRecordLength,
+    ...(isAligned ? { quote: false } : { relax_quotes: true, ltrim: true }),
   });
-  parser.on('data', (cells: string[]) => {
+  parser.on('data', (pieces: string[]) => {
     try {
-      if (!parser.destroyed) take(cells);
+      if (!parser.destroyed) take(pieces);
     } catch (error) {
       parser.destroy(error as Error);
     }
@@ -68,8 +63,33 @@ export async function readCsv(
       'a quote opens a cell here, and nothing closes it. Close or remove it.',
     );
   });
-  endStudy();
-  for (const remark of reader.remarks()) log.remarks.add(remark);
+  table.end();
+}
+
+/** Passes over blank rows, footers and the header, which joined files repeat. Refuses a torn row. */
+function rowChecker({ delimiter, layout: { headings, columns } }: Header) {
+  const timings = [...timeFields, ...durationFields].flatMap((field) => columns[field] ?? []);
+  const { index = 0, heading = '' } = timings[0] ?? {};
+  // A row may leave off empty cells at its end, but not those that give its times.
+  const leastCells = 1 + Math.max(...timings.map((column) => column.index));
+  const width = headings.length;
+  const isFilled = (cell: string) => cell.trim() !== '';
+
+  return (cells: string[]): boolean => {
+    if (cells.length === 1 && footer.test(cells[0] ?? '')) return false;
+    const time = cells[index] ?? '';
+    if (!/^\s*\d/.test(time) && (keyOf(time) === keyOf(heading) || !cells.some(isFilled))) {
+      return false;
+    }
+    if (cells.length > width && cells.slice(width).some(isFilled)) {
+      const cause = `it has ${cells.length} cells, and the header has ${width}`;
+      throw new Error(`${cause}. Put quotes around a cell that holds "${delimiter}".`);
+    }
+    if (cells.length >= leastCells) return true;
+    throw new Error(
+      `it has only ${cells.length} of the header's ${width} cells. Mend or remove it.`,
+    );
+  };
 }
 
 function lineBreaksIn(cells: string[]): number {

@@ -4,11 +4,15 @@ const [newline, quote, backslash, openBrace, closeBrace, openBracket] = [...'\n"
   c.charCodeAt(0),
 );
 const plainText = /[^"\\\n]*/y;
-const pageOpening = /^\{\s*"jobs"\s*:\s*$/;
+/** What comes before the list in a page of Sluice's, Athena's, Dremio's or ClickHouse's. */
+const pageOpening =
+  /^\{\s*"(?:(?:rowCount|schema|meta)".*")?(?:jobs|queries|QueryExecutions|rows|data)"\s*:\s*$/s;
+/** A page's list may follow that of its columns. */
+const listsThatMayBePage = 2;
 
 /**
  * Cuts a stream of JSON into objects, and holds only one at a time. The objects may simply follow
- * each other, or be in an array, or be the `jobs` of a page of history.
+ * each other, or be in an array, or be the list in a page that an API returned.
  */
 export class JsonRecords {
   readonly #onRecord: (text: string, line: number) => void;
@@ -19,8 +23,8 @@ export class JsonRecords {
   #depth = 0;
   #inString = false;
   #isEscaped = false;
-  /** Whether the record's next bracket could open the jobs of a page. */
-  #mayBePage = false;
+  /** How many more of the record's lists could be that of a page. */
+  #listsToTry = 0;
   #within?: 'array' | 'page';
 
   constructor(onRecord: (text: string, line: number) => void) {
@@ -62,7 +66,7 @@ export class JsonRecords {
   #open(text: string): void {
     this.#text = text;
     this.#depth = 1;
-    this.#mayBePage = !this.#within;
+    this.#listsToTry = this.#within ? 0 : listsThatMayBePage;
     this.#firstLine = this.#line;
   }
 
@@ -83,8 +87,8 @@ export class JsonRecords {
         this.#onRecord(this.#text + chunk.slice(from, at + 1), this.#firstLine);
         this.#text = '';
         return at + 1;
-      } else if (code === openBracket && this.#mayBePage) {
-        this.#mayBePage = false;
+      } else if (code === openBracket && this.#depth === 1 && this.#listsToTry > 0) {
+        this.#listsToTry--;
         if (!pageOpening.test(this.#text + chunk.slice(from, at))) continue;
         [this.#within, this.#depth, this.#text] = ['page', 0, ''];
         return at + 1;

@@ -13,11 +13,11 @@ const patterns = { point: written('.', ','), comma: written(',', '.') };
 /** Reads the numbers of one file, which has one decimal mark throughout. */
 export class NumberReader {
   #mark?: DecimalMark;
-  readonly #isCommaSeparated: boolean;
+  readonly #prefersPoint: boolean;
 
-  constructor(mark: DecimalMark | undefined, isCommaSeparated: boolean) {
+  constructor(mark: DecimalMark | undefined, prefersPoint: boolean) {
     this.#mark = mark;
-    this.#isCommaSeparated = isCommaSeparated;
+    this.#prefersPoint = prefersPoint;
   }
 
   /** Learns the file's decimal mark from a number that can be read in only one way, such as 1,5. */
@@ -30,12 +30,12 @@ export class NumberReader {
 
   read(text: string): number {
     if (/^\d{1,20}$/.test(text)) return Number(text);
+    if (text === 'Infinity') return Number.MAX_VALUE;
     this.study(text);
     const readings = { point: valueWith('point', text), comma: valueWith('comma', text) };
     const { point, comma } = readings;
     if (point === undefined && comma === undefined) throw new Error('is not a number from 0.');
-    // Where commas separate the cells, 1.234 has a decimal point unless another number shows otherwise.
-    const isPlain = point === comma || (this.#isCommaSeparated && !text.includes(','));
+    const isPlain = point === comma || (this.#prefersPoint && !text.includes(','));
     const mark = this.#mark ?? (isPlain ? 'point' : undefined);
     if (!mark) {
       throw new Error(`could be ${point} or ${comma}. Add --decimal point or --decimal comma.`);

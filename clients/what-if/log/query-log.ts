@@ -21,6 +21,9 @@ export interface LeftOut {
   leftOut: string;
 }
 
+/** The user of all the queries for which a log names none. */
+export const unknownUser = '(unknown)';
+
 const maxQueries = 20_000_000;
 const maxDistinct = 2_000_000;
 
@@ -57,7 +60,7 @@ export class QueryLog {
     if (this.size === maxQueries) throw tooMany(maxQueries, 'queries');
     const { groups, workloadClass, queryType, source, tag, tags, label, engine, queue } = record;
     const traits = { groups, workloadClass, queryType, source, tag, tags, label, engine, queue };
-    const user = record.user || '(unknown)';
+    const user = record.user || unknownUser;
     const index = this.size++;
     this.arrivedAt.set(index, record.arrivedAt);
     this.runMs.set(index, record.runMs ?? Number.NaN);

@@ -4,11 +4,11 @@ import { createGunzip } from 'node:zlib';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../../sdk/errors.ts';
 import { readCsv } from './csv-log.ts';
-import type { CsvOptions } from './csv-row.ts';
 import { readJson } from './json-log.ts';
 import { QueryLog } from './query-log.ts';
+import type { RowOptions } from './row-reader.ts';
 
-export interface LogOptions extends CsvOptions {
+export interface LogOptions extends RowOptions {
   encoding?: string;
   onProgress?: (queriesRead: number) => void;
 }
@@ -26,7 +26,7 @@ export async function readLog(paths: string[], options: LogOptions = {}): Promis
       const { first, rest, all } = await peek(text, openingLength);
       const opening = first.join('');
       if (opening.trim() === '') continue;
-      if (/^\s*(\{|\[\s*[{\]])|^.*\n\{"/.test(opening)) await readJson(all, log);
+      if (/^\s*(\{|\[\s*[{\]])|^.*\n\{"/.test(opening)) await readJson(all, log, options);
       else await readCsv(opening, rest, log, options);
     } catch (error) {
       throw new Error(`${path}: ${causeOf(error)}`, { cause: error });

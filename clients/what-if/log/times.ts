@@ -11,11 +11,12 @@ export interface TimeOptions {
 }
 
 const dateAndTime =
-  /^(?<date>.{6,40}?)(?:T|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?$/i;
+  /^(?<date>.{6,40}?)(?:T|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?\s*(?<half>[ap]m)?\s*(?<zone>Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?|\b(?<place>[a-z]+\/[\w/+-]+)|\b(?<letters>[a-z]{2,4}t))?$/i;
 const yearFirst = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$/;
 const yearLast = /^(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<!-)\d\d)$/;
 const monthNamed =
   /^(?:[a-z]+,?\s+)??(?:(\d\d?)[-\s]([a-z]+)|([a-z]+)\.?\s(\d\d?)),?[-\s](\d{4}|\d\d)$/i;
+const summerTime = /DT$|^([CEMW]ES|[BI]S)T$/;
 const dayMs = 86_400_000;
 const months = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
 
@@ -54,14 +55,22 @@ export class TimeReader {
   read(text: string, unit?: string): number {
     const parts = text.includes(':') ? dateAndTime.exec(text)?.groups : undefined;
     if (!parts) return this.#fromCount(text, unit);
-    const { date = '', hour, minute, second = 0, fraction = 0, half, zone, sign } = parts;
+    const { date = '', hour, minute, second = 0, fraction = 0, half, zone, sign, letters } = parts;
     if (Number(hour) > (half ? 12 : 23)) throw notATime();
     const hours = half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hour);
     const seconds = 3600 * hours + 60 * Number(minute) + Number(second);
     const wallMs = this.#dateMs(date) + 1000 * seconds + Number(`0.${fraction}e3`);
     const offsetMinutes = 60 * Number(parts.hours ?? 0) + Number(parts.minutes ?? 0);
-    const isZoned = zone !== undefined || sign !== undefined || unit === 'utc';
-    if (!isZoned && this.#zone) return instantIn(this.#zone, wallMs);
+    const isZoned = zone !== undefined || sign !== undefined || (unit === 'utc' && !letters);
+    const place = parts.place ?? (isZoned ? undefined : this.#zone);
+    if (place) {
+      this.#hasZoned = true;
+      return instantIn(place, wallMs, letters);
+    }
+    if (letters) {
+      const fix = 'Add --time-zone with the name of the place, such as Europe/Paris';
+      throw new Error(`gives its zone in letters, which several zones may share. ${fix}.`);
+    }
     if (isZoned) this.#hasZoned = true;
     else this.#assumedUtc = true;
     if (this.#assumedUtc && (this.#hasZoned || this.#needsZone)) {
@@ -125,11 +134,17 @@ export class TimeReader {
   }
 }
 
-/** The instant at which a zone's clocks showed a time. `wallMs` is that time, as if it were UTC. */
-function instantIn(zone: string, wallMs: number): number {
+/**
+ * The instant at which a zone's clocks showed a time. `wallMs` is that time, as if it were UTC. In
+ * the hour that comes twice, letters such as CEST or CET tell which is meant.
+ */
+function instantIn(zone: string, wallMs: number, letters?: string): number {
   const nearby = new Set([offsetAt(zone, wallMs - dayMs), offsetAt(zone, wallMs + dayMs)]);
   const [offset, other] = [...nearby].filter((ms) => offsetAt(zone, wallMs - ms) === ms);
   if (offset !== undefined && other === undefined) return wallMs - offset;
+  if (offset !== undefined && other !== undefined && letters) {
+    return wallMs - (summerTime.test(letters) ? offset : other);
+  }
   const cause = `came ${offset === undefined ? 'never' : 'twice'} in ${zone}`;
   throw new Error(`${cause}, as the clocks changed. Export the times in UTC, or with offsets.`);
 }
