@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { roleGroups } from '../../shared/core/caller.ts';
 import { UnavailableError } from '../sdk/errors.ts';
-import { Sluice } from '../sdk/sluice.ts';
+import { Sluice, type SluiceOptions } from '../sdk/sluice.ts';
 import { serverFile } from './commands/serve-options.ts';
 
 export interface ServerOptions {
@@ -11,6 +11,7 @@ export interface ServerOptions {
   token?: string;
   dataDir: string;
   json?: boolean;
+  keepSlots?: SluiceOptions['keepSlots'];
 }
 
 /** A person at a prompt would rather hear soon that the server is down. */
@@ -28,7 +29,7 @@ export async function connect(options: ServerOptions, retryForMs = interactiveRe
     url.replace(/\/+$/, '').replace('//localhost:', '//127.0.0.1:') === localUrl ||
     (isLoopback(url) && Boolean(process.env.SLUICE_LOCAL_SECRET));
   const token = options.token || (isLocal ? await localAdminToken(options.dataDir) : undefined);
-  return new Sluice({ url, token, retryForMs });
+  return new Sluice({ url, token, retryForMs, keepSlots: options.keepSlots });
 }
 
 /** A folder may come from anyone, so what it names is trusted with a token only on this machine. */

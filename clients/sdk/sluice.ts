@@ -61,6 +61,11 @@ export class Sluice {
     return (keeper ?? this.#leases).acquire(options);
   }
 
+  /** With `keepSlots`, the queue that the rules last heard would give a query, if they give it one. */
+  queueOf(options: LeaseOptions): string | undefined {
+    return this.#keeper instanceof Promise ? undefined : this.#keeper?.queueOf(options);
+  }
+
   /**
    * With `keepSlots`, waits for the queries that wait or run on kept slots, gives the slots back and
    * sends the rest of the query log. Later queries each get a lease of their own.

@@ -9,15 +9,21 @@ export async function proxyFor(server, startAdapter, options = {}) {
   const logs = [];
   const write = (level) => (message, fields) => logs.push({ level, message, ...fields });
   const log = { info: write('info'), warn: write('warn'), error: write('error') };
-  const { sluice, network } = clientOf(server, options.caller ?? server.service, {
-    retryForMs: 500,
-  });
+  let network;
+  function connect(keepSlots) {
+    const client = clientOf(server, options.caller ?? server.service, {
+      retryForMs: 500,
+      keepSlots,
+    });
+    network = client.network;
+    return client.sluice;
+  }
   const settings = {
     ...{ listen: anyPort, status: anyPort, whenUnavailable: 'run' },
     ...{ drainSeconds: 0, maxConnections: 5000 },
     ...options,
   };
-  const proxy = await startProxy({ sluice, log }, settings, (context) =>
+  const proxy = await startProxy({ connect, log }, settings, (context) =>
     startAdapter(context, settings),
   );
   onTestFinished(() => proxy.stop());

@@ -15,7 +15,11 @@ export async function runProxy(
   startAdapter: (context: ProxyContext) => Promise<Adapter>,
 ): Promise<void> {
   const log = new Logger({ serviceName: 'sluice-proxy' });
-  const proxy = await startProxy({ sluice: await connect(options), log }, options, startAdapter);
+  const proxy = await startProxy(
+    { connect: (keepSlots) => connect({ ...options, keepSlots }), log },
+    options,
+    startAdapter,
+  );
   proxy.metrics.includeProcess();
   const hurry = new AbortController();
   let isDraining = false;

@@ -1,16 +1,32 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Address, parseAddress } from '../../proxy/core/address.ts';
-import { amount, choice, count, serverCommand } from './definitions.ts';
+import { amount, choice, count, examples, lazily, serverCommand } from './definitions.ts';
 
 export function addProxyCommands(program: Command): void {
-  program
+  const proxy = program
     .commandsGroup('Admission:')
     .command('proxy')
     .description("admit an engine's queries, with no change to its clients");
+
+  proxyCommand(proxy, 'postgres')
+    .description('stand between Postgres and its clients')
+    .requiredOption('--upstream <host:port>', 'where Postgres is', address)
+    .addOption(
+      choice(
+        '--upstream-tls <mode>',
+        'TLS to Postgres; by default off on loopback, and otherwise verify',
+        ...['verify', 'no-verify', 'off'],
+      ),
+    )
+    .option('--no-explain', "do not ask for the planner's cost of a query of a new shape")
+    .option('--no-notices', 'do not tell a client why it waits')
+    .option('--login-seconds <n>', 'how long a client may take to log in', positive, 60)
+    .addHelpText('after', examples('proxy postgres --listen 6432 --upstream 127.0.0.1:5432'))
+    .action(lazily(() => import('../actions/proxy-postgres.ts'), 'proxyPostgres'));
 }
 
 /** A subcommand of `sluice proxy`, with the options that every proxy has. */
-export function proxyCommand(proxy: Command, engine: string): Command {
+function proxyCommand(proxy: Command, engine: string): Command {
   return serverCommand(proxy, engine)
     .requiredOption('--listen <host:port>', 'where clients connect; a port is on loopback', address)
     .option('--status <host:port>', 'where to serve /health and /metrics', address)
@@ -31,4 +47,9 @@ function address(text: string): Address {
   const parsed = parseAddress(text);
   if (parsed) return parsed;
   throw new InvalidArgumentError('Give HOST:PORT, such as 127.0.0.1:6432, or a port alone.');
+}
+
+function positive(text: string): number {
+  if (amount(text) >= 1 && amount(text) <= 86_400) return amount(text);
+  throw new InvalidArgumentError('Give a number from 1 to 86400.');
 }

@@ -2,25 +2,32 @@ import { messageOf } from '../../sdk/errors.ts';
 import type { Lease, LeaseOptions } from '../../sdk/leases/lease.ts';
 import { delay, now } from '../../sdk/timing.ts';
 import type { Guard } from './guard.ts';
+import type { Predictor } from './predictor.ts';
 import type { Ending, Execution, Query } from './query.ts';
 import { Stop, stopOf } from './stop.ts';
 
 const cancelAgainAfterMs = 200;
-const maxSqlLength = 100_000;
+
+/** An `AbortController` is slow to make, and nearly all go unused, so they are handed on. */
+const spareControllers: AbortController[] = [];
 
 /** One query in a guard's care. */
 export class GuardedQuery {
+  state: 'waiting' | 'running' | 'ended' = 'waiting';
   /** It never fails. It may resolve before Sluice has heard that the slot is free. */
   readonly ended: Promise<Ending>;
+  /** Resolves once Sluice has heard, or could not be told. */
+  readonly released: Promise<void>;
   readonly #guard: Guard;
   readonly #query: Query;
   readonly #execution: Execution;
   readonly #arrivedAt = now();
-  readonly #admission = new AbortController();
+  readonly #waiting = spareControllers.pop() ?? new AbortController();
   #resolve!: (ending: Ending) => void;
-  #state: 'waiting' | 'running' | 'ended' = 'waiting';
   #stop: Stop | undefined;
   #queue = '';
+  /** Tells the predictor that the statement now running has ended. */
+  #noteEnd: ReturnType<Predictor['begin']> | undefined;
 
   constructor(guard: Guard, query: Query, execution: Execution) {
     this.#guard = guard;
@@ -30,93 +37,105 @@ export class GuardedQuery {
       this.#resolve = resolve;
     });
     guard.open.add(this);
-    guard.options.sluice
-      .withLease(this.#leaseOptions(), (lease) => this.#runOn(lease))
-      .catch((error) => this.#refuse(stopOf(error)));
+    this.released = this.#admit();
   }
 
   get hasStarted(): boolean {
-    return this.#state !== 'waiting';
+    return this.state !== 'waiting';
   }
 
   /** Takes a waiter out of its line, or cancels a running query in the engine until it has stopped. */
   stop(stop: Stop): void {
-    if (this.#stop || this.#state === 'ended') return;
+    if (this.#stop || this.state === 'ended') return;
     this.#stop = stop;
-    if (stop.reason === 'canceled' || this.#state === 'waiting') this.#admission.abort(stop);
-    if (this.#state === 'waiting') this.#refuse(stop);
-    else void this.#cancelUntilStopped(stop);
+    if (this.state === 'running') void this.#cancelUntilStopped(stop);
+    else {
+      this.#end({ ran: false, stop }, stop.reason);
+      this.#waiting.abort(stop);
+    }
   }
 
   /** Runs a waiter now, with no slot, because it holds a lock that a running query waits for. */
   breakLockCycle(): void {
-    if (this.#state !== 'waiting') return;
+    if (this.state !== 'waiting') return;
     const { metrics, log } = this.#guard.options;
     metrics.pastLimit.inc({ cause: 'lock-cycle' });
     log.warn('A query runs past its limit, since others wait for its locks.', this.#fields());
-    this.#run(undefined).catch(() => {});
-    this.#admission.abort(new Stop('canceled', 'It ran with no slot, to break a lock cycle.'));
+    void this.#run(undefined);
+    this.#waiting.abort(new Stop('canceled', 'It ran with no slot, to break a lock cycle.'));
+  }
+
+  /** Ends the timing of a statement, on a slot that may go on to others. */
+  endStatement(isComplete: boolean): void {
+    this.#noteEnd?.(now(), isComplete);
+    this.#noteEnd = undefined;
+  }
+
+  /** Lets a further statement run on this slot, if the rules send it to the same queue. */
+  follow(next: Query): boolean {
+    const guard = this.#guard;
+    const time = now();
+    const queue = guard.options.sluice.queueOf(guard.requestFor(next, time));
+    if (queue !== this.#queue) return false;
+    this.#noteEnd ??= guard.predictor.begin(next.shape.id, time);
+    return true;
+  }
+
+  async #admit(): Promise<void> {
+    try {
+      const lease = await this.#guard.options.sluice.acquireLease(this.#leaseOptions());
+      this.#queue = lease.queue ?? '';
+      lease.annotate({ shape: this.#query.shape });
+      const ending = this.state === 'waiting' ? await this.#run(lease) : canceled;
+      await lease.release(ending);
+    } catch (error) {
+      const stop = stopOf(error);
+      if (this.state === 'waiting') this.#end({ ran: false, stop }, stop.reason);
+    }
+    if (this.state !== 'ended') await this.ended;
+    if (!this.#waiting.signal.aborted) spareControllers.push(this.#waiting);
+    this.#guard.open.delete(this);
   }
 
   #leaseOptions(): LeaseOptions {
-    const { user, sql, shape, source, tags, queryType, engine, cost, externalId } = this.#query;
-    const { groups, whenUnavailable } = this.#guard.options;
-    const expectedMs = this.#guard.predictor.expectedMs(shape.id, this.#arrivedAt);
-    const goesOn = whenUnavailable === 'run';
-    return {
-      user: user.toWellFormed(),
-      groups: groups.of(user),
-      sql: sql.slice(0, maxSqlLength),
-      source: source && fitted(source),
-      tags: tags?.slice(0, 32).map(fitted),
-      queryType,
-      engine: engine && fitted(engine),
-      externalId,
-      cost,
-      expectedSeconds: expectedMs && Math.round(expectedMs * 1000) / 1e6,
-      signal: this.#admission.signal,
-      whenUnavailable: goesOn ? 'run' : 'fail',
-      whenLost: goesOn ? 'continue' : 'abort',
-      onQueued: (place) => {
-        this.#queue = place.queue;
-        if (this.#state === 'waiting') this.#execution.onQueued?.(place);
-      },
-      onLost: (error) => {
-        if (!goesOn || error.code !== 'lease-expired') this.stop(stopOf(error));
-      },
+    const options = this.#guard.requestFor(this.#query, this.#arrivedAt);
+    options.signal = this.#waiting.signal;
+    options.onQueued = (place) => {
+      this.#queue = place.queue;
+      // The SDK may say this before `submit` has returned.
+      queueMicrotask(() => this.state === 'waiting' && this.#execution.onQueued?.(place));
     };
+    options.onLost = (error) => {
+      const goesOn = error.code === 'lease-expired' && options.whenLost === 'continue';
+      if (!goesOn) this.stop(stopOf(error));
+    };
+    return options;
   }
 
-  #runOn(lease: Lease): Promise<void> {
-    if (this.#state !== 'waiting') throw this.#admission.signal.reason;
-    this.#queue = lease.queue ?? '';
-    if (lease.queue === undefined) this.#guard.options.metrics.pastLimit.inc({ cause: 'outage' });
-    return this.#run(lease);
-  }
-
-  async #run(lease: Lease | undefined): Promise<void> {
+  /** Gives what to record of the run. */
+  async #run(lease: Lease | undefined): Promise<Parameters<Lease['release']>[0]> {
     const { metrics } = this.#guard.options;
-    const labels = { queue: this.#queue };
     const startedAt = now();
-    const noteEnd = this.#guard.predictor.begin(this.#query.shape.id, startedAt);
+    this.state = 'running';
+    this.#noteEnd = this.#guard.predictor.begin(this.#query.shape.id, startedAt);
+    if (lease && this.#guard.isCutOff) metrics.pastLimit.inc({ cause: 'outage' });
     let outcome = 'completed';
-    this.#state = 'running';
-    metrics.waitSeconds.observe(labels, (startedAt - this.#arrivedAt) / 1000);
     try {
       await this.#execution.run(lease);
+      return completed;
     } catch (error) {
+      if (error instanceof Stop) this.#stop ??= error;
       outcome = this.#stop?.reason ?? 'failed';
-      throw this.#stop ?? error;
+      return { outcome: outcome === 'canceled' ? outcome : 'failed', error: this.#stop ?? error };
     } finally {
-      const endedAt = now();
-      noteEnd(endedAt, outcome === 'completed');
-      metrics.runSeconds.observe(labels, (endedAt - startedAt) / 1000);
+      this.endStatement(outcome === 'completed');
+      metrics.ran(this.#queue, startedAt - this.#arrivedAt, now() - startedAt);
       this.#end({ ran: true, stop: this.#stop }, outcome);
     }
   }
 
   async #cancelUntilStopped(stop: Stop): Promise<void> {
-    for (let tries = 1; this.#state === 'running'; tries++) {
+    for (let tries = 1; this.state === 'running'; tries++) {
       await this.#execution.cancel(stop).catch((error) => {
         const fields = { ...this.#fields(), cause: messageOf(error) };
         this.#guard.options.log.warn('Could not ask the engine to cancel a query.', fields);
@@ -125,14 +144,9 @@ export class GuardedQuery {
     }
   }
 
-  #refuse(stop: Stop): void {
-    if (this.#state === 'waiting') this.#end({ ran: false, stop }, stop.reason);
-  }
-
   #end(ending: Ending, outcome: string): void {
     const { metrics, log } = this.#guard.options;
-    this.#state = 'ended';
-    this.#guard.open.delete(this);
+    this.state = 'ended';
     metrics.queries.inc({ queue: this.#queue, outcome });
     if (ending.stop && ending.stop.reason !== 'canceled') {
       const message = ending.ran ? 'Stopped a query.' : 'Refused a query.';
@@ -147,4 +161,5 @@ export class GuardedQuery {
   }
 }
 
-const fitted = (text: string) => text.slice(0, 256).toWellFormed();
+const completed = { outcome: 'completed' } as const;
+const canceled = { outcome: 'canceled' } as const;

@@ -12,8 +12,13 @@ export class ProxyMetrics {
     'Connections that the proxy ended.',
     'cause',
   );
-  readonly waitSeconds = this.#histogram('wait_seconds', 'Time from arrival to start.');
-  readonly runSeconds = this.#histogram('run_seconds', 'Time in the engine.');
+  readonly #waitSeconds = this.#histogram('wait_seconds', 'Time from arrival to start.');
+  readonly #runSeconds = this.#histogram('run_seconds', 'Time in the engine.');
+
+  ran(queue: string, waitMs: number, runMs: number): void {
+    this.#waitSeconds.observe({ queue }, waitMs / 1000);
+    this.#runSeconds.observe({ queue }, runMs / 1000);
+  }
 
   /** Adds a figure that is read when Prometheus asks. */
   gauge(name: string, help: string, read: () => number): void {

@@ -2,11 +2,12 @@ import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
 import type { Log } from '../../../shared/core/telemetry.ts';
 import { messageOf, UnavailableError } from '../../sdk/errors.ts';
+import type { KeepOptions } from '../../sdk/kept/surroundings.ts';
 import type { Sluice } from '../../sdk/sluice.ts';
 import { delay } from '../../sdk/timing.ts';
 import { type Address, listen } from './address.ts';
 import { Groups } from './groups.ts';
-import { Guard } from './guard.ts';
+import { Guard, ttlSeconds } from './guard.ts';
 import { ProxyMetrics } from './metrics.ts';
 import { statusServer } from './status-server.ts';
 import { Stop } from './stop.ts';
@@ -54,22 +55,27 @@ export interface RunningProxy {
   stop(hurry?: AbortSignal): Promise<void>;
 }
 
-/** How long a proxy that is shutting down waits for the engine to act on its cancels. */
-const lastCancelMs = 10_000;
+/** How long a proxy that is shutting down waits for the engine to cancel, and then for Sluice. */
+const lastStepMs = 10_000;
 
 /** Starts what every proxy has, around the adapter for one protocol. */
 export async function startProxy(
-  { sluice, log }: { sluice: Sluice; log: Log },
+  { connect, log }: { connect(keepSlots: KeepOptions): Sluice | Promise<Sluice>; log: Log },
   options: ProxyOptions,
   startAdapter: (context: ProxyContext) => Promise<Adapter>,
 ): Promise<RunningProxy> {
   const certificate = await readCertificate(options);
   const upstreamCa = options.upstreamCa ? await readFile(options.upstreamCa) : undefined;
-  await checkRole(sluice, log);
   const groups = new Groups(options.groups, log);
   const metrics = new ProxyMetrics();
   const { whenUnavailable } = options;
+  const sluice = await connect({
+    ttlSeconds,
+    duringOutage: whenUnavailable === 'run' ? 'keep-running' : 'stop',
+    onOutage: (error) => guard.noteOutage(error),
+  });
   const guard = new Guard({ sluice, groups, metrics, log, whenUnavailable });
+  await checkRole(sluice, log);
   const adapter = await startAdapter({ guard, metrics, log, certificate, upstreamCa });
   let stopped: Promise<void> | undefined;
   const server = statusServer(metrics, () => stopped !== undefined);
@@ -78,8 +84,9 @@ export async function startProxy(
     const drained = adapter.drain();
     await within(options.drainSeconds * 1000, drained, hurry);
     const canceled = guard.stopAll(new Stop('shutdown', 'The proxy is shutting down.'));
-    await within(lastCancelMs, canceled);
+    await within(lastStepMs, canceled);
     adapter.close();
+    await within(lastStepMs, sluice.close());
     groups.close();
     server.close().closeAllConnections();
   }

@@ -17,6 +17,8 @@ export interface Query {
   engine?: string;
   /** The planner's cost, if the adapter has asked for it. */
   cost?: number;
+  /** How long its client says that it will run. It can raise the prediction, and not lower it. */
+  declaredMs?: number;
   /** The engine's own id for it. */
   externalId?: string;
 }
@@ -25,7 +27,8 @@ export interface Query {
 export interface Execution {
   /**
    * Sends the query, and settles only when the engine has stopped it, since that frees the slot.
-   * It fails with the engine's error. There is no lease for a query that runs past the limits.
+   * It fails with the engine's error, or with a `Stop` if its client canceled it in the engine.
+   * There is no lease for a query that runs past the limits.
    */
   run(lease: Lease | undefined): Promise<void>;
   /** Asks the engine to stop. It is called again, a little after it settles, until `run` settles. */

@@ -11,16 +11,24 @@ export class Outage {
     readonly ttlMs: number,
     /** Whether the gateway's owner would rather pass a limit than stop. */
     readonly mayKeepRunning: boolean,
+    readonly onChange?: (error?: unknown) => void,
   ) {}
 
   noteFailure(error: unknown, sentAt: number): void {
-    this.error = error;
+    this.#note(error);
     this.#since = Math.min(this.#since, sentAt);
   }
 
   noteReply(): void {
-    this.error = undefined;
+    this.#note(undefined);
     this.#since = Infinity;
+  }
+
+  #note(error: unknown): void {
+    const isDown = hasCode(error, 'unavailable');
+    const hasChanged = isDown !== hasCode(this.error, 'unavailable');
+    this.error = error;
+    if (hasChanged) queueMicrotask(() => this.onChange?.(isDown ? error : undefined));
   }
 
   get cause(): string {

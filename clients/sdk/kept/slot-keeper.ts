@@ -28,14 +28,15 @@ export class SlotKeeper {
   readonly #ttlSeconds: number;
   #closed: Promise<void> | undefined;
 
-  constructor(world: Surroundings, { ttlSeconds = 30, duringOutage }: KeepOptions = {}) {
+  constructor(world: Surroundings, { ttlSeconds = 30, ...rest }: KeepOptions = {}) {
     const link = new Link(world);
-    const options = { ttlSeconds, duringOutage };
+    const options = { ttlSeconds, ...rest };
     this.#world = world;
     this.#ttlSeconds = ttlSeconds;
     this.#history = new History(world, link);
     this.#sync = new SlotSync(world, options, link, this.#history, this.#earnings);
     this.#queues = this.#sync.queues;
+    if (this.#sync.outage.mayKeepRunning) void this.#sync.fetchRules();
   }
 
   acquire(options: LeaseOptions): Promise<Lease> {
@@ -54,6 +55,14 @@ export class SlotKeeper {
     const query = new KeptQuery(this.#queues, request, options, route, now);
     this.#queues.enter(query, now);
     return query.admitted;
+  }
+
+  queueOf(options: LeaseOptions): string | undefined {
+    const now = this.#world.clock.now();
+    const request = leaseRoutes.allocate.body.safeParse(requestOf(options)).data;
+    // This asks for newer rules if it is time to. Until they come, the last ones are the best guess.
+    if (!this.#closed && this.#sync.isOffered(now)) this.#sync.hasFreshRules(now);
+    return (request && this.#sync.route(request, now)?.queue) || undefined;
   }
 
   /** Waits for the queries that it has taken, gives every slot back, and sends the rest of the log. */

@@ -23,6 +23,14 @@ const callMs = 25;
 /** How many queries a class that wasted its slots must run alone, before it tries again. */
 const debtForWaste = 100;
 
+/** For a gateway that is to keep running, and has never reached Sluice. */
+const assumedRules = rulesSchema.parse({
+  revision: 0,
+  config: {},
+  shut: [],
+  caller: { user: 'gateway', groups: [] },
+});
+
 /** The loop that tells Sluice what all of a gateway's classes have and want, and hands out its answers. */
 export class SlotSync implements Syncing {
   readonly queues: LocalQueues;
@@ -48,7 +56,7 @@ export class SlotSync implements Syncing {
 
   constructor(
     world: Surroundings,
-    { ttlSeconds, duringOutage }: KeepOptions & { ttlSeconds: number },
+    { ttlSeconds, duringOutage, onOutage }: KeepOptions & { ttlSeconds: number },
     link: Link,
     history: History,
     earnings: Earnings,
@@ -57,7 +65,12 @@ export class SlotSync implements Syncing {
     this.#link = link;
     this.#history = history;
     this.#earnings = earnings;
-    this.outage = new Outage(world.retryForMs, ttlSeconds * 1000, duringOutage === 'keep-running');
+    this.outage = new Outage(
+      world.retryForMs,
+      ttlSeconds * 1000,
+      duringOutage === 'keep-running',
+      onOutage,
+    );
     this.queues = new LocalQueues(world, history, this);
     this.#calls = new Repeater(
       world.clock,
@@ -159,7 +172,7 @@ export class SlotSync implements Syncing {
     const slots = {
       call: this.#callCount++,
       nextSlot: this.#nextSlot,
-      revision: this.router?.rules.revision,
+      revision: this.router?.rules === assumedRules ? undefined : this.router?.rules.revision,
       ttlSeconds: this.outage.ttlMs / 1000,
       ...{ report, classes, heard },
     };
@@ -253,6 +266,7 @@ export class SlotSync implements Syncing {
     for (const { slotClass } of parts) slotClass.slots.hasDropped = true;
     this.outage.noteFailure(error, sentAt);
     if (hasCode(error, 'forbidden', 'not-found')) this.#giveUp(messageOf(error), sentAt);
+    if (this.outage.keepsRunning) this.router ??= new Router(assumedRules);
     this.queues.tick();
     // What nobody has renewed for so long is gone, so there is nothing left to give back.
     if (sentAt - this.#heardAt > 2 * this.outage.ttlMs && !this.outage.keepsRunning) this.#forget();

@@ -26,6 +26,8 @@ export interface KeepOptions {
    * as it had slots for, and at least one in each queue that was not paused. That can pass a limit.
    */
   duringOutage?: 'stop' | 'keep-running';
+  /** Hears that Sluice has become unreachable, and then, with no error, that it is back. */
+  onOutage?(error?: unknown): void;
 }
 
 /** A query that has waited or run this long gets a job record, and a slot is kept this long. */

@@ -1,0 +1,7 @@
+import { type PostgresOptions, startPostgresAdapter } from '../../proxy/postgres/adapter.ts';
+import type { ServerOptions } from '../connect.ts';
+import { runProxy } from './proxy.ts';
+
+export function proxyPostgres(options: PostgresOptions & ServerOptions): Promise<void> {
+  return runProxy(options, (context) => startPostgresAdapter(context, options));
+}
