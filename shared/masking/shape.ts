@@ -25,7 +25,16 @@ export function shapeOf(sql: string): Shape {
 
 const setOf = (words: string) => new Set(words.split(' '));
 /** In queries and DML a bare word is a name. In other statements it may be a value. */
-const queryWords = setOf('select insert update delete merge upsert values');
+const queryWords = setOf('select insert update delete merge upsert values call');
+const statementWords = new Set([
+  ...queryWords,
+  ...setOf('abort alter analyze attach begin cache checkpoint close cluster comment commit copy'),
+  ...setOf('create deallocate declare deny desc describe detach discard do drop end exec execute'),
+  ...setOf('explain export fetch from grant import install listen load lock move msck notify'),
+  ...setOf('optimize pivot pragma prepare reassign refresh reindex release rename replace reset'),
+  ...setOf('revoke rollback savepoint set show start summarize table truncate uncache unlisten'),
+  ...setOf('unload unpivot use vacuum'),
+]);
 const constants = setOf('true false null');
 /** After these, a sign belongs to its number. */
 const beforeOperand = setOf(
@@ -61,14 +70,20 @@ class ShapeReader {
   }
 
   #take(token: SqlToken, part: string): void {
+    // In what is not SQL, there is no telling names from values.
+    const isForeign = this.#firstWord === '' && part !== '(' && !statementWords.has(part);
+    if (!isForeign) this.#write(token, part);
+    this.#hidesRest = isForeign || (!this.#isQuery && this.#comesBeforeValue(part));
+    if (this.#hidesRest) this.#shape.add('…');
+  }
+
+  #write(token: SqlToken, part: string): void {
     if (this.#isSign(token)) return;
     const shown = this.#isLiteral(token, part) ? '?' : part;
     this.#shape.add(shown);
     this.#previous = shown;
     if (token.type === 'word') this.#firstWord ||= part;
     this.#isQuery ||= this.#beginsQuery(part);
-    this.#hidesRest = !this.#isQuery && this.#comesBeforeValue(part);
-    if (this.#hidesRest) this.#shape.add('…');
   }
 
   #endStatement(): void {
@@ -82,7 +97,7 @@ class ShapeReader {
     if (token.type === 'symbol') return false;
     if (token.type === 'quoted') {
       this.#quotesNames ??= showsQuotedNames(this.#sql);
-      return mayBeValue(this.#sql, token, this.#quotesNames);
+      return part.includes('://') || mayBeValue(this.#sql, token, this.#quotesNames);
     }
     if (token.type !== 'word') return true;
     if (part.startsWith('$')) return /^\$\d+$/.test(part);
@@ -104,7 +119,7 @@ class ShapeReader {
   }
 
   #beginsQuery(part: string): boolean {
-    if (part === 'with') return this.#firstWord === part;
+    if (part === 'with' || part === 'from') return this.#firstWord === part;
     return queryWords.has(part) && this.#firstWord !== 'grant';
   }
 

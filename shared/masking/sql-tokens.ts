@@ -33,7 +33,8 @@ export function* sqlTokens(sql: string, dialect: Dialect = 'standard', from = 0)
 /** Whether another dialect might end this token, or the next, somewhere else. */
 export function dependsOnDialect(sql: string, { type, text, start }: SqlToken): boolean {
   if (type === 'symbol') return text === '#' || sql.startsWith('//', start);
-  if (type === 'comment') return text.includes('/*', 2);
+  // Postgres and Trino end a line's comment at a carriage return as well.
+  if (type === 'comment') return text.includes('/*', 2) || /^--.*\r[^\r]/.test(text);
   return (type === 'string' || type === 'quoted') && /\\['"`]/.test(text);
 }
 

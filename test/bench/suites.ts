@@ -5,6 +5,7 @@ import { benchLongRun } from './long-run.ts';
 import { benchPools } from './pools.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
+import { benchUsage } from './usage.ts';
 import { benchVirtual } from './virtual.ts';
 import { benchWhatIf } from './what-if.ts';
 
@@ -25,6 +26,7 @@ export const suites = {
       filter,
       row,
     ]),
+  usage: ({ full }) => benchUsage(full ? { shapesPerUser: 20 } : {}),
   'what-if': ({ full }) => benchWhatIf(full ? {} : { sizes: [100_000] }),
   'long-run': ({ full }) => benchLongRun({ queries: full ? 100_000 : 5000 }),
   bundle: () => benchBundle(),

@@ -94,7 +94,7 @@ function costTargets({ costs: { routes, perQuery, gate, deadHolder } = {} }) {
   ];
 }
 
-function otherTargets({ pools, profiles, bundle }) {
+function otherTargets({ pools, profiles, usage, bundle }) {
   const worst = (figureOf) => {
     const large = Object.keys(profiles ?? {}).filter((name) => name.endsWith(' 100 MB'));
     const values = large.map((name) =>
@@ -121,6 +121,7 @@ function otherTargets({ pools, profiles, bundle }) {
       ' MB',
     ),
     atMost("100 MB profile: time, of a 10 MB one's", worst(growth), 10, 'x'),
+    atMost('a month of usage for 1,000 users', usage?.['by user']?.medianMs, 1000, ' ms'),
     atMost('allocate bundle: size', bundle?.allocate?.bytes / 1000, 1000, ' kB'),
     atMost("allocate bundle: import time, of the DynamoDB client's", bundle?.ratio, 1.5, 'x'),
   ];

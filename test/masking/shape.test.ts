@@ -1,5 +1,7 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { maxShapeLength, shapeOf } from '../../shared/masking/shape.ts';
+import { secretForms } from './secret-forms.ts';
 
 describe("a statement's shape", () => {
   it.each([
@@ -26,11 +28,29 @@ describe("a statement's shape", () => {
     ["select 1 # Jane's", 'select ? …'],
     ['copy t from stdin;\nJane\tDoe', 'copy t from stdin …'],
     ['insert into t format CSV Jane,Doe', 'insert into t format …'],
+    ["select 1 -- c\r, 'a\nJane'", 'select ? …'],
+    ['select 1 -- c\r\nfrom t', 'select ? from t'],
+    ['select $é$Jane$é$', 'select …'],
+    ['select * from "s3://key:hunter2@lake/a.csv"', 'select * from ?'],
+    ['curl -u bob:hunter2', '…'],
     ['/* nothing */', ''],
   ])('of %s', (sql, text) => {
     expect(shapeOf(sql).text).toBe(text);
     // The server takes the shape of each text that it is sent.
     expect(shapeOf(text).text).toBe(text);
+  });
+
+  it('does not depend on a credential, in any of the forms that one takes', () => {
+    for (const form of secretForms) {
+      expect(shapeOf(form('Zq9hunter2Zq9'))).toEqual(shapeOf(form('Xw4swordfish')));
+    }
+  });
+
+  it('does not depend on what its strings and comments hold', () => {
+    const text = fc.string({ unit: fc.constantFrom(...`'"\\$-/*#;()a1 \n\r`) });
+    const statement = (value) =>
+      `select '${value.replaceAll("'", "''")}Jane', $q$${value}Jane$q$ /* Jane */ from t -- Jane`;
+    fc.assert(fc.property(text, (value) => !/jane/i.test(shapeOf(statement(value)).text)));
   });
 
   it('is the same for lists and rows of any length', () => {

@@ -27,6 +27,7 @@ import {
 } from '../profiles/fixtures.ts';
 import { patiently } from '../sdk/support.ts';
 import { inTurn } from '../support/repeat.ts';
+import { sendLog } from '../usage/queries.ts';
 
 const config = oneQueue({ limit: 1 });
 
@@ -148,6 +149,18 @@ describe('the rarer paths', () => {
     await sync({ ...request.slots, call: 1, classes });
     await release(user, holder);
     expect(await totals(user, queue)).toMatchObject({ running: 1, queued: 1 });
+  });
+
+  it('counts usage, merges it into rollups, and exports it', async () => {
+    const many = Array.from({ length: 10_000 }, (_, n) => ({ user: `user-${n}`, queue: 'many' }));
+    for (const expected of [10_000, 20_000]) {
+      await sendLog(service, many, Date.now());
+      await sluice.cleanUp();
+      expect((await service.get('/v1/usage?queue=many&limit=1')).body.total.queries).toBe(expected);
+    }
+    const { nextCursor } = (await service.get('/v1/queries?user=user-1')).body;
+    const { queries } = (await service.get(`/v1/queries?user=user-1&cursor=${nextCursor}`)).body;
+    expect(queries).toHaveLength(2);
   });
 
   it('cleans up after callers that have gone', async () => {

@@ -15,6 +15,19 @@ export function batchesOf(queries, time, options = {}) {
   return batches;
 }
 
+export async function sendLog(service, queries, time) {
+  for (const log of batchesOf(queries, time)) {
+    const { status, text } = await service.post('/v1/sync', {
+      gateway: randomUUID(),
+      holder: 'h',
+      log,
+    });
+    if (status !== 200) throw new Error(text);
+  }
+}
+
 /** One figure of each row of a usage reply, by key. */
 export const column = ({ rows }, name = 'queries') =>
   Object.fromEntries(rows.map((row) => [row.key, row[name]]));
+
+export const usage = async (caller, query = '') => (await caller.get(`/v1/usage?${query}`)).body;

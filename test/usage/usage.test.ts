@@ -3,13 +3,11 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { describe, expect, it } from 'vitest';
-import { Bucket } from '../../shared/aws/bucket.ts';
 import { shapeOf } from '../../shared/masking/shape.ts';
-import { QueryLog } from '../../shared/usage/log/query-log.ts';
 import { ask, granted, oneQueue, queued, release } from '../admission/lease-calls.ts';
 import { cliBesideServer } from '../cli/support.ts';
-import { startStockS3 } from '../jobs/stock-s3.ts';
-import { batchesOf, column } from './queries.ts';
+import { startSluice } from '../support/sluice.ts';
+import { column, sendLog, usage } from './queries.ts';
 
 const config = oneQueue(
   { limit: 3 },
@@ -19,14 +17,8 @@ const lookup = shapeOf('select * from t where id = 0');
 
 /** A server on which ann and bob have run queries by both paths, and all have been counted. */
 async function startUsed() {
-  const s3Endpoint = await startStockS3();
-  const cli = await cliBesideServer(config, { s3Endpoint });
+  const cli = await cliBesideServer(config);
   const { server } = cli;
-  const credentials = { accessKeyId: 'S3RVER', secretAccessKey: 'S3RVER' };
-  const log = new QueryLog(
-    server.platform,
-    new Bucket('sluice', { endpoint: s3Endpoint, region: 'us-east-1', credentials }),
-  );
   const [ann, bob] = [server.as('ann'), server.as('bob')];
   const wide = await granted(ann, { slots: 3, sql: 'SELECT * FROM t WHERE id = 7' });
   await release(bob, await queued(bob));
@@ -34,13 +26,11 @@ async function startUsed() {
   server.clock.advance(10_000);
   await release(ann, wide, { outcome: 'failed' });
   const kept = [{ shape: lookup }, { user: 'bob', sql: "select 'x' from secrets", runMs: 2000 }];
-  for (const batch of batchesOf(kept, server.clock.now())) await log.store(batch);
+  await sendLog(server.service, kept, server.clock.now());
   server.clock.advance(60_000);
   await server.cleanUp();
   return { ...cli, ann, bob, admin: server.admin };
 }
-
-const usage = async (caller, query = '') => (await caller.get(`/v1/usage?${query}`)).body;
 
 describe('usage', () => {
   it('adds up both paths, and shows a plain user only its own and the queues', async () => {
@@ -107,5 +97,12 @@ describe('usage', () => {
       ['ann', 2, 3, lookup.text, 'TIMESTAMP'],
       ['bob', 1, 1, 'select ? from secrets', 'TIMESTAMP'],
     ]);
+  });
+
+  it('takes the values out of a shape that a sender has left them in', async () => {
+    const { service, admin, cleanUp } = await startSluice();
+    await sendLog(service, [{ shape: { id: 'raw', text: "select 'Jane' from t" } }], Date.now());
+    await cleanUp();
+    expect(column(await usage(admin, 'by=shape'), 'text')).toEqual({ raw: 'select ? from t' });
   });
 });

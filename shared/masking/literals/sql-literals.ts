@@ -71,8 +71,8 @@ export function isAmbiguous(sql: string, token: SqlToken): boolean {
   if (type === 'comment' || type === 'symbol') return false;
   const next = sql.charAt(start + text.length);
   if (type === 'word' || type === 'number') {
-    // Curly quotes come from a word processor, and `q'[…]'` is Oracle's.
-    return /[‘’“”]/.test(text) || (next === "'" && /^n?q$/i.test(text));
+    // Curly quotes come from a word processor, `q'[…]'` is Oracle's, and `$é$…$é$` is Postgres's.
+    return /[‘’“”]|^\$.*\$/.test(text) || (next === "'" && /^n?q$/i.test(text));
   }
   return !unquote(text)[2] || /\w/.test(next) || text.startsWith('"""');
 }

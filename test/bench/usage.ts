@@ -1,0 +1,74 @@
+import { seededRandom } from '../simulation/seeded-random.ts';
+import { httpCaller } from '../support/http-caller.ts';
+import { sendLog } from '../usage/queries.ts';
+import { bodyOf, percentile, secret, withStillServer } from './rig.ts';
+
+const [minuteMs, hourMs, dayMs] = [60_000, 3_600_000, 86_400_000];
+
+const questions = {
+  'by user': 'by=user',
+  'by queue': 'by=queue',
+  'by shape': 'by=shape',
+  "one user's shapes": 'by=shape&user=user-7',
+  'by user, each day': 'by=user&step=1d',
+  'by queue, each hour': 'by=queue&step=1h',
+};
+
+/**
+ * A month of usage over HTTP, with the server and its stores in this process. The queries go through
+ * `sync` and the cleanup. The month starts just after midnight, which is the worst case: it is read
+ * as 59 minutes, 23 hours and 29 days. Every user runs queries in two queues in each of those.
+ */
+export function benchUsage({ users = 1000, shapesPerUser = 4 } = {}) {
+  return withStillServer({}, async ({ url, clock, cleanUp }) => {
+    const service = httpCaller(url, { secret, user: 'gateway', groups: ['sluice-services'] });
+    const random = seededRandom(1);
+    const midnight = Math.floor(clock.now() / dayMs - 29) * dayMs;
+    const times = (count, stepMs) =>
+      Array.from({ length: count }, (_, n) => midnight + (n + 1) * stepMs);
+    const load = [
+      ...times(59, minuteMs).map((time) => [time, 2]),
+      ...times(23, hourMs).map((time) => [time, 6]),
+      ...times(29, dayMs).map((time) => [time, 40]),
+    ];
+    let queries = 0;
+    for (const [time, perUser] of load) {
+      const ended = Array.from({ length: users * perUser }, (_, n) => {
+        const [user, turn] = [n % users, Math.floor(n / users)];
+        const table = (user * 7 + (turn % shapesPerUser)) % 500;
+        return {
+          user: `user-${user}`,
+          queue: turn % 2 ? 'SMALL' : 'LARGE',
+          shape: { id: `shape-${table}`, text: `select * from t${table} where id = ?` },
+          waitMs: random.chance(0.5) ? 0 : 2 ** (random.fraction() * 12),
+          runMs: 2 ** (random.fraction() * 16),
+        };
+      });
+      queries += ended.length;
+      await sendLog(service, ended, time);
+      await cleanUp();
+    }
+
+    const figures = {};
+    const from = new Date(midnight + minuteMs).toISOString();
+    for (const [name, question] of Object.entries(questions)) {
+      const elapsed = [];
+      let usage;
+      while (elapsed.length < 5) {
+        const start = performance.now();
+        usage = bodyOf(await service.get(`/v1/usage?from=${from}&${question}`));
+        elapsed.push(Math.round(performance.now() - start));
+      }
+      const { total, rows } = usage;
+      if (total.queries !== (question.includes('user=') ? queries / users : queries)) {
+        throw new Error(`${name}: ${total.queries} of ${queries} queries were counted.`);
+      }
+      figures[name] = {
+        queries: total.queries,
+        rows: rows.length,
+        medianMs: percentile(elapsed, 0.5),
+      };
+    }
+    return figures;
+  });
+}
