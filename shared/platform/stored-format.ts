@@ -1,6 +1,6 @@
 import { Problem } from '../core/problem.ts';
 import type { Log } from '../core/telemetry.ts';
-import { type Expression, expr } from './expression.ts';
+import { all, type Expression, expr } from './expression.ts';
 
 /** The newest `format` of item that this release can read, or write to. See docs/upgrading.md. */
 const newestFormat = 1;
@@ -27,8 +27,7 @@ const isNotNewer = expr`NOT #format > ${newestFormat}`;
 
 /** A write's condition, made to fail on an item of a newer format as well. */
 export function andNotNewer(when: Expression | undefined): Expression {
-  // DynamoDB refuses doubled parentheses, so these must hold more than `when`, which may have its own.
-  return when ? expr`(${when} AND ${isNotNewer}) AND ${isNotNewer}` : isNotNewer;
+  return when ? all(when, isNotNewer) : isNotNewer;
 }
 
 /** Told of each item that a read of many leaves out. Without one, such an item fails the read. */

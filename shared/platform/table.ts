@@ -7,6 +7,8 @@ import type { IndexName } from './table-schema.ts';
  * items. A failed condition is a value. A store that cannot be reached is an `unavailable` problem.
  * Any read or write that meets an item of a newer format throws `NewerFormat`, and leaves it as it is.
  *
+ * A condition with `OR` in it brings its own parentheses, since the check of the format is added to it.
+ *
  * A write may be retried after it has landed, so it may land twice, or fail its condition against
  * its own first try. Callers must be right in both cases.
  */

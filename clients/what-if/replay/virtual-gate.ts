@@ -118,7 +118,7 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
     this.taken -= waiter.slots;
     this.#count(waiter, -waiter.slots);
     this.#grantWhatFits();
-    if (isRefillDue(this, this.#policy)) this.#refill();
+    if (isRefillDue(this, this.#policy, waiter.slots)) this.#refill();
   }
 
   #refill(): void {

@@ -112,7 +112,7 @@ function derivePolicies(state: State): GatePolicy[] {
   }
   return [...members].map(([gate, { capacity, queues }]) => {
     const size = gateSize(config, capacity, queues);
-    // The first release must get the same id for whatever it can read, or it would rewrite the gate.
+    // Sluice 0.1.0 must get the same id for any configuration that it can read, or it would rewrite the gate.
     const caps = queues.map(({ name, isShut, queueCap, userCap, within }) => [
       ...[name, isShut, queueCap, userCap],
       ...within.map((each) => [each.name, each.limit]),

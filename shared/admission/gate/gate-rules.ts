@@ -55,12 +55,17 @@ export function isWorthRefilling(gate: Occupancy, policy: GatePolicy): boolean {
 }
 
 /**
- * Whether it falls to the one who just took an entry out to refill. While no slot is free,
- * that is only the one who brings the room to a multiple of the batch, which avoids a herd.
+ * Whether it falls to the one who just freed so many slots to refill. Refills that overlap collide,
+ * so few should try. While no slot is free, only the one who brings the room to a multiple of the batch
+ * does. If some were free already, and no cap explains that, a refill is under way and will see these
+ * too. Every fourth tries all the same, and so does the last to leave, in case that refill has failed.
  */
-export function isRefillDue(gate: Occupancy, policy: GatePolicy): boolean {
-  const isMyTurn = hasFreeSlot(gate, policy) || roomIn(gate, policy) % refillBatch(policy) === 0;
-  return isMyTurn && isWorthRefilling(gate, policy);
+export function isRefillDue(gate: Occupancy, policy: GatePolicy, freed: number): boolean {
+  if (!isWorthRefilling(gate, policy)) return false;
+  const free = policy.slots - gate.taken;
+  if (free <= 0) return roomIn(gate, policy) % refillBatch(policy) === 0;
+  const hasCaps = policy.queues.some((queue) => queue.widest < policy.slots);
+  return hasCaps || free <= freed || free % 4 === 0 || gate.taken === 0;
 }
 
 /**

@@ -116,7 +116,7 @@ export class GateStore {
             setEntry(key, stamp(gate.seq + i, expiresAt)),
           ),
           raiseSeq(joiners.length + 1),
-          expr`#moved = ${moved}`,
+          expr`#moved = ${new Set(moved.map(({ id }) => id))}`,
           ...[...gone].map(([queue, count]) => countTickets(queue, -count)),
           ...[...cursors].map(([queue, user]) => expr`#cursors.${attribute(queue)} = ${user}`),
         ],
@@ -278,7 +278,7 @@ interface AppendOptions {
 export interface Refill {
   joiners: Joiner[];
   /** The gate's new list of moved tickets. It is not empty. */
-  moved: Set<string>;
+  moved: { id: string }[];
   /** How many tickets each queue loses. */
   gone: Map<string, number>;
   cursors: Map<string, string>;

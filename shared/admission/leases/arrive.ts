@@ -142,7 +142,7 @@ async function takeBack(
   if (!gate || !entry?.provisional || entry.expiresAt !== joiner.expiresAt) return;
   if (ended && ended.lease.ending?.code !== 'released' && isFirstAppend(ended, entry)) return;
   const after = await gates.removeUnchanged(gate.name, [entry]);
-  if (after) await keeper.afterDeparture(after);
+  if (after) await keeper.afterDeparture(after, entry.key);
 }
 
 /** Nobody is refused for a line that only dead waiters fill, or a count that has drifted. */

@@ -22,7 +22,7 @@ const rereadEveryMs = 1500;
 const freshGrantMs = 3000;
 
 /** A gate that some of the call's leases are in, as the call last saw it. */
-interface Line {
+interface SeenGate {
   name: string;
   seen: GateWithPolicy;
 }
@@ -34,7 +34,7 @@ export class LeaseCall {
   readonly #startedAt: number;
   /** Tickets' positions, each with the gate's departures when it was measured. */
   readonly #measured = new Map<TrackedLease, { position: number; departures: number }>();
-  #lines = new Map<string, Line>();
+  #gates = new Map<string, SeenGate>();
   #rereadAt: number;
 
   constructor(stores: AdmissionStores, follower: LeaseFollower, startedAt: number) {
@@ -85,29 +85,29 @@ export class LeaseCall {
 
   async #look(leases: TrackedLease[], isFirst: boolean): Promise<void> {
     const open = leases.filter(({ lease }) => !lease.ending);
-    const lines = await settle(
+    const seenGates = await settle(
       [...byGate(open)].map(async ([name, inGate]) => ({
         name,
         seen: await this.#follower.follow(name, inGate, isFirst),
       })),
     );
-    this.#lines = new Map(lines.map((line) => [line.name, line]));
+    this.#gates = new Map(seenGates.map((each) => [each.name, each]));
   }
 
   /** Sleeps until another call of this process shows news, or until it is time to read for itself. */
   async #sleep(waiters: TrackedLease[], lookAgainInMs: number, wakeAt: number): Promise<void> {
     const { watch, gates, clock } = this.#stores;
-    const lines = [...new Set(waiters.map((tracked) => this.#lineOf(tracked)))];
+    const seenGates = [...new Set(waiters.map((tracked) => this.#gateOf(tracked)))];
     const isNews = (gate: Gate) =>
       waiters.some((tracked) => {
-        const { name, seen } = this.#lineOf(tracked);
+        const { name, seen } = this.#gateOf(tracked);
         const entry = gate.byKey.get(tracked.key);
         return (
           name === gate.name && (entry ? holds(gate, entry) : seen.gate.byKey.has(tracked.key))
         );
       });
-    if (lines.some(({ seen }) => isNews(watch.newest(seen.gate)))) return;
-    const names = lines.map(({ name }) => name);
+    if (seenGates.some(({ seen }) => isNews(watch.newest(seen.gate)))) return;
+    const names = seenGates.map(({ name }) => name);
     await watch.until(names, isNews, Math.max(Math.min(lookAgainInMs, wakeAt - clock.now()), 1));
     await settle(names.map((name) => watch.recent(name, lookAgainInMs / 2) ?? gates.read(name)));
   }
@@ -116,14 +116,14 @@ export class LeaseCall {
   #needsMeasuring(tracked: TrackedLease, wasHeld: boolean): boolean {
     if (!this.#isWaiting(tracked) || (this.#measured.has(tracked) && !wasHeld)) return false;
     return (
-      this.#queueOf(tracked)?.reorders || tracked.filedAtSeq !== this.#lineOf(tracked).seen.gate.seq
+      this.#queueOf(tracked)?.reorders || tracked.filedAtSeq !== this.#gateOf(tracked).seen.gate.seq
     );
   }
 
   async #measure(waiters: TrackedLease[]): Promise<void> {
     await settle(
       waiters.map(async (tracked) => {
-        const { gate } = this.#lineOf(tracked).seen;
+        const { gate } = this.#gateOf(tracked).seen;
         const [ticket, queue] = [ticketOf(tracked), this.#queueOf(tracked)];
         if (!ticket || !queue) return;
         const position = await this.#stores.positions.of(gate, queue, ticket);
@@ -133,7 +133,7 @@ export class LeaseCall {
   }
 
   #prospect(tracked: TrackedLease): Prospect {
-    const { gate, policy } = this.#lineOf(tracked).seen;
+    const { gate, policy } = this.#gateOf(tracked).seen;
     const { watch, clock } = this.#stores;
     return {
       position: this.#position(tracked, gate),
@@ -156,7 +156,7 @@ export class LeaseCall {
   #report(tracked: TrackedLease, wasHeld: boolean): Lease | Problem {
     const { key, lease } = tracked;
     if (lease.ending) return endedProblem(lease, lease.ending);
-    const { gate, policy } = this.#lineOf(tracked).seen;
+    const { gate, policy } = this.#gateOf(tracked).seen;
     const times = { startedAt: this.#startedAt, now: this.#stores.clock.now() };
     const entry = gate.byKey.get(key);
     if (entry && holds(gate, entry)) {
@@ -184,13 +184,13 @@ export class LeaseCall {
 
   #isWaiting(tracked: TrackedLease): boolean {
     if (tracked.lease.ending) return false;
-    const { gate } = this.#lineOf(tracked).seen;
+    const { gate } = this.#gateOf(tracked).seen;
     const entry = gate.byKey.get(tracked.key);
     return !entry || !holds(gate, entry);
   }
 
   #queueOf(tracked: TrackedLease): QueuePolicy | undefined {
-    return queueOfKey(this.#lineOf(tracked).seen.policy, tracked.key);
+    return queueOfKey(this.#gateOf(tracked).seen.policy, tracked.key);
   }
 
   #hasNews(tracked: TrackedLease): boolean {
@@ -199,9 +199,9 @@ export class LeaseCall {
     return grantTime(tracked.lease) === undefined && !this.#isWaiting(tracked);
   }
 
-  #lineOf({ ref }: TrackedLease): Line {
-    const line = this.#lines.get(gateNameOf(ref));
-    if (!line) throw new Error('An open lease was not looked at.');
-    return line;
+  #gateOf({ ref }: TrackedLease): SeenGate {
+    const found = this.#gates.get(gateNameOf(ref));
+    if (!found) throw new Error('An open lease was not looked at.');
+    return found;
   }
 }

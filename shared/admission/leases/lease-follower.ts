@@ -234,7 +234,7 @@ export class LeaseFollower {
     const after = await this.#orReadGate(gate.name, this.#stores.gates.removeWaiter(gate, entry));
     if (!after) return;
     const ending = { at: this.#stores.clock.now(), code: 'queue-timeout' } as const;
-    await settle([this.#end(tracked, ending), this.#keeper.afterDeparture(after)]);
+    await settle([this.#end(tracked, ending), this.#keeper.afterDeparture(after, entry.key)]);
   }
 
   /** If a refill was quicker, the lease has an entry after all, and is followed as such. */

@@ -86,7 +86,7 @@ export class Leases {
     ]);
     if (removed) {
       // The slot is free by now, so a store that fails to refill does not fail the release.
-      await this.#keeper.afterDeparture(removed).catch((cause) => {
+      await this.#keeper.afterDeparture(removed, entryKey(ref)).catch((cause) => {
         this.#stores.log.warn('refill is left to a waiter', { gate: removed.name, error: cause });
       });
     }

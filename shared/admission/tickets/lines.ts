@@ -32,8 +32,9 @@ interface Bid<Waiter> {
  * share. A head that is too wide for a limit holds up all who are under that limit, or narrower ones
  * would pass it for ever.
  *
- * Among equals, the first to arrive goes first at the root. Inside it, they take turns. A wide head
- * cannot wait in the gate there, and the turn is what keeps its claim while the others' slots drain.
+ * Among equal members of the outermost capacity, the first to arrive goes first. Equal members of a
+ * nested one take turns. A wide head cannot join the gate until its nested capacity has room, so it is
+ * the turn that keeps its claim while the others' slots drain.
  */
 export class Lines<Waiter extends Contender> {
   readonly #standing: Standing;

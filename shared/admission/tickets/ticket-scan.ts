@@ -32,7 +32,7 @@ export class TicketScan {
   readonly #gate: Gate;
   readonly #need: number;
   readonly #now: number;
-  readonly #seen: Set<string>;
+  readonly #seen = new Set<string>();
   #seeks = 0;
 
   constructor(
@@ -44,7 +44,6 @@ export class TicketScan {
     this.#gate = wanted.gate;
     this.#need = wanted.need;
     this.#now = wanted.now;
-    this.#seen = new Set(wanted.gate.moved);
   }
 
   /** Reads one priority at a time: its lanes from the cursor on, and then those before the cursor. */
@@ -62,6 +61,11 @@ export class TicketScan {
     return hasEnough ? this : this.read(level + afterAll);
   }
 
+  /** False only if the ticket is surely not there. */
+  mayHave(id: string): boolean {
+    return !this.isWhole || this.#seen.has(id);
+  }
+
   async #readLanes(from: string, to: string): Promise<void> {
     for (let at = from; at < to && !this.#hasBest(); ) {
       const page = await this.#seek(at, to);
@@ -76,6 +80,7 @@ export class TicketScan {
     this.#seeks++;
     for (const ticket of page.tickets.filter(({ id }) => !this.#seen.has(id))) {
       this.#seen.add(ticket.id);
+      if (this.#gate.moved.has(ticket.id)) continue;
       if (this.#gate.byKey.has(ticket.key)) this.spare.push(ticket);
       else if (hasLapsed(ticket, this.#now)) this.lapsed.push(ticket);
       else if (ticket.slots <= this.queue.widest) this.live.push(ticket);

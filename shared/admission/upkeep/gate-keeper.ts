@@ -1,5 +1,6 @@
 import { SharedRuns } from '../../core/shared-runs.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
+import { slotsOf } from '../gate/entry-key.ts';
 import { type Gate, type GateWithPolicy, hasLapsed, obeys } from '../gate/gate.ts';
 import { policyOfGate } from '../gate/gate-policy.ts';
 import { isRefillDue, isWorthRefilling } from '../gate/gate-rules.ts';
@@ -50,10 +51,11 @@ export class GateKeeper {
   }
 
   /** For whoever has just taken one entry out. */
-  async afterDeparture(gate: Gate): Promise<void> {
+  async afterDeparture(gate: Gate, key: string): Promise<void> {
     if (gate.tickets.size === 0) return;
     const { policy } = await this.withPolicy(gate.name);
-    if (!obeys(gate, policy) || isRefillDue(gate, policy)) await this.refill(gate.name);
+    if (!obeys(gate, policy) || isRefillDue(gate, policy, slotsOf(key)))
+      await this.refill(gate.name);
   }
 
   /**

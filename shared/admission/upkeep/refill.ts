@@ -2,11 +2,11 @@ import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import type { Gate, GateWithPolicy } from '../gate/gate.ts';
 import { queueOfKey } from '../gate/gate-policy.ts';
-import { queuesToRefill, refillSize } from '../gate/gate-rules.ts';
+import { hasFreeSlot, queuesToRefill, refillSize } from '../gate/gate-rules.ts';
 import type { Standing } from '../tickets/line.ts';
 import { Lines, standingOf } from '../tickets/lines.ts';
 import { readTicketId, type Ticket, type TicketRef } from '../tickets/ticket.ts';
-import { TicketScan } from '../tickets/ticket-scan.ts';
+import { pageSize, TicketScan } from '../tickets/ticket-scan.ts';
 import { dropLapsedTickets } from './reclaim.ts';
 
 export interface RefillRound {
@@ -19,11 +19,11 @@ export interface RefillRound {
 }
 
 /**
- * Moves the next tickets into a gate, in one write.
+ * Reads the next tickets, and moves them into a gate.
  *
  * The write fails if anyone has raised `seq` since the snapshot. Then there is nothing to retry: that
- * writer saw a later gate than this one, and has the duty to refill it. If that writer was this very
- * write's first try, or has died, a waiter will see the gate stand still and refill it.
+ * writer saw a later gate than this one, and has the duty to refill it. Should nobody do so, because of
+ * a crash or a lost reply, a waiter will see the gate stand still and refill it.
  */
 export async function refillOnce(
   stores: AdmissionStores,
@@ -35,37 +35,80 @@ export async function refillOnce(
 
   const store = stores.ticketsOf(gate.name);
   const now = stores.clock.now();
+  // A short line with lanes is read whole, which also shows whether its moved tickets are gone.
+  const shortLines = queues.filter(
+    ({ name, hasUserLanes }) =>
+      hasUserLanes && (gate.tickets.get(name) ?? 0) + gate.moved.size < pageSize,
+  );
   const earlier = [...gate.moved].flatMap((id) => {
     const queue = queueOfKey(policy, readTicketId(id).key);
-    return queue ? [{ queue: queue.name, id }] : [];
+    return queue ? [{ id, queue: queue.name, isScanned: shortLines.includes(queue) }] : [];
   });
-  const [undeleted, ...scans] = await settle([
-    store.getMany(earlier),
+  const [found, ...scans] = await settle([
+    store.getMany(earlier.filter(({ isScanned }) => !isScanned)),
     ...queues.map((queue) => new TicketScan(store, { gate, queue, need, now }).read()),
   ]);
+  const undeleted = [
+    ...found,
+    ...earlier.filter(
+      ({ id, queue, isScanned }) =>
+        isScanned && scans.some((scan) => scan.queue.name === queue && scan.mayHave(id)),
+    ),
+  ];
 
-  const standing = standingOf(gate);
   // A lease that is changing lanes may have two tickets for a moment.
   const waiting = new Map(scans.flatMap(({ live }) => live).map((ticket) => [ticket.key, ticket]));
-  const joiners = new Lines(queues, standing, waiting.values()).take(need);
-  const leaving = [...joiners, ...scans.flatMap(({ spare }) => spare)];
-  if (leaving.length === 0) {
+  const spare = scans.flatMap((scan) => scan.spare);
+  const first = planRefill({ gate, policy }, scans, { waiting, spare, undeleted });
+  if (first.gone.size === 0) {
     return {
       progressed: await tidy(stores, gate, scans, undeleted.length === 0),
       moved: undeleted,
     };
   }
-
-  const moved = [...undeleted, ...leaving];
-  const ids = new Set(moved.map(({ id }) => id));
-  const gone = countByQueue(leaving);
-  const cursors = movedCursors(gate, scans, standing);
   const [refilled] = await settle([
-    stores.gates.refill(gate, policy, { joiners, moved: ids, gone, cursors }),
+    stores.gates.refill(gate, policy, first),
     ...scans.map((scan) => dropLapsedTickets(stores, gate.name, scan.queue.name, scan.lapsed)),
   ]);
-  if (refilled) return { progressed: true, moved };
-  return { progressed: false, moved: [], missed: joiners.map(({ key }) => key) };
+  if (!refilled)
+    return { progressed: false, moved: [], missed: first.joiners.map(({ key }) => key) };
+
+  // Slots that were freed meanwhile need no second read, if the first saw every ticket that could take them.
+  const sawAll = queuesToRefill(refilled, policy).every((queue) =>
+    scans.some((scan) => scan.queue === queue && scan.isWhole),
+  );
+  if (!sawAll || !hasFreeSlot(refilled, policy)) return { progressed: true, moved: first.moved };
+  for (const { key } of first.joiners) waiting.delete(key);
+  const second = planRefill({ gate: refilled, policy }, scans, {
+    waiting,
+    spare: [],
+    undeleted: first.moved,
+  });
+  const landed = second.joiners.length > 0 && (await stores.gates.refill(refilled, policy, second));
+  return { progressed: true, moved: (landed ? second : first).moved };
+}
+
+/** Chooses who joins. `undeleted` are tickets that were moved earlier, and may still be there. */
+function planRefill(
+  { gate, policy }: GateWithPolicy,
+  scans: TicketScan[],
+  {
+    waiting,
+    spare,
+    undeleted,
+  }: { waiting: Map<string, Ticket>; spare: Ticket[]; undeleted: TicketRef[] },
+) {
+  const standing = standingOf(gate);
+  const joiners = new Lines(policy.queues, standing, waiting.values()).take(
+    refillSize(gate, policy),
+  );
+  const leaving = [...joiners, ...spare];
+  return {
+    joiners,
+    moved: [...undeleted, ...leaving],
+    gone: countByQueue(leaving),
+    cursors: movedCursors(gate, scans, standing),
+  };
 }
 
 /** Deletes tickets that have entries. If an owner renewed one meanwhile, its entry gains that time. */

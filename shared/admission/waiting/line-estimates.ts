@@ -1,4 +1,6 @@
+import { userTagOf } from '../gate/entry-key.ts';
 import type { Gate } from '../gate/gate.ts';
+import { entriesOf } from '../gate/gate.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
 import { Lines, standingOf } from '../tickets/lines.ts';
 import type { Ticket } from '../tickets/ticket.ts';
@@ -38,11 +40,29 @@ export function orderOf(gate: Gate, queue: QueuePolicy, tickets: Ticket[]): Map<
   return new Map([...free, ...capped].map(({ id }, index) => [id, index + 1]));
 }
 
-/** For a ticket behind a full page of its own lane, which is taken to go on as densely as it began. */
-export function beyondLanePage({ tickets }: TicketPage, ticket: Ticket): number {
-  const [first = 0, last = 0] = [tickets[0]?.number, tickets.at(-1)?.number];
-  const density = tickets.length / Math.max(last - first, tickets.length);
-  return tickets.length + Math.max(Math.round((ticket.number - last) * density), 1);
+/**
+ * A ticket's place, going by its own lane. Once its user has their share or their cap, the lane moves
+ * only when one of their own queries ends. Past a full page, it is taken to go on as densely as it began.
+ */
+export function behindOwnLane(
+  gate: Gate,
+  queue: QueuePolicy,
+  page: TicketPage,
+  ticket: Ticket,
+): number {
+  const before = page.tickets.filter(({ id }) => id < ticket.id);
+  const [first = 0, last = 0] = [before[0]?.number, before.at(-1)?.number];
+  const density = before.length / Math.max(last - first, before.length, 1);
+  const unread =
+    before.length === page.tickets.length && page.more ? (ticket.number - last) * density : 0;
+  const ahead = before.length + Math.max(unread, 0);
+
+  const [taken, held] = [gate.tally.inQueue(queue), gate.tally.ofUser(queue, ticket.user)];
+  const users = new Set([ticket.user, ...entriesOf(gate, queue).map(({ key }) => userTagOf(key))]);
+  const share = Math.min(queue.userCap ?? taken, queue.fairShare ? taken / users.size : taken) || 1;
+  const waitsForOwn = Math.max(ahead - Math.max(share - held, 0), 0);
+  const place = ahead + waitsForOwn * Math.max(taken / share - 1, 0);
+  return Math.round(Math.min(place + 1, gate.tickets.get(queue.name) ?? 1));
 }
 
 /** Whether so many users wait that the order among one page says little of the whole line's. */

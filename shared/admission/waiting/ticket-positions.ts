@@ -9,7 +9,7 @@ import { laneOf, levelOf, type Ticket } from '../tickets/ticket.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
 import type { TicketPage, TicketStore } from '../tickets/ticket-store.ts';
 import {
-  beyondLanePage,
+  behindOwnLane,
   beyondManyLanes,
   estimatedPosition,
   isCrowded,
@@ -70,9 +70,10 @@ export class TicketPositions {
         ? read(`${level}${cursor}.${afterAll}`, level + afterAll)
         : front,
     ]);
-    if (isPast(own, ticket)) return inside + beyondLanePage(own, ticket);
+    const paced = inside + behindOwnLane(gate, queue, own, ticket);
+    if (isPast(own, ticket)) return paced;
     const farOff = isCrowded(next) && beyondManyLanes(gate, queue, next, ticket);
-    return farOff ? inside + farOff : among(front, own, next);
+    return Math.max(farOff ? inside + farOff : among(front, own, next), paced);
   }
 
   async #page(what: string, willDo: (kept: TicketPage) => boolean): Promise<TicketPage> {

@@ -93,7 +93,7 @@ export class ManifestStore {
     const sk = `${attempt}#${entry.kind}#${entry.name}`;
     const item = { ...entry, ...belongingItem(job, sk, manifestFormat, this.#settings) };
     if (entry.kind !== 'part') return this.#table.put(item);
-    return this.#table.put(item, expr`attribute_not_exists(#pk) OR #rank <= ${entry.rank}`);
+    return this.#table.put(item, expr`(attribute_not_exists(#pk) OR #rank <= ${entry.rank})`);
   }
 
   async #entries<Found extends Entry>(job: Job, range: Query['range']): Promise<Found[]> {
