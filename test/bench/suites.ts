@@ -7,7 +7,7 @@ import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
 import { benchUsage } from './usage.ts';
 import { benchVirtual } from './virtual.ts';
-import { benchWhatIf } from './what-if.ts';
+import { benchLogSizes, benchWhatIf } from './what-if.ts';
 
 /** Each suite gives a tree of figures. Those that need only one distance take the first hop. */
 export const suites = {
@@ -28,6 +28,7 @@ export const suites = {
     ]),
   usage: ({ full }) => benchUsage(full ? { shapesPerUser: 20 } : {}),
   'what-if': ({ full }) => benchWhatIf(full ? {} : { sizes: [100_000] }),
+  'log-sizes': ({ full }) => benchLogSizes(full ? [10, 100] : [1]),
   'long-run': ({ full }) => benchLongRun({ queries: full ? 100_000 : 5000 }),
   bundle: () => benchBundle(),
 };

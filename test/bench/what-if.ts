@@ -23,6 +23,57 @@ const cases = {
   },
 };
 
+const iso = (ms) => new Date(ms).toISOString();
+const sql = 'SELECT a || b, "c" FROM d '.repeat(6);
+const drawn = (...cells) => `${cells.map((cell) => ` ${`${cell}`.padEnd(24)} `).join('|')}\n`;
+
+/** One log for each kind of file. */
+const files = {
+  csv: cases.csv,
+  'postgres-csvlog': {
+    line: ({ arrivedAt, runMs, user }) =>
+      `${iso(arrivedAt + runMs)},"${user}","db",1,"",6b3a5f07.4d31,1,"SELECT",,4/0,0,LOG,00000,` +
+      `"duration: ${runMs.toFixed(3)} ms  statement: ${sql.replaceAll('"', '""')}\n",,,,,,,,,"dbt"\n`,
+  },
+  psql: {
+    header: `${drawn('start', 'run_ms', 'sql', 'user')}${'-'.repeat(107)}\n`,
+    line: ({ arrivedAt, runMs, user }) => drawn(iso(arrivedAt), Math.round(runMs), 'a || b', user),
+  },
+  'trino-events': {
+    line: ({ arrivedAt, runMs, user }) => {
+      const event = { metadata: { queryId: 'q', query: sql }, context: { user } };
+      return `${JSON.stringify({ ...event, createTime: iso(arrivedAt), endTime: iso(arrivedAt + runMs) })}\n`;
+    },
+  },
+  'one-document': {
+    header: '{"rowCount": 0, "rows": [',
+    line: (query) => `${dremioLine(query)},`,
+    footer: ']}',
+  },
+};
+
+/** `sluice simulate` on each kind of file, by its size. */
+export async function benchLogSizes(megabytes = [10, 100], names = Object.keys(files)) {
+  const folder = await mkdtemp(join(tmpdir(), 'sluice-what-if-'));
+  const log = join(folder, 'log');
+  const figures = {};
+  try {
+    for (const name of names) {
+      const { line, header = '', footer = '' } = files[name];
+      const lineLength = [...textOf('', line, 1000)].join('').length / 1000;
+      figures[name] = {};
+      for (const size of megabytes) {
+        const count = Math.round((size * 1e6) / lineLength);
+        await pipeline(textOf(header, line, count, footer), createWriteStream(log));
+        figures[name][size] = { count, ...(await timed(['simulate', log])) };
+      }
+    }
+    return figures;
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
 /** `sluice simulate` as a process, from its start to its report. */
 export async function benchWhatIf({
   sizes = [100_000, 1_000_000],
@@ -61,12 +112,12 @@ async function timed(args) {
   };
 }
 
-function* textOf(header, line, count) {
+function* textOf(header, line, count, footer = '') {
   const lines = [header];
   for (const query of poisson({ count, load: 30, users: 5000 })) {
     if (lines.push(line(query)) === 1000) yield lines.splice(0).join('');
   }
-  yield lines.join('');
+  yield lines.join('') + footer;
 }
 
 function csvLine({ arrivedAt, runMs, user, cost }) {

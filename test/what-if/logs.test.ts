@@ -32,7 +32,8 @@ it.each([
   ['start,run_s\n2027-01-14 14:00:05 Europe/Paris,1.5'],
   ['start,run_s\n2027-01-14 14:00:05 CET,1.5', { timeZone: 'Europe/Paris' }],
   [`| start | run_s |\n|---|--:|\n| ${at} | 1.500 |\n`],
-  [`start|run_s\n${at}|1.5\n(1 row)\n`],
+  [`start|run_s\n${at}|1.5\n(1 row) \n`],
+  [JSON.stringify({ rows: 1, data: [{ start: at, run_s: 1.5 }], meta: [] })],
   [JSON.stringify([{ START_TIME: at, run_s: 1.5, jobs: [] }])],
   [`timestamp,took_ms\n${at + 1500},1500`, { columns: { end: ['timestamp'], run: ['took_ms'] } }],
   [
@@ -68,6 +69,7 @@ it.each([
   [`start,end,elapsed\n${at},${at + 2},2000`, /in microseconds, not ms/, { durationUnit: 'ms' }],
   [` sql | start | run_s\n-----+-------+------\n a|b|c | 1 | 2`, /line 3: its bars do not line up/],
   ['2027-01-14 13:00:05 UTC [7] LOG:  duration: 1.5 ms', /csvlog or jsonlog/],
+  ['```json\n[\n {"start": 1}', /JSON below other text/],
   ['{"jobs": [\n', /ends before its list/],
   ['\n{"queryId":"a","sta', /line 2: this record is cut off/],
   [gzipSync(`start,run_s\n${at},1`).subarray(0, 25), /gzip file is cut off/],
@@ -83,7 +85,7 @@ it('cuts a page into its jobs wherever its chunks end', () => {
     const records = new JsonRecords((text) => found.push(JSON.parse(text)));
     for (let at = 0; at < page.length; at += length) records.write(page.slice(at, at + length));
     records.end();
-    expect(found).toEqual([...jobs, { jobs: [], nextCursor: 'c' }]);
+    expect(found).toEqual(jobs);
   }
 });
 

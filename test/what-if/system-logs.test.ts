@@ -15,6 +15,7 @@ function drawn(records) {
 describe.each(Object.entries(systemLogs))('the log of %s', (_, { records, gives, page }) => {
   it.each([
     ['CSV', csvOf(records)],
+    ['a data frame', csvOf(records).replace(/(?<=^|,)\d+(?=,|$)/gm, '$&.0')],
     ['a drawn table', drawn(records)],
     ['lines of JSON', records.map((record) => JSON.stringify(record)).join('\n')],
     ['one JSON document', JSON.stringify(page?.(records) ?? records, null, 2)],
@@ -45,6 +46,12 @@ it("names the unit that it assumes, and trusts a log's own times over its system
 it('takes no run time from a query that was cancelled in its queue', async () => {
   const cancelled = { ...redshift, status: 'canceled', elapsed_time: 4e6, execution_time: 0 };
   expect((await readText(csvOf([redshift, cancelled]))).neverRan).toBe(1);
+});
+
+it('says so where an export lacks the column that tells queries from other rows', async () => {
+  const records = systemLogs.clickHouse.records.map(({ type, ...rest }) => rest);
+  const { notes } = await readText(csvOf(records));
+  expect(notes).toContain('no "type", so any rows that only announce a query are replayed');
 });
 
 it('says so where exports overlap', async () => {

@@ -28,7 +28,7 @@ export function addSimulateCommand(program: Command): void {
       examples(
         'simulate queries.json --config now.yaml --config next.yaml --html what-if.html',
         'simulate history.csv --column start=began --column run=took_ms',
-        'jobs export | sluice simulate - --config next.yaml',
+        'jobs export --since 7d | sluice simulate - --config next.yaml',
       ),
     )
     .action(lazily(() => import('../actions/simulate.ts'), 'simulateCommand'));

@@ -22,6 +22,7 @@ const maxTitleLines = 100;
 /** Files that are near a format, and how to get one that is. */
 const nearMisses: [RegExp, string][] = [
   [/\0/, 'this is not UTF-8 text. Save it as "CSV UTF-8", or add --encoding utf-16.'],
+  [/^[[{]\s*["{]/m, 'this has JSON below other text. Remove that text.'],
   [/^-\[ RECORD 1 \]/m, 'this has one line for each value. Print it as a table: in psql, \\x off.'],
   [
     / LOG: {2}\w/,

@@ -76,7 +76,7 @@ function rowChecker({ delimiter, layout: { headings, columns } }: Header) {
   const isFilled = (cell: string) => cell.trim() !== '';
 
   return (cells: string[]): boolean => {
-    if (cells.length === 1 && footer.test(cells[0] ?? '')) return false;
+    if (cells.length === 1 && footer.test(cells.join().trim())) return false;
     const time = cells[index] ?? '';
     if (!/^\s*\d/.test(time) && (keyOf(time) === keyOf(heading) || !cells.some(isFilled))) {
       return false;

@@ -6,8 +6,9 @@ const zeroOrEmpty = /^0?$/;
 const aboveZero = /[1-9]/;
 const yes = /^(t|true|1)$/i;
 
-const neverQueued = 'that never reached a queue, such as prepared statements';
+const neverQueued = 'that never reached a queue';
 const notEnded = 'that had not ended';
+const scripts = 'that are scripts of other statements';
 const cached = 'that a cache of results answered';
 
 const dremioClasses: LogFormat['classes'] = [
@@ -219,8 +220,8 @@ export const formats: LogFormat[] = [
       [notEnded, { state: /^(PENDING|RUNNING)$/ }],
       ['that are not queries', { job_type: /^(LOAD|EXTRACT|COPY)$/ }],
       ['that are not queries', { 'configuration.jobType': /^(LOAD|EXTRACT|COPY)$/ }],
-      ['that are scripts, whose statements are listed too', { statement_type: /^SCRIPT$/ }],
-      ['that are scripts', { 'statistics.query.statementType': /^SCRIPT$/ }],
+      [scripts, { statement_type: /^SCRIPT$/ }],
+      [scripts, { 'statistics.query.statementType': /^SCRIPT$/ }],
     ],
   },
   {

@@ -3,8 +3,29 @@ import { maxSlotsInLease } from '../../../shared/api/fields.ts';
 import { jobStates } from '../../../shared/api/job-states.ts';
 import { parse } from '../../../shared/core/parse.ts';
 import { workloadClassSchema } from '../../../shared/core/schemas.ts';
-import { amount, optional, text } from './json-fields.ts';
 import type { LeftOut, LoggedQuery } from './query-log.ts';
+
+/** A number from 0. Tools that rewrite JSON may quote it, and Java quotes `Infinity`. */
+const amount = z.union(
+  [
+    z.number().min(0),
+    z.literal(Infinity).transform(() => Number.MAX_VALUE),
+    z
+      .string()
+      .regex(/^(\d+(\.\d+)?(e[+-]?\d+)?|Infinity)$/i)
+      .transform((text) => Math.min(Number(text), Number.MAX_VALUE)),
+  ],
+  'must be a number from 0',
+);
+
+/** A field that may be missing or `null`. */
+const optional = <Schema extends z.ZodType>(schema: Schema) =>
+  schema.nullish().transform((value) => value ?? undefined);
+
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value || undefined);
 
 /** What a job in a list and an attempt of a single job have in common. */
 const requestSchema = z.object({

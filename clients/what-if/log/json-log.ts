@@ -20,13 +20,9 @@ export async function readJson(text: AsyncIterable<string>, log: QueryLog, optio
 
   function cellsOf(record: JsonObject): string[] | undefined {
     const isHistory = 'createdAt' in record && 'state' in record && !options.columns;
-    const isPage =
-      'jobs' in record && (Object.keys(record)[0] === 'jobs' || 'nextCursor' in record);
-    const jobs = isHistory ? [record] : isPage && record.jobs;
     // Athena's API and Trino's listener for Kafka each wrap a record.
-    if (!Array.isArray(jobs))
-      return rows.cellsOf(record.QueryExecution ?? record.eventPayload ?? record);
-    for (const query of jobs.flatMap(fromHistory)) log.add(query);
+    if (!isHistory) return rows.cellsOf(record.QueryExecution ?? record.eventPayload ?? record);
+    for (const query of fromHistory(record)) log.add(query);
     return undefined;
   }
 

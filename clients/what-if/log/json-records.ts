@@ -6,7 +6,9 @@ const [newline, quote, backslash, openBrace, closeBrace, openBracket] = [...'\n"
 const plainText = /[^"\\\n]*/y;
 /** What comes before the list in a page of Sluice's, Athena's, Dremio's or ClickHouse's. */
 const pageOpening =
-  /^\{\s*"(?:(?:rowCount|schema|meta)".*")?(?:jobs|queries|QueryExecutions|rows|data)"\s*:\s*$/s;
+  /^\{\s*"(?:(?:rowCount|rows|schema|meta|nextCursor|Unprocessed\w+)".*")?(?:jobs|queries|QueryExecutions|rows|data)"\s*:\s*$/s;
+/** Opens what follows a page's list, which is read only to find its end. */
+const restOfPage = '{"":[]';
 /** A page's list may follow that of its columns. */
 const listsThatMayBePage = 2;
 
@@ -53,8 +55,7 @@ export class JsonRecords {
     else if (character === '{') this.#open('{');
     else if (character === '[' && !this.#within) this.#within = 'array';
     else if (character === ']' && this.#within) {
-      // What is left of a page is read as a page with no jobs.
-      if (this.#within === 'page') this.#open('{"jobs":[]');
+      if (this.#within === 'page') this.#open(restOfPage);
       this.#within = undefined;
     } else if (!/[\s,]/.test(character)) {
       const [found] = chunk.slice(at, at + 40).split(/[\r\n]/);
@@ -84,7 +85,8 @@ export class JsonRecords {
       } else if (code === quote) this.#inString = true;
       else if (code === openBrace) this.#depth++;
       else if (code === closeBrace && --this.#depth === 0) {
-        this.#onRecord(this.#text + chunk.slice(from, at + 1), this.#firstLine);
+        const text = this.#text + chunk.slice(from, at + 1);
+        if (!text.startsWith(restOfPage)) this.#onRecord(text, this.#firstLine);
         this.#text = '';
         return at + 1;
       } else if (code === openBracket && this.#depth === 1 && this.#listsToTry > 0) {

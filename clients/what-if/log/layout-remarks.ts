@@ -1,6 +1,6 @@
 import { excerpt } from '../../../shared/core/excerpt.ts';
-import type { Layout } from './layout.ts';
-import type { Field } from './log-format.ts';
+import { keyOf, type Layout } from './layout.ts';
+import type { Field, LogFormat } from './log-format.ts';
 
 /** Says how a file's columns were read, and where that may not be what they mean. */
 export function layoutRemarks({ headings, format, columns }: Layout): string[] {
@@ -33,6 +33,7 @@ export function layoutRemarks({ headings, format, columns }: Layout): string[] {
   return [
     `${format ? `Read as ${format.name}. ` : ''}Each query ${arrives}, and runs ${runs}.`,
     format?.remark,
+    ...untestedRows(headings, format),
     !run &&
       !wait &&
       (hasGrant
@@ -45,4 +46,18 @@ export function layoutRemarks({ headings, format, columns }: Layout): string[] {
               : `If "${likelyWait}" is that wait, see --column.`)),
     !format && notUsed && `Columns not used: ${excerpt(notUsed, 200)}. See --column.`,
   ].filter((remark) => typeof remark === 'string' && remark !== '') as string[];
+}
+
+/** The rows that would be left out, had the export kept the column that tells them. */
+function untestedRows(headings: string[], format?: LogFormat): string[] {
+  const keys = new Set(headings.map(keyOf));
+  const tests = (format?.leftOut ?? []).map(([why, rows]) => ({
+    why,
+    by: Object.keys(rows)[0] ?? '',
+  }));
+  return [...new Set(tests.map(({ why }) => why))].flatMap((kind) => {
+    const columns = tests.filter(({ why }) => why === kind).map(({ by }) => by);
+    if (columns.some((by) => keys.has(keyOf(by)))) return [];
+    return `The log has no "${columns[0]}", so any rows ${kind} are replayed.`;
+  });
 }

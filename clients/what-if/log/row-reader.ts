@@ -24,7 +24,7 @@ type Row = string[];
 /** How databases and spreadsheets write a value that is missing, and a time that never came. */
 const nothing = /^(null|\\N)$/i;
 const missing = /^(-|#?n\/?a|nan)$/i;
-const never = /^(0$|1970-01-01|1969-12-31)/;
+const never = /^(0(\.0)?$|1970-01-01|1969-12-31)/;
 const listSeparator = /\s*[,;|]\s*/;
 
 /** Turns the rows of one file into queries. */
@@ -40,7 +40,9 @@ export class RowReader {
 
   constructor(layout: Layout, options: RowOptions) {
     this.#options = options;
-    this.#numbers = new NumberReader(options.decimal, options.prefersPoint ?? false);
+    // No spreadsheet rewrites a number that lies within a text.
+    const prefersPoint = Boolean(options.prefersPoint || layout.format?.within);
+    this.#numbers = new NumberReader(options.decimal, prefersPoint);
     this.#times = new TimeReader(this.#numbers, options);
     this.use(layout);
   }
@@ -80,7 +82,7 @@ export class RowReader {
       slots: this.#value(row, 'slots', readSlots),
       memoryBytes: this.#value(row, 'memory', this.#number),
       groups: this.#value(row, 'groups', readList),
-      user: this.#text(row, 'user'),
+      user: this.#id(row, 'user'),
       queue: (cost ?? expectedMs) === undefined ? this.#text(row, 'queue') : undefined,
       workloadClass: this.#value(row, 'workloadClass', readClass) ?? this.#classOf(queryType),
       queryType,
@@ -88,7 +90,7 @@ export class RowReader {
       tag: this.#text(row, 'tag'),
       tags: this.#value(row, 'tags', readList),
       label: this.#text(row, 'label'),
-      engine: this.#text(row, 'engine'),
+      engine: this.#id(row, 'engine'),
     };
   }
 
@@ -205,6 +207,12 @@ export class RowReader {
     return undefined;
   }
 
+  /** Some systems number their users and engines. */
+  #id(row: Row, field: Field): string | undefined {
+    const text = this.#text(row, field);
+    return text && this.#layout.format ? whole(text) : text;
+  }
+
   #text(row: Row, field: Field): string | undefined {
     for (const { index } of this.#layout.columns[field] ?? []) {
       const text = textAt(row, index);
@@ -234,6 +242,11 @@ function textAt(row: Row, index: number): string {
   return nothing.test(text) ? '' : text;
 }
 
+/** Data frames write 12 as `12.0`, in any column that has an empty cell. */
+function whole(text: string): string {
+  return text.endsWith('.0') ? text.replace(/^(\d+)\.0$/, '$1') : text;
+}
+
 function matcherOf(pattern: RowPattern, headings: string[]): (row: Row) => boolean {
   const keys = headings.map(keyOf);
   const tests = Object.entries(pattern).map(([name, is]) => ({
@@ -241,7 +254,7 @@ function matcherOf(pattern: RowPattern, headings: string[]): (row: Row) => boole
     is,
   }));
   if ((tests[0]?.at ?? -1) < 0) return () => false;
-  return (row) => tests.every(({ at, is }) => is.test(at < 0 ? '' : textAt(row, at)));
+  return (row) => tests.every(({ at, is }) => is.test(at < 0 ? '' : whole(textAt(row, at))));
 }
 
 /** Reads `a, b`, and an array as a database exports it: `[a, b]`, `["a","b"]` or `{a,b}`. */
