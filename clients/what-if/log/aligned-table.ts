@@ -20,13 +20,14 @@ export class AlignedTable {
     this.#widths = header.split(bar).map(widthOf);
   }
 
-  /** A line's cells, given what lies between its bars. A line that starts no row has none. */
-  cellsOf(pieces: string[]): string[] {
+  /** A line that starts no row has no cells. */
+  cellsOf(line: string): string[] {
+    const pieces = line.split(this.#bar);
     const cells = pieces.length > this.#widths.length ? this.#joined(pieces) : pieces;
     const previous = this.#previous;
     this.#previous = cells;
     const isMore = cells.every((cell, i) => cell.trim() === '' || goesOn.test(previous[i] ?? ''));
-    return isMore || isRule(pieces.join('')) ? [] : cells;
+    return isMore || isRule(line) ? [] : cells;
   }
 
   /** Where a cell has bars of its own, as in `a || b`, only the columns' widths tell where it ends. */
@@ -45,5 +46,6 @@ export class AlignedTable {
 
 /** How many columns of a terminal a text takes. */
 function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
   return [...text.replace(invisible, '').replace(wide, '  ')].length;
 }

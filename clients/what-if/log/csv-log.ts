@@ -33,7 +33,7 @@ export async function readCsv(
     nextLine += 1 + lineBreaksIn(pieces);
     let cells: string[];
     try {
-      cells = aligned?.cellsOf(pieces) ?? pieces;
+      cells = aligned?.cellsOf(pieces.join(' ')) ?? pieces;
       if (!isRow(cells)) return;
     } catch (error) {
       throw lineError(line, error);
@@ -42,11 +42,13 @@ export async function readCsv(
   }
 
   const parser = parse({
-    delimiter,
     record_delimiter: ['\r\n', '\n', '\r'],
     relax_column_count: true,
     max_record_size: maxRecordLength,
-    ...(isAligned ? { quote: false } : { relax_quotes: true, ltrim: true }),
+    // Of a drawn table, the parser only finds the lines.
+    ...(isAligned
+      ? { delimiter: '\0', quote: false }
+      : { delimiter, relax_quotes: true, ltrim: true }),
   });
   parser.on('data', (pieces: string[]) => {
     try {
