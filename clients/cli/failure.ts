@@ -8,8 +8,8 @@ export const runExitCodes = { notAdmitted: 75, lost: 76, wrongRequest: 125 };
 export class Failure extends Error {
   readonly exitCode: number;
 
-  constructor(message: string, exitCode = 1) {
-    super(message);
+  constructor(message: string, exitCode = 1, options?: ErrorOptions) {
+    super(message, options);
     this.exitCode = exitCode;
   }
 }

@@ -3,10 +3,12 @@
  * or else in a temporary one.
  */
 
+import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { Sluice } from 'sluice-wlm';
 import { startLocalServer } from '../../infra/local/local-server.ts';
@@ -40,16 +42,27 @@ process.on('SIGINT', () => process.exit(130));
 
 const databasePath = join(scratch, 'shop.duckdb');
 await createOrders(databasePath);
-const server = await startLocalServer({ port: 0, dataDir: join(scratch, 'sluice'), config });
+const engineKey = randomUUID();
+const enginePath = fileURLToPath(new URL('engine.ts', import.meta.url));
+// This is what `sluice serve --launchers FILE` reads.
+const launchers = {
+  DUCKDB: {
+    command: [process.execPath, ...process.execArgv, enginePath, databasePath, '{port}'],
+    env: { ENGINE_KEY: engineKey },
+    endpoint: 'http://127.0.0.1:{port}',
+    ready: 'http://127.0.0.1:{port}/ready',
+  },
+};
+const dataDir = join(scratch, 'sluice');
+const server = await startLocalServer({ port: 0, dataDir, config, launchers });
 const tokenFor = (user: string, ...groups: string[]) => signToken(server.secret, { user, groups });
 const sluice = new Sluice({ url: server.url, token: await tokenFor('gateway', 'sluice-services') });
-const tokenForEngines = await tokenFor('engine');
-const gateway = await openGateway({ sluice, databasePath, tokenForEngines, report });
+const gateway = await openGateway({ sluice, databasePath, engineKey, report });
 
 try {
   console.log('Sluice is up. A query that costs over 5,000,000 goes to LARGE, which has one slot.');
 
-  say('1. Two tenants send cheap queries. Each tenant gets one engine, however many ask at once.');
+  say('1. Two tenants send cheap queries. Sluice starts one engine for each, however many ask.');
   await Promise.all([
     send('acme', 'regions', byRegion),
     send('acme', 'buyers', buyers),
@@ -73,9 +86,9 @@ try {
   const { jobs } = await sluice.api.listJobs();
   console.table(jobs.reverse(), ['jobId', 'user', 'queue', 'state', 'waitMs', 'runMs']);
 } finally {
-  await gateway.close();
+  gateway.close();
   const { engines } = await sluice.api.listEngines().finally(server.stop);
-  console.log(`Engines still running: ${engines.length}.`);
+  console.log(`Sluice has stopped, and so have its ${engines.length} engines.`);
 }
 
 async function send(user: string, name: string, sql: string): Promise<void> {

@@ -1,8 +1,5 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
 import { DuckDBInstance } from '@duckdb/node-api';
-import type { EngineSession, Launch, Lease, Sluice } from 'sluice-wlm';
+import type { EngineSession, Lease, Sluice } from 'sluice-wlm';
 import type { EngineReply } from './engine.ts';
 import { operatorCosts } from './planner.ts';
 
@@ -16,21 +13,18 @@ export interface GatewayOptions {
   /** A client with the service role, since the gateway acts for its users. */
   sluice: Sluice;
   databasePath: string;
-  /** Any user's token will do for an engine: its `engineToken` is what authorises it. */
-  tokenForEngines: string;
+  /** What the engines ask of their callers. */
+  engineKey: string;
   report(query: Query, event: string): void;
 }
 
-const enginePath = fileURLToPath(new URL('engine.ts', import.meta.url));
-
 /** A SQL gateway. It plans a query, has it admitted, and runs it on an engine of its user's own. */
 export async function openGateway(options: GatewayOptions) {
-  const { sluice, databasePath, tokenForEngines, report } = options;
+  const { sluice, databasePath, engineKey, report } = options;
   const planner = await DuckDBInstance.create(databasePath, {
     access_mode: 'READ_ONLY',
     enable_external_access: 'false',
   });
-  const engines = new Map<ChildProcess, Promise<unknown>>();
 
   async function run(query: Query): Promise<unknown[]> {
     const { jobId, user, sql } = query;
@@ -41,29 +35,18 @@ export async function openGateway(options: GatewayOptions) {
     const onQueued = ({ reason }: { reason: string }) => report(query, `waits: ${reason}`);
     return sluice.withLease({ jobId, user, sql, plan: { operators }, onQueued }, (lease) => {
       report(query, `is admitted to ${lease.queue}`);
-      const launch = (engine: Launch) => launchEngine(query, engine);
-      const wish = { user, engineType: 'DUCKDB', launch, signal: lease.signal };
+      const onWait = () => report(query, 'waits for Sluice to start its engine');
+      const wish = { user, engineType: 'DUCKDB', onWait, signal: lease.signal };
       return sluice.withEngine(wish, (session) => execute(query, lease, session));
     });
-  }
-
-  async function launchEngine(query: Query, { env }: Launch): Promise<void> {
-    const engine = spawn(process.execPath, [...process.execArgv, enginePath, databasePath], {
-      env: { ...process.env, ...env, SLUICE_TOKEN: tokenForEngines },
-      stdio: ['pipe', 'inherit', 'inherit'],
-    });
-    report(query, `launches an engine, process ${engine.pid}`);
-    const exited = once(engine, 'exit').finally(() => engines.delete(engine));
-    engines.set(engine, exited);
-    const [code] = await exited;
-    if (code !== 0) throw new Error(`The engine exited with code ${code}.`);
   }
 
   async function execute(query: Query, lease: Lease, session: EngineSession): Promise<unknown[]> {
     const { jobId, user, sql } = query;
     const { endpoint, attributes, signal } = session;
     report(query, `runs in process ${attributes.pid}`);
-    const request = { method: 'POST', body: JSON.stringify({ sql }), signal };
+    const headers = { authorization: `Bearer ${engineKey}` };
+    const request = { method: 'POST', headers, body: JSON.stringify({ sql }), signal };
     const response = await fetch(endpoint, request).catch(async (error) => {
       if (!signal.aborted) await session.reportUnreachable(error);
       throw error;
@@ -85,11 +68,5 @@ export async function openGateway(options: GatewayOptions) {
     return reply.rows;
   }
 
-  async function close(): Promise<void> {
-    for (const engine of engines.keys()) engine.stdin?.end();
-    await Promise.allSettled(engines.values());
-    planner.closeSync();
-  }
-
-  return { run, close };
+  return { run, close: () => planner.closeSync() };
 }

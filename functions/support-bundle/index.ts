@@ -1,6 +1,5 @@
-import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { Bucket } from '../../shared/aws/bucket.ts';
-import { clientOptions, storeProblem } from '../../shared/aws/client-options.ts';
+import { invokeLater } from '../../shared/aws/invoke.ts';
 import { lambdaPlatform } from '../../shared/aws/lambda-platform.ts';
 import { BundleService, type StartWorker } from '../../shared/bundles/bundle-service.ts';
 import { bundleWorkerVariable } from '../../shared/bundles/bundle-task.ts';
@@ -9,16 +8,7 @@ import { supportBundleHandler } from './handler.ts';
 
 const platform = lambdaPlatform();
 const bucket = new Bucket(platform.settings.bucketName);
-const lambda = new LambdaClient(clientOptions());
-
-const startWorker: StartWorker = async (task) => {
-  const command = new InvokeCommand({
-    FunctionName: process.env[bundleWorkerVariable],
-    InvocationType: 'Event',
-    Payload: JSON.stringify(task),
-  });
-  await lambda.send(command).catch((error: Error) => Promise.reject(storeProblem(error)));
-};
+const startWorker: StartWorker = (task) => invokeLater(process.env[bundleWorkerVariable], task);
 
 const bundles = new BundleService(platform, new ConfigSource(platform), bucket, startWorker);
 

@@ -1,5 +1,6 @@
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import type { CheckedProps } from './check-props.ts';
 import { type Signals, total } from './signals.ts';
@@ -10,9 +11,21 @@ interface AlarmSpec extends Partial<cloudwatch.AlarmProps> {
 }
 
 /** Each has an entry under its id in the runbook, in docs/operating.md. */
-export function createAlarms(scope: Construct, signals: Signals, props: CheckedProps) {
+export function createAlarms(
+  scope: Construct,
+  signals: Signals,
+  props: CheckedProps,
+  engineWorker?: IFunction,
+) {
   const group = new Construct(scope, 'Alarms');
-  return Object.entries(alarmSpecs(signals, props)).map(([id, { meaning, ...spec }]) => {
+  const specs = alarmSpecs(signals, props);
+  if (engineWorker) {
+    specs.LauncherErrors = {
+      meaning: 'The worker is failing to start, inspect or stop engines.',
+      metric: engineWorker.metricErrors(),
+    };
+  }
+  return Object.entries(specs).map(([id, { meaning, ...spec }]) => {
     const alarm = new cloudwatch.Alarm(group, id, {
       alarmDescription: `${meaning} See ${id} in the runbook, in Sluice's docs/operating.md.`,
       threshold: 1,

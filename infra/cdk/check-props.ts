@@ -1,5 +1,8 @@
 import { Token } from 'aws-cdk-lib';
 import type { ICertificate } from 'aws-cdk-lib/aws-certificatemanager';
+import type { ISecurityGroup } from 'aws-cdk-lib/aws-ec2';
+import type { ICluster, TaskDefinition } from 'aws-cdk-lib/aws-ecs';
+import type { IRole } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IHostedZone } from 'aws-cdk-lib/aws-route53';
@@ -10,6 +13,7 @@ import { readConfigFile } from '../../shared/config/config-file.ts';
 import { roleGroups, roles } from '../../shared/core/caller.ts';
 import { parse } from '../../shared/core/parse.ts';
 import { groupsSchema, nameSchema, userSchema } from '../../shared/core/schemas.ts';
+import type { LauncherProps, WorkerNetwork } from './launchers/props.ts';
 import type { SluiceProps } from './props.ts';
 
 /** The props with their defaults, or an error that names each one that is wrong. */
@@ -55,6 +59,20 @@ const jwtSchema = z.strictObject({
   serviceGroups: groupsSchema.optional(),
 });
 
+/** Only its constructs are checked here. The rest is checked as the definition that the worker gets. */
+const launcherSchema = z.discriminatedUnion('type', [
+  z.looseObject({
+    type: z.literal('ecs'),
+    cluster: resource<ICluster>('clusterArn', 'an ECS cluster'),
+    taskDefinition: resource<TaskDefinition>('addContainer', 'a task definition'),
+    securityGroups: z.array(resource<ISecurityGroup>('securityGroupId', 'a security group')),
+  }),
+  z.looseObject({
+    type: z.literal('emr-serverless'),
+    executionRole: resource<IRole>('roleArn', 'an IAM role'),
+  }),
+]);
+
 const logPeriods = Object.values(RetentionDays).filter(
   (days): days is RetentionDays => typeof days === 'number' && days < RetentionDays.INFINITE,
 );
@@ -90,6 +108,15 @@ const propsSchema = z
     reservedConcurrency: z.int().min(20).max(10_000).optional(),
     maxMemoryMb: z.int().min(512).optional(),
     busyQueues: z.int().min(1).optional(),
+    launchers: z
+      .record(
+        nameSchema,
+        launcherSchema.transform((props) => props as unknown as LauncherProps),
+      )
+      .default({}),
+    workerNetwork: z
+      .custom<WorkerNetwork>((network) => 'vpc' in Object(network), 'must have a vpc')
+      .optional(),
   })
   .superRefine(({ auth, principals }, context) => {
     if (auth.type !== 'iam') return;

@@ -21,6 +21,8 @@ const principalsFile = 'sluice-principals.json';
  */
 export class FunctionSettings extends Construct {
   readonly environment: Record<string, string>;
+  /** The same for a function that has no callers, and needs the room. */
+  readonly withoutCallers: Record<string, string>;
   readonly layers: LayerVersion[] = [];
   readonly #granted: Principals = new Map();
 
@@ -53,6 +55,7 @@ export class FunctionSettings extends Construct {
         principalsFile: listed.size > 0 ? `/opt/${principalsFile}` : undefined,
       } satisfies GivenSettings);
     this.environment = { [settingsVariable]: Lazy.string({ produce: text }) };
+    this.withoutCallers = { [settingsVariable]: JSON.stringify(given) };
     this.node.addValidation({ validate: () => this.#sizeFaults(text()) });
   }
 
@@ -61,16 +64,21 @@ export class FunctionSettings extends Construct {
   }
 
   #sizeFaults(text: string): string[] {
-    const longest = text
-      .replaceAll(Aws.ACCOUNT_ID, 'x'.repeat(12))
-      .replaceAll(Aws.PARTITION, 'aws-us-gov')
-      .replaceAll(/\$\{Token\[[^\]]+\]\}/g, 'x'.repeat(64));
-    const bytes = Buffer.byteLength(longest);
+    const bytes = longestBytes(text);
     if (bytes <= maxSettingsBytes) return [];
     return [
       `With ${this.#granted.size} grants of a role or of groups, the settings may take ${bytes} bytes, and Lambda's environment has room for ${maxSettingsBytes}. List some by ARN in the principals prop, which has no limit, and call grantUser for those.`,
     ];
   }
+}
+
+/** The size of a text once CloudFormation has filled in its names, if they are long. */
+export function longestBytes(text: string): number {
+  const longest = text
+    .replaceAll(Aws.ACCOUNT_ID, 'x'.repeat(12))
+    .replaceAll(Aws.PARTITION, 'aws-us-gov')
+    .replaceAll(/\$\{Token\[[^\]]+\]\}/g, 'x'.repeat(64));
+  return Buffer.byteLength(longest);
 }
 
 function add(principals: Principals, user: string, { role, groups }: Access): void {

@@ -94,3 +94,11 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
     table: admission,
   },
 };
+
+/** Its launchers add their own rights. */
+export const engineWorkerSpec: FunctionSpec = {
+  description: 'Starts and stops engines',
+  memoryMb: 512,
+  timeoutSeconds: 110,
+  table: ['GetItem', 'Query', 'PutItem', 'UpdateItem'],
+};

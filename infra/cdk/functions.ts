@@ -15,7 +15,7 @@ import { createLogGroup } from './stores.ts';
 
 export type Functions = Record<FunctionName, lambda.Function>;
 
-interface Parts {
+export interface FunctionParts {
   props: CheckedProps;
   plan: ConcurrencyPlan;
   settings: FunctionSettings;
@@ -24,10 +24,13 @@ interface Parts {
 }
 
 /** Every function, each with a role and a log group of its own. */
-export function createFunctions(scope: Construct, parts: Parts): Functions {
+export function createFunctions(scope: Construct, parts: FunctionParts): Functions {
   const names = Object.keys(functionSpecs) as FunctionName[];
   const functions = Object.fromEntries(
-    names.map((name) => [name, createFunction(new Construct(scope, name), name, parts)]),
+    names.map((name) => [
+      name,
+      createFunction(new Construct(scope, name), name, functionSpecs[name], parts),
+    ]),
   ) as Functions;
   connectWorker(functions['support-bundle'], functions['bundle-worker']);
   return functions;
@@ -40,9 +43,14 @@ function connectWorker(caller: lambda.Function, worker: lambda.Function): void {
   worker.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(2) });
 }
 
-function createFunction(scope: Construct, name: FunctionName, parts: Parts): lambda.Function {
+export function createFunction(
+  scope: Construct,
+  name: string,
+  spec: FunctionSpec,
+  parts: FunctionParts,
+  overrides: Partial<lambda.FunctionProps> = {},
+): lambda.Function {
   const { props, plan, settings } = parts;
-  const spec = functionSpecs[name];
   const logGroup = createLogGroup(scope, props);
   const role = new Role(scope, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
   logGroup.grantWrite(role);
@@ -61,10 +69,11 @@ function createFunction(scope: Construct, name: FunctionName, parts: Parts): lam
     layers: settings.layers,
     logGroup,
     role,
+    ...overrides,
   });
 }
 
-function* statements(stack: Stack, spec: FunctionSpec, { table, bucket, props }: Parts) {
+function* statements(stack: Stack, spec: FunctionSpec, { table, bucket, props }: FunctionParts) {
   yield allow('dynamodb', spec.table, [table.tableArn]);
   if (spec.indexes) {
     const indexArns = spec.indexes.map((index) => `${table.tableArn}/index/${index}`);

@@ -1,5 +1,11 @@
 export type { ConfigDocument } from '../../shared/config/config.ts';
 export type {
+  EcsLauncherProps,
+  EmrServerlessLauncherProps,
+  LauncherProps,
+  WorkerNetwork,
+} from './launchers/props.ts';
+export type {
   CustomDomain,
   GrantOptions,
   IamAuth,

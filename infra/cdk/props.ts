@@ -4,6 +4,7 @@ import type { IHostedZone } from 'aws-cdk-lib/aws-route53';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { ConfigDocument } from '../../shared/config/config.ts';
 import type { Role } from '../../shared/core/caller.ts';
+import type { LauncherProps, WorkerNetwork } from './launchers/props.ts';
 
 export interface SluiceProps {
   /**
@@ -92,6 +93,18 @@ export interface SluiceProps {
    * @default each function gets what it needs, which is at most 3,008
    */
   readonly maxMemoryMb?: number;
+
+  /**
+   * How Sluice starts and stops engines, by engine type.
+   * @default callers launch their own engines
+   */
+  readonly launchers?: Record<string, LauncherProps>;
+
+  /**
+   * Puts the launchers' worker in a VPC, from which it can call `ready` URLs.
+   * @default it is in no VPC
+   */
+  readonly workerNetwork?: WorkerNetwork;
 }
 
 /** Callers sign their requests with AWS credentials of this account. */

@@ -3,6 +3,7 @@ import type { HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
 import type { Alarm, Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import type { Route } from '../../shared/api/route.ts';
@@ -23,6 +24,7 @@ import {
   userNameOf,
 } from './grants.ts';
 import { Api } from './http-api.ts';
+import { createEngineWorker } from './launchers/engine-worker.ts';
 import { createManagedConfig } from './managed-config.ts';
 import type { GrantOptions, PrincipalAccess, SluiceProps } from './props.ts';
 import { createSignals } from './signals.ts';
@@ -36,6 +38,8 @@ export class Sluice extends Construct {
   readonly table: ITable;
   readonly bucket: IBucket;
   readonly functions: Functions;
+  /** The function that starts and stops engines, if there are launchers. */
+  readonly engineWorker?: LambdaFunction;
   readonly alarms: Alarm[];
   readonly dashboard: Dashboard;
   readonly #settings: FunctionSettings;
@@ -57,7 +61,9 @@ export class Sluice extends Construct {
       syncsPerSecond: plan.syncsPerSecond,
       holdsLaunches: false,
     });
-    const functions = createFunctions(this, { props, plan, settings, table, bucket });
+    const parts = { props, plan, settings, table, bucket };
+    const functions = createFunctions(this, parts);
+    this.engineWorker = createEngineWorker(this, parts, functions);
     const api = new Api(this, { name, props, plan, functions });
     // No query is admitted under the default limits while the first deployment is under way.
     api.stage.node.addDependency(createManagedConfig(this, functions.configure, props.config));
@@ -69,7 +75,7 @@ export class Sluice extends Construct {
     this.table = table;
     this.bucket = bucket;
     this.functions = functions;
-    this.alarms = createAlarms(this, signals, props);
+    this.alarms = createAlarms(this, signals, props, this.engineWorker);
     this.dashboard = createDashboard(this, signals, this.alarms);
     this.#settings = settings;
     this.#takesIam = props.auth.type === 'iam';

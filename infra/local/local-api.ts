@@ -6,6 +6,7 @@ import { roleGroups } from '../../shared/core/caller.ts';
 import { type Clock, systemClock } from '../../shared/core/clock.ts';
 import { systemRandom } from '../../shared/core/random.ts';
 import type { Log } from '../../shared/core/telemetry.ts';
+import type { CommandLaunchers } from '../../shared/launchers/local/command-launcher.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import type { Settings } from '../../shared/platform/settings.ts';
 import { gateway } from './gateway.ts';
@@ -26,6 +27,8 @@ export interface ApiSetup extends LocalEnvironment {
 export interface ApiOptions {
   clock?: Clock;
   log?: Log;
+  /** By engine type. The process that is given them owns their engines. */
+  launchers?: CommandLaunchers;
   /** Makes the console that is served beside the API. `key` is the secret in its link. */
   site?: (url: string, adminToken: string, key: string) => Site;
 }
@@ -50,7 +53,7 @@ export async function localApi(setup: ApiSetup, given: ApiOptions) {
     metrics: { record() {} },
     settings,
   };
-  const { handlers, ...services } = localFunctions(platform, setup);
+  const { handlers, ...services } = localFunctions(platform, setup, given.launchers);
   const serveApi = gateway(handlers, await tokenVerifier(secret));
 
   const adminToken = await signToken(secret, { user: 'admin', groups: [roleGroups.admin] });
@@ -58,7 +61,10 @@ export async function localApi(setup: ApiSetup, given: ApiOptions) {
   const serve: RequestListener = (request, response) => {
     if (!site?.serve(request, response)) void serveApi(request, response);
   };
-  const stop = async () => client.destroy();
+  const stop = async () => {
+    await services.launchers?.stop();
+    client.destroy();
+  };
   return {
     ...services,
     platform,

@@ -17,12 +17,14 @@ import { BundleService, type StartWorker } from '../../shared/bundles/bundle-ser
 import { workerTimeoutSeconds } from '../../shared/bundles/bundle-task.ts';
 import { ConfigSource } from '../../shared/config/config-source.ts';
 import { JobRuns } from '../../shared/jobs/job-runs.ts';
+import type { CommandLaunchers } from '../../shared/launchers/local/command-launcher.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { createPools } from '../../shared/pools/pools.ts';
 import { QueryLog } from '../../shared/usage/log/query-log.ts';
 import { UsageCounter } from '../../shared/usage/rollup/usage-counter.ts';
 import { lambdaContext } from './api-event.ts';
 import type { ApiHandlers } from './gateway.ts';
+import { localLaunchers } from './local-launchers.ts';
 import { localRetention } from './local-retention.ts';
 
 /** What local mode gives the functions in place of Lambda's environment. */
@@ -37,10 +39,12 @@ export interface LocalEnvironment {
 export function localFunctions(
   platform: Platform,
   { s3, dataDir, buildsLostAt }: LocalEnvironment,
+  commands?: CommandLaunchers,
 ) {
   const config = new ConfigSource(platform);
   const admission = createAdmission(platform, config);
-  const pools = createPools(platform, config);
+  const launchers = commands && localLaunchers(platform, config, commands);
+  const pools = launchers?.pools ?? createPools(platform, config);
   // The embedded bucket says nothing while it joins the parts of a large object.
   const timeoutMs = s3.socketPath ? patientTimeoutMs : undefined;
   const bucket = new Bucket(platform.settings.bucketName, s3, timeoutMs);
@@ -62,6 +66,7 @@ export function localFunctions(
   const cleanup = cleanupHandler(platform, {
     leases: admission.sweep,
     pools: pools.sweep,
+    ...(launchers && { launchers: launchers.sweep }),
     runs: () => runs.endAbandoned(),
     usage: () => usage.sweep(),
     retention: localRetention(platform, dataDir),
@@ -69,6 +74,7 @@ export function localFunctions(
   return {
     handlers,
     admission,
+    launchers,
     refreshConfig: () => config.reload(),
     cleanUp: () => cleanup({}, lambdaContext('lease-cleanup', 300_000)),
   };

@@ -106,6 +106,7 @@ async function start(options: LocalOptions, started: Stop[]): Promise<Omit<Local
   const profiles = profileServer && new ProfileProcess(profileServer, setup);
   started.push(api.stop, async () => profiles?.stop());
   const warnings = options.config ? await adoptFile(api.admission, options.config) : [];
+  await api.launchers?.start();
 
   beginServing((request, response) => {
     if (bucket?.servePresigned(request, response) || profiles?.serve(request, response)) return;

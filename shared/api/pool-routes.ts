@@ -7,6 +7,7 @@ import {
   engineFilterSchema,
   engineRequestSchema,
   engineViewSchema,
+  goneEngineSchema,
   launchSchema,
   registrationSchema,
   sessionSchema,
@@ -103,7 +104,16 @@ export const poolRoutes = {
     role: 'user',
     summary: "List your own and your groups' engines. Services and admins see every tenant's.",
     query: engineFilterSchema.extend(paging),
-    replies: { 200: z.object({ engines: z.array(engineViewSchema), nextCursor }) },
+    replies: {
+      200: z.object({
+        engines: z.array(engineViewSchema),
+        gone: z
+          .array(goneEngineSchema)
+          .optional()
+          .describe('Those that went in the last 10 minutes, if any.'),
+        nextCursor,
+      }),
+    },
   },
   getEngine: {
     method: 'GET',

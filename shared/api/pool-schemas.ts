@@ -112,7 +112,7 @@ export const engineFilterSchema = z.strictObject({
   shareLevel: inAnyCase(shareLevels).optional(),
   engineType: engineTypeSchema.optional(),
   subdomain: subdomainSchema.optional(),
-  state: z.enum(engineStates).optional(),
+  state: z.enum([...engineStates, 'gone']).optional(),
 });
 
 export type EngineFilter = z.output<typeof engineFilterSchema>;
@@ -138,7 +138,45 @@ export const engineViewSchema = z.object({
     .object({ owner: z.string(), sessionId: z.string(), expiresInMs: z.int() })
     .optional()
     .describe("Who holds the slot's lock, while it launches."),
+  waitingFor: z.string().optional().describe('Why its launcher does not find it ready yet.'),
+  warm: z.literal(true).optional().describe('It is kept running while it is idle.'),
   lastError,
 });
 
 export type EngineView = z.output<typeof engineViewSchema>;
+
+const endCauses = [
+  'launch-failed',
+  'crashed',
+  'unreachable',
+  'heartbeat-timeout',
+  'replaced',
+  'drain-timeout',
+  'unused',
+  'stopped',
+  'admin',
+] as const;
+
+export type EndCause = (typeof endCauses)[number];
+
+export const goneEngineSchema = engineViewSchema
+  .pick({
+    engineId: true,
+    shareLevel: true,
+    engineType: true,
+    tenant: true,
+    host: true,
+    subdomain: true,
+    user: true,
+  })
+  .extend({
+    state: z.literal('gone'),
+    cause: z.enum(endCauses),
+    error: z.string().optional(),
+    output: z.string().optional().describe('The end of what it wrote, if it failed.'),
+    livedMs: z.int(),
+    goneMs: z.int().describe('How long ago it went.'),
+    nextTryInMs: z.int().optional().describe('Until its slot may launch again, after a failure.'),
+  });
+
+export type GoneEngine = z.output<typeof goneEngineSchema>;

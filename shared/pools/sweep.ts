@@ -6,7 +6,7 @@ import { sweepCounters } from './acquire/polling-counters.ts';
 import type { PoolContext } from './slots/pool-context.ts';
 import { isDisposable } from './slots/rules/due-transitions.ts';
 import { parentOf, shards } from './slots/rules/ids.ts';
-import type { Slot } from './slots/rules/slot.ts';
+import { isRemembered, type Slot } from './slots/rules/slot.ts';
 import { catchUp } from './slots/transitions.ts';
 
 /** In each shard. All of a tenant's slots are in one, and it may have thousands. */
@@ -27,8 +27,12 @@ export async function sweepPools(context: PoolContext): Promise<Record<string, n
     counts.slots++;
     counts.enginesEnded += Math.max(0, seen.engines.length - slot.engines.length);
     for (const { id } of slot.engines) liveEngines.add(id);
-    if (isDisposable(slot, clock.now()) && (await store.dispose(slot))) counts.recordsDeleted++;
-    else livePools.add(parentOf(slot.id));
+    if (isDisposable(slot, clock.now()) && (await store.dispose(slot))) {
+      counts.recordsDeleted++;
+      return;
+    }
+    livePools.add(parentOf(slot.id));
+    for (const gone of slot.gone) if (!isRemembered(gone, clock.now())) await store.forget(gone);
   }
 
   await inEveryShard(async (shard) => {

@@ -134,7 +134,8 @@ describe('by default', () => {
   it('has an entry in the runbook for each alarm, and no other', () => {
     const page = readFileSync(join(import.meta.dirname, '../../docs/operating.md'), 'utf8');
     const entries = [...page.split('## Runbook')[1].matchAll(/^### (\w+)$/gm)].map(([, id]) => id);
-    expect(template.all('Alarm').map(({ path }) => path.split('/').at(-2))).toEqual(entries);
+    const alarms = template.all('Alarm').map(({ path }) => path.split('/').at(-2));
+    expect(alarms).toEqual(entries.filter((id) => id !== 'LauncherErrors'));
   });
 });
 

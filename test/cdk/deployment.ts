@@ -16,8 +16,9 @@ import { account, allows, region } from './synthesize.ts';
 /**
  * Stands a template up on the embedded stores. All that a function sends to AWS, and all that the
  * URLs it signs are used for, is noted in its `used`, and refused unless its policy allows it.
+ * `onLateError` is given the errors of calls that one function does not wait for.
  */
-export async function deploy(template) {
+export async function deploy(template, onLateError = undefined) {
   const stops = [];
   const clock = { aheadMs: 0 };
   const { endpoint, table } = await startStores(template, stops);
@@ -38,7 +39,7 @@ export async function deploy(template) {
       if (!permissions.some((each) => allows(each, asked)))
         return dynamoError(403, 'AccessDeniedException');
       if (asked.action !== 'lambda:InvokeFunction') return forward();
-      void invoke(asked.resource, JSON.parse(seen.text));
+      void invoke(asked.resource, JSON.parse(seen.text)).catch(onLateError);
       return { status: 202 };
     };
     const deployed = deployedFunction(fn, {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { standIn } from '../launchers/stand-in.ts';
 import { clientOf } from '../sdk/support.ts';
 import { stillClock } from '../support/clocks.ts';
 import { cliBesideServer } from './support.ts';
@@ -31,13 +32,25 @@ describe('sluice engine run', () => {
     });
     expect((await sluice('engines')).stdout).toMatch(/^ann +SPARK_SQL +\S+ +ready +0 /m);
     await sluice('engine', 'drain', engineId);
-    expect(await launched[0].ended).toMatchObject({ code: 0, stderr: '' });
+    const { code, stderr } = await launched[0].ended;
+    expect(code).toBe(0);
+    expect(stderr).toMatch(/Started .*Ready after .*Stopping /s);
+  });
+
+  it.each([
+    ['--ready', 'http://127.0.0.1:{port}/info', '--ready-contains', '"starting":false'],
+    ['--ready-command', 'test -e ready-$PORT'],
+  ])('takes no open port for readiness, with %s', async (...check) => {
+    const { use } = await poolOf(...check, '--', ...standIn);
+    const answer = await use(async ({ endpoint }) => (await fetch(`http://${endpoint}`)).json());
+    expect(answer.starting).toBe(false);
   });
 
   it('reports a process that dies before it is ready', async () => {
-    const { use, launched } = await poolOf('--', 'sh', '-c', 'exit 9');
+    const { use, launched, sluice } = await poolOf('--', 'sh', '-c', 'echo OOM killed; exit 9');
     await expect(use(() => {})).rejects.toThrow('sh exited with code 9 before');
-    expect(await launched[0].ended).toMatchObject({ code: 9 });
+    expect(await launched[0].ended).toMatchObject({ code: 9, stdout: 'OOM killed\n' });
+    expect((await sluice('engines')).stdout).toMatch(/^ann .* gone .*next try in .*OOM killed/m);
   });
 
   it('frees its slot when it is stopped from outside', async () => {

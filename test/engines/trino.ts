@@ -77,6 +77,27 @@ export async function runQuery(url, sql, headers = {}) {
   }
 }
 
+/** A launcher's definition for such a Trino. Each engine runs in a new folder under `cwd`. */
+export async function trinoLauncher(cwd) {
+  const home = join(await condaPackage('trino-server', version), 'opt/trino-server');
+  const script = `cd "$(mktemp -d -p .)" && mkdir -p etc/catalog plugin && ln -s "$HOME_OF_TRINO/plugin/tpch" plugin/
+    echo "$CONFIG" > etc/config.properties && echo connector.name=tpch > etc/catalog/tpch.properties
+    exec java "$@"`;
+  return {
+    command: ['sh', '-c', script, 'trino', ...javaArguments(home, quickStart)],
+    env: { HOME_OF_TRINO: home, CONFIG: properties(oneNode('{port}')) },
+    cwd,
+    endpoint: 'http://127.0.0.1:{port}',
+    ready: { url: 'http://127.0.0.1:{port}/v1/info', contains: '"starting":false' },
+  };
+}
+
+const javaArguments = (home, jvm) => [
+  ...jvm,
+  ...['-Xmx2G', '-Djdk.attach.allowAttachSelf=true', '-Dconfig=etc/config.properties'],
+  ...['-cp', join(home, 'lib/*'), 'io.trino.server.TrinoServer'],
+];
+
 const oneNode = (port) => ({
   'node.environment': 'test',
   'node.bind-ip': '127.0.0.1',
@@ -106,9 +127,7 @@ async function startNode(config, { files, plugins, jvm }) {
 
 async function startJava(home, folder, jvm) {
   const log = await open(join(folder, 'server.log'), 'w');
-  const flags = ['-Xmx2G', '-Djdk.attach.allowAttachSelf=true', '-Dconfig=etc/config.properties'];
-  const main = ['-cp', join(home, 'lib/*'), 'io.trino.server.TrinoServer'];
-  const java = spawn('java', [...jvm, ...flags, ...main], {
+  const java = spawn('java', javaArguments(home, jvm), {
     cwd: folder,
     stdio: ['ignore', log.fd, log.fd],
   });

@@ -24,7 +24,7 @@ const interleavings = {
   },
   async 'slot.delete: noLaunchSince'({ before, start, stop, pass, sweep, directive }) {
     await stop(await start());
-    await pass(200);
+    await pass(700);
     const launch = before('slot.delete', start);
     await sweep();
     return (await directive(await launch)) === 'run';

@@ -207,6 +207,8 @@ describe('cleanup', () => {
     await as('bob').stopped(await as('bob').acquire(), { error: 'no room' });
     expect(await poolItems()).toHaveLength(10);
     pass(940);
+    await cleanUp();
+    pass(600);
     await atOnce(2, () => cleanUp());
     expect(await poolItems()).toEqual([]);
     expect(counted('LaunchFailures')).toBe(2);

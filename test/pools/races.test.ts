@@ -138,7 +138,7 @@ describe('a write that is overtaken', () => {
   it('deletes no record of a slot in which a launch has begun', async () => {
     const { tom, store, pass, cleanUp } = await startSharedPools();
     await tom.stopped(await tom.start());
-    pass(200);
+    pass(700);
     const launch = overtake(store, 'slot.delete', () => tom.start());
     await cleanUp();
     expect(await tom.directive(await launch)).toBe('run');

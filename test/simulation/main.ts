@@ -20,8 +20,8 @@ for (const [name, simulate] of Object.entries(simulations)) {
 
 async function runSeeds(name, simulate) {
   const totals = { seeds: 0, failed: 0 };
-  // A fleet's seed takes as long as several hundred of the others.
-  const count = name === 'fleet' && !only ? Math.ceil(seeds / 400) : seeds;
+  // A fleet's seed takes as long as several hundred of the others, and a launcher's as ten.
+  const count = Math.ceil(seeds / ((!only && { fleet: 400, launchers: 10 }[name]) || 1));
   for (let seed = from; seed < from + count; seed++) {
     totals.seeds++;
     try {

@@ -152,12 +152,14 @@ export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {})
     await time.sleep(longEnoughMs);
     await launchAgain(random.pick(users));
     await sweep();
+    await time.sleep(longEnoughMs);
+    await sweep();
     const left = world.table.items().filter(({ pk }) => pk.startsWith('pools#'));
     world.check(left.length === 0, () => `left behind: ${left.map(({ pk, sk }) => `${pk} ${sk}`)}`);
     await time.sleep(1);
   }
 
-  await world.run(story(), 3 * longEnoughMs);
+  await world.run(story(), 4 * longEnoughMs);
   return world.counts;
 }
 

@@ -1,5 +1,6 @@
 import { simulateFleet } from './admission-fleet.ts';
 import { simulateAdmission } from './admission-simulation.ts';
+import { simulateLaunchers } from './launcher-simulation.ts';
 import { simulatePools } from './pool-simulation.ts';
 
 /** Each takes a seed and the options of `World`, and returns its counts or throws. */
@@ -7,4 +8,5 @@ export const simulations = {
   admission: simulateAdmission,
   fleet: simulateFleet,
   pools: simulatePools,
+  launchers: simulateLaunchers,
 };

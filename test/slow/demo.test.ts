@@ -16,9 +16,8 @@ it('runs real queries on one engine for each tenant, saves a bundle, and leaves 
   expect(printed.match(/has its profile uploaded/g)).toHaveLength(6);
   expect(printed).toMatch(/acme-broken +fails: Conversion Error/);
 
-  const pids = printed.match(/(?<=launches an engine, process )\d+/g);
-  expect(pids).toHaveLength(2);
-  expect(new Set(printed.match(/(?<=runs in process )\d+/g))).toEqual(new Set(pids));
+  const pids = new Set(printed.match(/(?<=runs in process )\d+/g));
+  expect(pids.size).toBe(2);
   for (const pid of pids) expect(() => process.kill(Number(pid), 0)).toThrow('ESRCH');
 
   const [name] = await readdir(folder);

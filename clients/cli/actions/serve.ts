@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { readLaunchersFile } from '../../../infra/local/launchers-file.ts';
 import { type LocalServer, startLocalServer } from '../../../infra/local/local-server.ts';
 import { StartError } from '../../../infra/local/start-error.ts';
 import { readConfigFile } from '../../../shared/config/config-file.ts';
@@ -15,15 +16,18 @@ const configRefreshEveryMs = 1500;
 export const profileServer = new URL(`profile-server${extname(import.meta.url)}`, import.meta.url);
 
 /** Runs local mode until it is signalled. If it cannot start, it says why and sets the exit code. */
-export async function serve({ config, ...options }: ServeOptions): Promise<void> {
+export async function serve({ config, launchers, ...options }: ServeOptions): Promise<void> {
   let server: LocalServer | undefined;
   try {
+    const file = launchers === undefined ? undefined : readLaunchersFile(launchers);
     server = await startLocalServer({
       ...options,
+      launchers: file?.launchers,
       site: localConsole,
       profileServer,
       config: config === undefined ? undefined : readConfigFile(config),
     });
+    server.warnings.push(...(file?.warnings ?? []));
     await writeFile(join(options.dataDir, serverFile), JSON.stringify({ url: server.url }));
   } catch (error) {
     await server?.stop();

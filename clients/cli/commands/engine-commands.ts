@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import {
   amount,
   choice,
@@ -13,11 +13,11 @@ const engines = () => import('../actions/engines.ts');
 
 export function addEngineCommands(program: Command): void {
   resultCommand(program.commandsGroup('Engine pools:'), 'engines')
-    .description('list engines')
+    .description('list engines, and those that have just failed')
     .option('--user <name>', "only this user's")
     .option('--group <name>', "only this group's")
-    .option('--state <state>', 'launching, ready or draining')
-    .addHelpText('after', examples('engines', 'engines --user ann --json'))
+    .option('--state <state>', 'launching, ready, draining, or gone (with the end of their output)')
+    .addHelpText('after', examples('engines', 'engines --user ann --json', 'engines --state gone'))
     .action(lazily(engines, 'listEngines'));
 
   const engine = program.command('engine').description('run or drain an engine');
@@ -27,7 +27,12 @@ export function addEngineCommands(program: Command): void {
     .passThroughOptions()
     .option('--endpoint <address>', 'where sessions connect', '127.0.0.1:{port}')
     .option('--attribute <key=value>', 'shown to sessions (repeatable)', repeated)
-    .option('--no-wait', 'register at once, not when the endpoint accepts a connection')
+    .option('--ready <url>', 'register once this answers 2xx, not once the port is open')
+    .option('--ready-contains <text>', 'and once its answer has this text')
+    .addOption(
+      new Option('--ready-command <script>', 'register once this exits with 0').conflicts('ready'),
+    )
+    .addOption(new Option('--no-wait', 'register at once').conflicts(['ready', 'readyCommand']))
     .addOption(
       choice(
         '--drain-signal <signal>',
@@ -41,12 +46,12 @@ export function addEngineCommands(program: Command): void {
     .addHelpText(
       'after',
       '\nIt takes SLUICE_ENGINE_ID and SLUICE_ENGINE_TOKEN from its launcher. If the endpoint has\n' +
-        '{port}, a free port takes its place there and in the command, and is also in $PORT.',
+        '{port}, a free port takes its place there, in the command and in the check, and is also in $PORT.',
     )
     .addHelpText(
       'after',
       examples(
-        'engine run -- my-engine --port {port}',
+        'engine run --ready http://127.0.0.1:{port}/health -- my-engine --port {port}',
         'engine run --endpoint "jdbc:hive2://$HOSTNAME:10009" -- start-thrift-server',
       ),
     )

@@ -4,6 +4,7 @@ export interface ServeOptions {
   port: number;
   dataDir: string;
   config?: string;
+  launchers?: string;
   dynamodbEndpoint?: string;
   s3Endpoint?: string;
   verbose?: boolean;
@@ -20,6 +21,7 @@ export function withServeOptions(command: Command): Command {
     .option('--port <n>', 'port on 127.0.0.1; 0 picks a free one', parsePort, 4780)
     .option('--data-dir <dir>', 'where data lasts between runs', defaultDataDir)
     .option('--config <file>', 'a configuration, as YAML or JSON, to apply at the start')
+    .option('--launchers <file>', 'the commands that start engines, as YAML or JSON')
     .option('--dynamodb-endpoint <url>', 'use this DynamoDB, not the embedded one', parseUrl)
     .option('--s3-endpoint <url>', 'use this S3, not the embedded one', parseUrl)
     .option('--verbose', 'log every request');

@@ -1,5 +1,6 @@
 import { type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Readable } from 'node:stream';
 import { Failure } from '../failure.ts';
 import { hasGroups, ProcessFamily } from './process-family.ts';
 import { listProcesses } from './process-list.ts';
@@ -23,6 +24,8 @@ const terminalSignals = ['SIGINT', 'SIGQUIT', 'SIGWINCH'];
 export class ChildCommand {
   /** As in a shell, `code` is 128 more than the number of a signal that ended the command. */
   readonly exit: Promise<{ code: number; signal: NodeJS.Signals | null }>;
+  /** Its output and its errors, where `stdio` asks for pipes. */
+  readonly pipes: [Readable | null, Readable | null];
   readonly #watchdog = startWatchdog();
   /** These two are absent if the command could not be started. */
   readonly #family: ProcessFamily | undefined;
@@ -32,6 +35,7 @@ export class ChildCommand {
     const { env, stdio, sharesTerminal, ...order } = options;
     const hasOwnGroup = hasGroups && !sharesTerminal;
     const child = spawn(command, args, { env, stdio, detached: hasOwnGroup });
+    this.pipes = [child.stdout, child.stderr];
     if (child.pid) {
       this.#order = { ...order, pid: child.pid, hasOwnGroup };
       this.#watchdog.give(this.#order);

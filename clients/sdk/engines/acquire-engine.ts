@@ -12,8 +12,9 @@ export type EngineOptions = EngineRequest & {
   /**
    * Starts an engine, which must register itself. It is called only if this session holds the
    * slot's lock. If it fails before the engine has registered, the slot is freed at once.
+   * Leave it out if the deployment has a launcher for this `engineType`.
    */
-  launch(engine: Launch): unknown;
+  launch?(engine: Launch): unknown;
   /** Stops the wait, and later aborts the session's own signal. */
   signal?: AbortSignal;
   onWait?(wait: Answer<'wait'>): void;
@@ -48,7 +49,7 @@ export async function acquireEngine(
       SLUICE_ENGINE_TOKEN: answer.engineToken,
     };
     try {
-      await launch({ ...answer, env });
+      await launch?.({ ...answer, env });
     } catch (cause) {
       launchError = launchFailed(messageOf(cause).replaceAll(answer.engineToken, '…'), cause);
       waiting.abort(launchError);
@@ -63,7 +64,12 @@ export async function acquireEngine(
       if (answer.action === 'connect') {
         return { ...answer, expiresInMs: timeLeftMs({ body: answer, sentAt }) };
       }
-      if (launched && (answer.action === 'launch' || answer.reason === 'backoff')) {
+      if (!launch && answer.action === 'launch') {
+        await reportStopped(connection, answer);
+        const detail = `The deployment has no launcher for ${answer.engineType}. Add one, or pass \`launch\`.`;
+        throw new EngineError('launch-failed', detail);
+      }
+      if ((launched || !launch) && (answer.action === 'launch' || answer.reason === 'backoff')) {
         if (answer.action === 'launch') await reportStopped(connection, answer);
         throw launchFailed(answer.lastError ?? 'It stopped before it could be used.');
       }

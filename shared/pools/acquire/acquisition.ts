@@ -16,6 +16,7 @@ import {
   type Slot,
 } from '../slots/rules/slot.ts';
 import { catchUp, endEngine, untilDecided } from '../slots/transitions.ts';
+import { askAboutLaunch } from '../slots/workers.ts';
 import { claim, makeRoom } from './engine-cap.ts';
 import { readSlots } from './read-slots.ts';
 import { type Call, connectAnswer, launchAnswer, waitAnswer } from './rules/answers.ts';
@@ -84,7 +85,7 @@ export class Acquisition {
   }
 
   async #launch({ name, slot: seen, replaces }: Launch): Promise<Outcome> {
-    const { store, clock, random, poolSettings: settings } = this.#context;
+    const { store, clock, random, workers, poolSettings: settings } = this.#context;
     const { user, sessionId, key } = this.#call;
     // The claim enforces the cap. This look only spares the slot a lock that would be given back.
     const needsNoLook = this.#triedEngineId !== undefined || replaces?.user === user;
@@ -100,14 +101,15 @@ export class Acquisition {
     const engine: Engine = {
       id: this.#triedEngineId,
       state: 'launching',
-      token: newToken(random),
       user,
       sessionId,
       launchedAt: now,
       expiresAt: later(now, settings.launchTimeoutSeconds),
-      // A launcher is busy launching, so its session needs no renewal until the engine is ready.
-      sessions: { [key]: launchEndsAt(now, settings) },
       usedAt: now,
+      ...(workers?.engineTypes.includes(name.engineType)
+        ? { isManaged: true, sessions: { [key]: later(now, settings.sessionTtlSeconds) } }
+        : // A caller that launches is busy, so its session needs no renewal until the engine is ready.
+          { token: newToken(random), sessions: { [key]: launchEndsAt(now, settings) } }),
     };
     const slot = await store.lock(name, seen, engine);
     if (slot) return this.#handOutLaunch({ slot, engine });
@@ -135,20 +137,26 @@ export class Acquisition {
       metrics.record('Launches', 1);
       log.info('engine launching', { engineId: engine.id, user });
     }
-    return launchAnswer(this.#call, found, clock.now());
+    if (!engine.isManaged) return launchAnswer(this.#call, found, clock.now());
+    return this.#awaitLaunch({ ...found, engine: { ...engine, isClaimed: true } });
   }
 
   async #join(choice: Join): Promise<Outcome> {
     const { user, sessionId, launchedEngineId } = this.#call;
     const { clock } = this.#context;
     const isOurs = holdsLock(choice.engine, user, sessionId);
-    if (isOurs && choice.engine.id !== launchedEngineId && clock.now() < choice.engine.expiresAt) {
-      return this.#handOutLaunch(choice);
-    }
+    const { id, isManaged, isClaimed, expiresAt } = choice.engine;
+    const isHandedOut = isManaged ? isClaimed : id === launchedEngineId;
+    if (isOurs && !isHandedOut && clock.now() < expiresAt) return this.#handOutLaunch(choice);
     const found = foundIn(await this.#enter(choice), choice.engine.id);
     if (!found) return undefined;
     if (found.engine.state === 'ready') return connectAnswer(this.#call, found, clock.now());
+    return this.#awaitLaunch(found);
+  }
 
+  async #awaitLaunch(found: Found): Promise<Outcome> {
+    const { clock } = this.#context;
+    await askAboutLaunch(this.#context, found);
     const mayHold = this.#isAmongHeld(found.engine);
     if (mayHold && clock.now() < this.#call.holdUntil) return found;
     return waitAnswer(this.#call, found.slot, 'launching', this.#retryMs(mayHold && this.#wasHeld));

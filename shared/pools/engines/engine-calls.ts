@@ -2,18 +2,17 @@ import type { Direction, Registration } from '../../api/pool-schemas.ts';
 import { Problem } from '../../core/problem.ts';
 import type { PoolContext } from '../slots/pool-context.ts';
 import type { Scope } from '../slots/rules/due-transitions.ts';
-import { sessionKey } from '../slots/rules/ids.ts';
+import { type Found, foundIn } from '../slots/rules/slot.ts';
 import {
-  extendedExpiry,
-  type Found,
-  foundIn,
-  isSilent,
-  later,
-  nextFailure,
-} from '../slots/rules/slot.ts';
-import { endEngine, findEngine, timeOutLaunch, untilDecided } from '../slots/transitions.ts';
+  endEngine,
+  failEngine,
+  findEngine,
+  timeOutLaunch,
+  untilDecided,
+} from '../slots/transitions.ts';
 import { isTokenOf, shownError, tokenDigest, withoutTokens } from './rules/engine-token.ts';
 import { directionFor } from './rules/engine-view.ts';
+import { keepAlive, makeReady } from './signs-of-life.ts';
 
 /** An engine's id, and the token that shows that the caller speaks for it. */
 interface Credentials {
@@ -22,46 +21,26 @@ interface Credentials {
 }
 
 export function register(context: PoolContext, own: Credentials, registration: Registration) {
-  const { store, watch, clock, poolSettings } = context;
-  const endpoint = withoutTokens(registration.endpoint);
+  const { clock } = context;
   return asEngine(context, own, 'urgent', async (found): Promise<Direction | undefined> => {
     if (!found) throw superseded('Its launch timed out or was ended');
-    const { slot, engine } = found;
-    const now = clock.now();
-    if (engine.state !== 'launching') {
-      if (engine.endpoint === endpoint) return directionFor(found, now);
+    if (found.engine.state !== 'launching') {
+      const isRepeat = found.engine.endpoint === withoutTokens(registration.endpoint);
+      if (isRepeat) return directionFor(found, clock.now());
       throw superseded('Another endpoint has registered under this id');
     }
-    const ready = {
-      endpoint,
-      attributes: withoutTokens(JSON.stringify(registration.attributes)),
-      tokenDigest: tokenDigest(own.engineToken),
-      readyAt: now,
-      usedAt: now,
-      expiresAt: later(now, poolSettings.heartbeatTimeoutSeconds),
-    };
-    const launcher = sessionKey(engine.user, engine.sessionId);
-    const sessions =
-      launcher in engine.sessions ? { [launcher]: later(now, poolSettings.sessionTtlSeconds) } : {};
-    const after = await store.register(engine, ready, sessions);
-    watch.changed(slot.id);
-    return after && directionFor(foundIn(after, engine.id), clock.now());
+    const secret = { tokenDigest: tokenDigest(own.engineToken) };
+    const after = await makeReady(context, found, registration, secret);
+    return after && directionFor(foundIn(after, own.engineId), clock.now());
   });
 }
 
 export function heartbeat(context: PoolContext, own: Credentials): Promise<Direction> {
-  const { store, clock, poolSettings } = context;
+  const { clock } = context;
   return asEngine(context, own, 'all', async (found) => {
-    const now = clock.now();
-    if (!found) return directionFor(undefined, now);
-    const { engine } = found;
-    const expiresAt = extendedExpiry(engine, now, poolSettings);
-    if (expiresAt <= engine.expiresAt) return directionFor(found, now);
-    const keptUntil = isSilent(engine, now)
-      ? later(now, poolSettings.sessionTtlSeconds)
-      : undefined;
-    const after = await store.extend(engine, expiresAt, keptUntil);
-    return after && directionFor(foundIn(after, engine.id), clock.now());
+    if (!found) return directionFor(undefined, clock.now());
+    const after = await keepAlive(context, found);
+    return after && directionFor(foundIn(after, own.engineId), clock.now());
   });
 }
 
@@ -70,9 +49,7 @@ export async function stopped(context: PoolContext, own: Credentials, error: str
   await asEngine(context, own, 'urgent', async (found) => {
     if (!found) return true;
     if (error === undefined) return endEngine(context, found, 'stopped');
-    const cause = found.engine.state === 'launching' ? 'launch-failed' : 'crashed';
-    const failure = nextFailure(found, shownError(error), context.clock.now());
-    return endEngine(context, found, cause, 'sameState', failure);
+    return failEngine(context, found, { error: shownError(error) });
   });
 }
 

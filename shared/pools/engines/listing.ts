@@ -1,4 +1,4 @@
-import type { EngineFilter, EngineView } from '../../api/pool-schemas.ts';
+import type { EngineFilter, EngineView, GoneEngine } from '../../api/pool-schemas.ts';
 import { type Caller, hasRole } from '../../core/caller.ts';
 import { chunks } from '../../core/chunks.ts';
 import type { Clock } from '../../core/clock.ts';
@@ -7,45 +7,64 @@ import { ReplyPage } from '../../core/reply-size.ts';
 import { settle } from '../../core/settle.ts';
 import { expiry } from '../slots/rules/due-transitions.ts';
 import { parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
-import { isSilent, type Slot } from '../slots/rules/slot.ts';
+import { isRemembered, isSilent, type Slot } from '../slots/rules/slot.ts';
 import { tenantsOf } from '../slots/rules/tenants.ts';
 import type { SlotStore } from '../slots/slot-store.ts';
-import { engineView } from './rules/engine-view.ts';
+import { engineView, goneView } from './rules/engine-view.ts';
 
 export type ListRequest = EngineFilter & { limit: number; cursor?: string };
 
+type View = EngineView | GoneEngine;
+
+/** Those that have gone do not count against `limit`, or they would push live ones off a page. */
+const maxGoneInPage = 500;
 /** Past this, a filter that matches little gets a short page and a cursor, not a slow answer. */
 const maxSlotsRead = 5000;
 const rangesAtOnce = 4;
 /** The highest id that an engine of a slot can have ends like this. */
 const lastInSlot = `.${'z'.repeat(16)}`;
 
-/** A page of live engines, in the order of their ids. The cursor is the id that it ended on. */
+/** A page of engines, in the order of their ids. The cursor is the id that it ended on. */
 export async function listEngines(
   store: SlotStore,
   clock: Clock,
   caller: Caller,
   { limit, cursor, ...filter }: ListRequest,
-): Promise<{ engines: EngineView[]; nextCursor?: string }> {
+) {
   const from = cursor === undefined ? '' : parseEngineId(cursor)?.slot;
   if (from === undefined) {
     throw new Problem('invalid-request', 'cursor: send the `nextCursor` of the page before');
   }
-  const page = new ReplyPage<EngineView>(limit);
-  const engines = page.items;
+  const page = new ReplyPage<View>(limit + maxGoneInPage);
+  let liveCount = 0;
   let slotsRead = 0;
   for await (const slot of slotsUnder(store, prefixesFor(caller, filter), from)) {
-    const now = clock.now();
-    for (const engine of slot.engines) {
-      if (engine.id <= (cursor ?? '') || expiry(engine, now) || isSilent(engine, now)) continue;
-      const view = engineView(slot, engine, now);
-      if (!matches(view, filter)) continue;
-      if (page.isFull) return { engines, nextCursor: engines.at(-1)?.engineId };
+    for (const view of viewsOf(slot, clock.now())) {
+      if (view.engineId <= (cursor ?? '') || !matches(view, filter)) continue;
+      const isLive = view.state !== 'gone';
+      if (page.isFull || (isLive && liveCount++ === limit)) {
+        return reply(page.items, page.items.at(-1)?.engineId);
+      }
       page.add(view);
     }
-    if (++slotsRead === maxSlotsRead) return { engines, nextCursor: slot.id + lastInSlot };
+    if (++slotsRead === maxSlotsRead) return reply(page.items, slot.id + lastInSlot);
   }
-  return { engines };
+  return reply(page.items);
+}
+
+function viewsOf(slot: Slot, now: number): View[] {
+  const live = slot.engines.filter((engine) => !expiry(engine, now) && !isSilent(engine, now));
+  const gone = slot.gone.filter((engine) => isRemembered(engine, now));
+  return [
+    ...live.map((engine) => engineView(slot, engine, now)),
+    ...gone.map((engine) => goneView(slot, engine, now)),
+  ].sort((a, b) => (a.engineId < b.engineId ? -1 : 1));
+}
+
+function reply(views: View[], nextCursor?: string) {
+  const gone = views.filter((view) => view.state === 'gone');
+  const engines = views.filter((view) => view.state !== 'gone');
+  return { engines, ...(gone.length > 0 && { gone }), nextCursor };
 }
 
 /** The tenants to read, or the shards if that is all of them. */
@@ -78,7 +97,7 @@ async function* slotsUnder(store: SlotStore, prefixes: string[], from: string) {
   }
 }
 
-function matches(view: EngineView, filter: EngineFilter): boolean {
+function matches(view: View, filter: EngineFilter): boolean {
   const { shareLevel, engineType, state, subdomain } = filter;
   return (
     (!shareLevel || view.shareLevel === shareLevel) &&

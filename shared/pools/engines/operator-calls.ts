@@ -1,6 +1,6 @@
 import type { Caller } from '../../core/caller.ts';
 import type { PoolContext } from '../slots/pool-context.ts';
-import { isSilent, nextFailure } from '../slots/rules/slot.ts';
+import { isSilent } from '../slots/rules/slot.ts';
 import { assertMayReach, noSuchEngine } from '../slots/rules/tenants.ts';
 import { drainEngine, endEngine, findEngine, untilDecided } from '../slots/transitions.ts';
 import { shownError } from './rules/engine-token.ts';
@@ -26,8 +26,8 @@ export function evict(
   return untilDecided(async () => {
     const found = await findEngine(context, engineId);
     if (!found || found.engine.state === 'launching') return false;
-    const failure = nextFailure(found, shownError(error ?? ''), context.clock.now());
-    return (await endEngine(context, found, 'unreachable', 'sameState', failure)) && true;
+    const fault = { error: shownError(error ?? '') };
+    return (await endEngine(context, found, 'unreachable', 'sameState', fault)) && true;
   });
 }
 

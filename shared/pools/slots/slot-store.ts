@@ -4,6 +4,7 @@ import {
   condition,
   type Expression,
   expr,
+  isAsSeen,
 } from '../../platform/expression.ts';
 import type { OnNewer } from '../../platform/stored-format.ts';
 import { pages, type StoredItem, type Table, withPrefix } from '../../platform/table.ts';
@@ -11,19 +12,25 @@ import { keyOf, parentOf } from './rules/ids.ts';
 import {
   type Engine,
   type Failure,
+  type Found,
+  type Gone,
   isLiveSession,
   type Slot,
   type SlotName,
 } from './rules/slot.ts';
 
-interface SlotItem extends StoredItem, Omit<Slot, 'id' | 'engines'> {
+interface SlotItem extends StoredItem, Omit<Slot, 'id' | 'engines' | 'gone'> {
   engines: Record<string, Omit<Engine, 'id'>>;
+  /** An attribute for each, since the first release's items have no map to put them in. */
+  [engine: `gone:${string}`]: Gone;
 }
 
 const path = ({ id }: Engine) => expr`#engines.${attribute(id)}`;
 const field = (engine: Engine, name: keyof Engine) => expr(['', `.#${name}`], path(engine));
 const session = (engine: Engine, key: string) => expr`${path(engine)}.#sessions.${attribute(key)}`;
+const gonePath = (engineId: string) => attribute(`gone:${engineId.slice(-16)}`);
 
+const hasNoHandle = (engine: Engine) => expr`attribute_not_exists(${field(engine, 'handle')})`;
 const isInSameState = (engine: Engine) => expr`${field(engine, 'state')} = ${engine.state}`;
 const hasNotCalled = (engine: Engine) => expr`${field(engine, 'expiresAt')} = ${engine.expiresAt}`;
 const noLaunchSince = (slot: Slot) => expr`#lastEngineId = ${slot.lastEngineId}`;
@@ -50,6 +57,8 @@ const inSameState = (label: string, engine: Engine, more = {}) =>
 /** As many as fit DynamoDB's 4 KB for an expression. */
 const maxSessionsInWrite = 64;
 const slotsInPage = 250;
+/** Each may add 4 KB to an item, and every session's write is charged by the whole item. */
+const maxGoneInSlot = 3;
 
 /**
  * Slots, an item each. A write returns the slot as it left it, or `undefined` if the slot was not as
@@ -146,10 +155,57 @@ export class SlotStore {
     return this.#change(engine, { set }, inSameState('engine.drain', engine));
   }
 
-  remove(engine: Engine, guard: Guard, failure?: Failure) {
-    const set = failure && [expr`#failure = ${failure}`];
+  remove({ slot, engine }: Found, guard: Guard, failure?: Failure, gone?: Gone) {
+    const set = [
+      ...(failure ? [expr`#failure = ${failure}`] : []),
+      ...(gone ? [expr`${gonePath(engine.id)} = ${gone}`] : []),
+    ];
+    const crowdedOut = gone ? slot.gone.slice(0, 1 - maxGoneInSlot) : [];
+    const remove = [path(engine), ...crowdedOut.map(({ id }) => gonePath(id))];
     const when = inSameState(`engine.remove.${guard}`, engine, guards[guard](engine));
-    return this.#change(engine, { set, remove: [path(engine)] }, when);
+    return this.#change(engine, { set, remove }, when);
+  }
+
+  noteOutput(gone: Gone, output: string) {
+    const when = condition('gone.note', { exists: expr`attribute_exists(${gonePath(gone.id)})` });
+    return this.#change(gone, { set: [expr`${gonePath(gone.id)}.#output = ${output}`] }, when);
+  }
+
+  forget(gone: Gone) {
+    const when = condition('gone.forget', { exists: expr`attribute_exists(${gonePath(gone.id)})` });
+    return this.#change(gone, { remove: [gonePath(gone.id)] }, when);
+  }
+
+  /** Of all who find that a worker is due, one succeeds. */
+  markAsked(engine: Engine, now: number) {
+    const nobodyAsked = isAsSeen(field(engine, 'workerAskedAt'), engine.workerAskedAt);
+    const set = assignments(engine, { workerAskedAt: now });
+    return this.#change(engine, { set }, inSameState('engine.markAsked', engine, { nobodyAsked }));
+  }
+
+  note(engine: Engine, notes: Pick<Engine, 'waitingFor' | 'isWarm'>) {
+    const set = assignments(engine, notes);
+    return this.#change(engine, { set }, inSameState('engine.note', engine));
+  }
+
+  beginStart({ slot, engine }: Found, endsAt: number) {
+    const when = inSameState('start.begin', engine, {
+      hasNoHandle: hasNoHandle(engine),
+      noStartSince: isAsSeen(expr`#start.#endsAt`, slot.start?.endsAt),
+    });
+    return this.#change(engine, { set: [expr`#start = ${{ engineId: engine.id, endsAt }}`] }, when);
+  }
+
+  endStart(engine: Engine, endsAt: number) {
+    const isOurs = [expr`#start.#engineId = ${engine.id}`, expr`#start.#endsAt = ${endsAt}`];
+    return this.#change(engine, { remove: [expr`#start`] }, condition('start.end', { isOurs }));
+  }
+
+  /** The first handle that is recorded is the engine's for good. */
+  recordHandle(engine: Engine, handle: string) {
+    const when = inSameState('engine.recordHandle', engine, { hasNoHandle: hasNoHandle(engine) });
+    const changes = { set: assignments(engine, { handle }), remove: [expr`#start`] };
+    return this.#change(engine, changes, when);
   }
 
   /** Adds a session to an engine that has fewer than `limit`, or renews it if it is there. */
@@ -195,7 +251,11 @@ export class SlotStore {
     return (await this.#table.delete(keyOf('slots', slot.id), when)) !== undefined;
   }
 
-  async #change(engine: Engine, changes: Changes, when: Expression): Promise<Slot | undefined> {
+  async #change(
+    engine: { id: string },
+    changes: Changes,
+    when: Expression,
+  ): Promise<Slot | undefined> {
     const key = keyOf('slots', parentOf(engine.id));
     const item = await this.#table.update<SlotItem>(key, changes, when);
     return item && toSlot(item);
@@ -210,5 +270,9 @@ function assignments(engine: Engine, values: Partial<Engine>): Expression[] {
 
 function toSlot({ pk: _pk, sk, format: _format, engines, ...slot }: SlotItem): Slot {
   const inOrder = Object.entries(engines).sort(([a], [b]) => (a < b ? -1 : 1));
-  return { ...slot, id: sk, engines: inOrder.map(([id, engine]) => ({ ...engine, id })) };
+  const gone = Object.keys(slot)
+    .filter((name): name is `gone:${string}` => name.startsWith('gone:'))
+    .flatMap((name) => slot[name] ?? [])
+    .sort((a, b) => a.goneAt - b.goneAt);
+  return { ...slot, id: sk, gone, engines: inOrder.map(([id, engine]) => ({ ...engine, id })) };
 }

@@ -1,10 +1,12 @@
+import type { EndCause } from '../../api/pool-schemas.ts';
 import { Problem } from '../../core/problem.ts';
 import type { PoolContext } from './pool-context.ts';
 import { type DueTransition, dueTransitions, type Scope } from './rules/due-transitions.ts';
 import { parseEngineId } from './rules/ids.ts';
-import { type Failure, type Found, foundIn, later, nextFailure, type Slot } from './rules/slot.ts';
+import { type Found, foundIn, later, nextFailure, type Slot } from './rules/slot.ts';
 import { noSuchEngine } from './rules/tenants.ts';
 import type { Guard } from './slot-store.ts';
+import { askWorker } from './workers.ts';
 
 /** Enough for a caller that loses a race at every slot of the largest pool, twice. */
 const maxRounds = 80;
@@ -55,29 +57,55 @@ function make(context: PoolContext, due: DueTransition) {
   }
 }
 
-/** Removes an engine, which is told to stop from then on. The next launcher is shown `failure`. */
+/** What went wrong with an engine, as it may be shown. */
+interface Fault {
+  error: string;
+  output?: string;
+  failedAt?: number;
+}
+
+/**
+ * Removes an engine, which is told to stop from then on, or is stopped by its launcher. A lock that
+ * is given back at the `engine-limit` never was an engine, so it is not remembered.
+ */
 export async function endEngine(
-  { store, watch, log, metrics }: PoolContext,
-  { slot, engine }: Found,
-  cause: string,
+  context: PoolContext,
+  found: Found,
+  cause: EndCause | 'engine-limit',
   guard: Guard = 'sameState',
-  failure?: Failure,
+  fault?: Fault,
 ) {
-  const after = await store.remove(engine, guard, failure);
+  const { store, watch, clock, log, metrics } = context;
+  const { slot, engine } = found;
+  const { id, user, launchedAt } = engine;
+  const goneAt = fault?.failedAt ?? clock.now();
+  const failure = fault && nextFailure(found, fault.error, goneAt);
+  const details = { error: fault?.error || undefined, output: fault?.output || undefined };
+  const gone =
+    cause === 'engine-limit' ? undefined : { id, user, launchedAt, goneAt, cause, ...details };
+  const after = await store.remove(found, guard, failure, gone);
   if (!after) return undefined;
   if (failure && engine.state === 'launching') metrics.record('LaunchFailures', 1);
   log.info('engine ended', { engineId: engine.id, user: engine.user, cause });
   watch.changed(slot.id);
+  if (engine.handle) await askWorker(context, found);
   return after;
+}
+
+/** Ends an engine that has failed by itself. If it was launching, its slot backs off. */
+export function failEngine(context: PoolContext, found: Found, fault: Fault) {
+  const cause = found.engine.state === 'launching' ? 'launch-failed' : 'crashed';
+  return endEngine(context, found, cause, 'sameState', fault);
 }
 
 /** The backoff counts from the deadline, so after a first timeout the next launch starts at once. */
 export function timeOutLaunch(context: PoolContext, found: Found) {
-  const { expiresAt, launchedAt } = found.engine;
+  const { expiresAt, launchedAt, isManaged, waitingFor = '' } = found.engine;
   const seconds = Math.round((expiresAt - launchedAt) / 1000);
-  const error = `The launch timed out: the engine did not register within ${seconds} s.`;
-  const failure = nextFailure(found, error, expiresAt);
-  return endEngine(context, found, 'launch-failed', 'silent', failure);
+  const missed = isManaged ? 'was not ready' : 'did not register';
+  const error =
+    `The launch timed out: the engine ${missed} within ${seconds} s. ${waitingFor}`.trim();
+  return endEngine(context, found, 'launch-failed', 'silent', { error, failedAt: expiresAt });
 }
 
 export async function drainEngine(context: PoolContext, { engine }: Found, cause: string) {

@@ -50,7 +50,7 @@ interface Situation {
 }
 
 /** One that serves and three that drain, which keeps a slot's item far below DynamoDB's limit. */
-const maxEnginesInSlot = 4;
+export const maxEnginesInSlot = 4;
 
 /** `undefined` means that only a launch would do, and the user may not launch. */
 export function choose(situation: Situation): Choice | undefined {

@@ -1,5 +1,6 @@
 import { digest } from '../../../core/digest.ts';
 import type { Random } from '../../../core/random.ts';
+import { maskCredentials } from '../../../masking/mask-credentials.ts';
 import { storableText } from '../../../masking/storable-text.ts';
 import type { Engine } from '../../slots/rules/slot.ts';
 
@@ -28,4 +29,12 @@ export function withoutTokens(text: string): string {
 
 export function shownError(error: string): string {
   return storableText(withoutTokens(error), maxErrorLength);
+}
+
+/** The end of an engine's output. It is masked first, since a cut could hide a secret. */
+export function shownOutput(output: string): string {
+  return maskCredentials(withoutTokens(output))
+    .value.trimEnd()
+    .slice(-maxErrorLength)
+    .toWellFormed();
 }

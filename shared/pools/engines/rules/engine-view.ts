@@ -1,7 +1,8 @@
-import type { Direction, EngineView } from '../../../api/pool-schemas.ts';
+import type { Direction, EngineView, GoneEngine } from '../../../api/pool-schemas.ts';
 import {
   type Engine,
   type Found,
+  type Gone,
   idleSince,
   liveSessions,
   type Slot,
@@ -35,6 +36,22 @@ export function engineView(slot: Slot, engine: Engine, now: number): EngineView 
       ? { owner: user, sessionId, expiresInMs: until(engine.expiresAt) }
       : undefined,
     lastError: isLaunching ? slot.failure?.error : undefined,
+    waitingFor: isLaunching ? engine.waitingFor : undefined,
+    warm: engine.isWarm || undefined,
+  };
+}
+
+export function goneView(slot: Slot, gone: Gone, now: number): GoneEngine {
+  const { shareLevel, engineType, tenant, host, subdomain, failure, lastEngineId } = slot;
+  const { id, user, cause, error, output, launchedAt, goneAt } = gone;
+  const holdsUpSlot = cause === 'launch-failed' && id === lastEngineId;
+  return {
+    engineId: id,
+    state: 'gone',
+    ...{ shareLevel, engineType, tenant, host, subdomain, user, cause, error, output },
+    livedMs: Math.max(0, goneAt - launchedAt),
+    goneMs: Math.max(0, now - goneAt),
+    nextTryInMs: holdsUpSlot && failure ? Math.max(0, failure.retryAt - now) : undefined,
   };
 }
 

@@ -4,6 +4,7 @@ import {
   type Found,
   hasLapsed,
   idleSince,
+  isRemembered,
   later,
   liveSessions,
   type Slot,
@@ -35,7 +36,8 @@ export function dueTransitions(slot: Slot, now: number, settings: PoolSettings, 
     if (live < Object.keys(sessions).length) return 'lapsed-sessions';
     const expectsNoSession = state === 'draining' || slot.shareLevel === 'CONNECTION';
     const isUnwanted =
-      expectsNoSession || hasPassed(settings.idleTimeoutSeconds, idleSince(engine));
+      expectsNoSession ||
+      (!engine.isWarm && hasPassed(settings.idleTimeoutSeconds, idleSince(engine)));
     return live === 0 && isUnwanted ? 'unused' : undefined;
   }
   return slot.engines.flatMap((engine): DueTransition[] => {
@@ -64,7 +66,11 @@ const keepAfterFailureMs = 120_000;
  * True if a slot's item may be deleted. It is kept until its last lock's deadline, so that a late copy
  * of the write that created it can only create a lock that has already lapsed.
  */
-export function isDisposable({ engines, lastLockEndsAt, failure }: Slot, now: number): boolean {
-  const isRemembered = failure !== undefined && now < failure.retryAt + keepAfterFailureMs;
-  return engines.length === 0 && hasLapsed(lastLockEndsAt, now) && !isRemembered;
+export function isDisposable(
+  { engines, lastLockEndsAt, failure, gone }: Slot,
+  now: number,
+): boolean {
+  const backsOff = failure !== undefined && now < failure.retryAt + keepAfterFailureMs;
+  const isListed = gone.some((engine) => isRemembered(engine, now));
+  return engines.length === 0 && hasLapsed(lastLockEndsAt, now) && !backsOff && !isListed;
 }

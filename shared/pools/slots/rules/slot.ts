@@ -1,4 +1,4 @@
-import type { EngineState, ShareLevel } from '../../../api/pool-schemas.ts';
+import type { EndCause, EngineState, ShareLevel } from '../../../api/pool-schemas.ts';
 import type { PoolSettings } from '../../../config/pool-settings.ts';
 import { clockSkewMs } from '../../../core/clock.ts';
 
@@ -24,6 +24,10 @@ export interface Slot extends SlotName {
   lastLockEndsAt: number;
   /** Set when a launch or an engine fails, and cleared by a launch that succeeds. */
   failure?: Failure;
+  /** The engines that went last, oldest first. */
+  gone: Gone[];
+  /** Set while a launcher may be starting this engine, even if it has gone since. */
+  start?: { engineId: string; endsAt: number };
 }
 
 export interface Engine {
@@ -56,6 +60,23 @@ export interface Engine {
   usedAt: number;
   /** The latest expiry among the sessions that were last cleared away. */
   lapsedAt?: number;
+  /** Set if a launcher runs it. Such an engine has no token, and a worker calls in its place. */
+  isManaged?: true;
+  /** What its launcher knows it by, once it has been started. */
+  handle?: string;
+  /** When a worker was last asked to see to its launch. */
+  workerAskedAt?: number;
+  waitingFor?: string;
+  /** A warm engine does not idle out. */
+  isWarm?: boolean;
+}
+
+/** What a slot remembers of an engine that has gone. */
+export interface Gone extends Pick<Engine, 'id' | 'user' | 'launchedAt'> {
+  goneAt: number;
+  cause: EndCause;
+  error?: string;
+  output?: string;
 }
 
 /** An engine, with the slot in which it was read. */
@@ -73,6 +94,14 @@ export interface Failure {
 
 const firstBackoffMs = 1000;
 const maxBackoffMs = 60_000;
+const keepGoneMs = 10 * 60_000;
+
+/** A worker looks at each managed engine at every cleanup, so this allows for several that fail. */
+const managedSilenceSeconds = 300;
+
+export function isRemembered({ goneAt }: Gone, now: number): boolean {
+  return now < goneAt + keepGoneMs;
+}
 
 /** The engine that new sessions go to. A slot never has two. */
 export function servingEngine(slot: Slot | undefined): Engine | undefined {
@@ -129,7 +158,12 @@ export function launchEndsAt(launchedAt: number, settings: PoolSettings): number
 export function extendedExpiry(engine: Engine, now: number, settings: PoolSettings): number {
   return engine.state === 'launching'
     ? Math.min(later(now, settings.launchTimeoutSeconds), launchEndsAt(engine.launchedAt, settings))
-    : later(now, settings.heartbeatTimeoutSeconds);
+    : nextCallDue(engine, now, settings);
+}
+
+/** When a ready engine that is heard of now will be silent. */
+export function nextCallDue({ isManaged }: Engine, now: number, settings: PoolSettings): number {
+  return later(now, isManaged ? managedSilenceSeconds : settings.heartbeatTimeoutSeconds);
 }
 
 /** What a slot remembers of an engine that ends in an error. Only a failed launch backs off. */
