@@ -113,7 +113,7 @@ describe('counting usage', () => {
       world.faultRate = 0.004;
       for (let step = 0; step < 100; step++) {
         world.time += pick(3 * minute);
-        const queries = Array.from({ length: step % 40 === 0 ? 200 : 3 }, () => ({
+        const queries = Array.from({ length: step % 40 === 0 ? 400 : 3 }, () => ({
           user: `u${pick(150)}`,
           runMs: pick(5000),
           slots: 1 + pick(3),
@@ -148,7 +148,7 @@ describe('counting usage', () => {
       expect((await world.exported()).flatMap((page) => page.queries)).toHaveLength(
         usage.total.queries,
       );
-      expect(world.table.items().some(({ pk }) => pk === 'usage#days')).toBe(true);
+      expect([...world.objects.keys()].join()).toContain('usage/day-');
     },
   );
 

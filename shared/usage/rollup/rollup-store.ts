@@ -7,6 +7,7 @@ import type { StoredItem } from '../../platform/table.ts';
 import { usagePartitions } from '../partitions.ts';
 import { type Cell, CellSums, type View, viewNames } from '../tallies/cells.ts';
 import { type Period, periodName, spanMs } from '../tallies/periods.ts';
+import { loadCells, type StoredCells, storeCells } from '../tallies/stored-cells.ts';
 import type { Pack, Packs } from './packs.ts';
 import type { Pending } from './round-store.ts';
 
@@ -35,12 +36,12 @@ export class RollupStore {
   }
 
   /** All of a period's cells: its rollup's, and those of the pending rounds that it lacks. */
-  async cells(read: Rollup | undefined, view: View, pending: Pending): Promise<Cell[]> {
+  async cells(read: Rollup | undefined, view: View, pending: Pending): Promise<Iterable<Cell>> {
     let rollup = read;
     for (let tries = 0; tries < maxTries; tries++) {
-      if (!rollup) return laterThan(0, pending);
-      const cells = await this.#packs.unpack<Cell[]>(rollup[view]);
-      if (cells) return cells.concat(laterThan(rollup.through, pending));
+      if (!rollup) return cellsOf(laterThan(0, pending));
+      const cells = await this.#packs.unpack<StoredCells>(rollup[view]);
+      if (cells) return cellsOf([cells, ...laterThan(rollup.through, pending)]);
       // A merge has replaced it since it was read.
       rollup = await this.#platform.table.get<Rollup>(rollup);
     }
@@ -76,13 +77,17 @@ export class RollupStore {
     const packs = {} as Record<View, Pack>;
     for (const view of viewNames) {
       const sums = new CellSums(view).add(await this.cells(old, view, pending));
-      packs[view] = await this.#packs.pack(`${name}-${view}`, sums.cells());
+      packs[view] = await this.#packs.pack(`${name}-${view}`, storeCells(sums.cells()));
     }
     return packs;
   }
 }
 
-function laterThan(through: number, pending: Pending): Cell[] {
+function* cellsOf(stored: StoredCells[]): Generator<Cell> {
+  for (const cells of stored) yield* loadCells(cells);
+}
+
+function laterThan(through: number, pending: Pending): StoredCells[] {
   return pending.flatMap(({ round, cells }) => (round > through ? cells : []));
 }
 

@@ -7,6 +7,7 @@ import type { StoredItem } from '../../platform/table.ts';
 import { usagePartitions } from '../partitions.ts';
 import type { Cell } from '../tallies/cells.ts';
 import { type Period, periodName, periodsAround, spanMs } from '../tallies/periods.ts';
+import { type StoredCells, storeCells } from '../tallies/stored-cells.ts';
 import type { LeasePlace } from './lease-scan.ts';
 import type { Pack, Packs } from './packs.ts';
 
@@ -28,11 +29,13 @@ export interface Round extends StoredItem {
 
 export interface Findings extends Pick<Round, 'cursor' | 'isBehind' | 'batches'> {
   open: LeasePlace[];
-  minutes: [startsAt: number, cells: Cell[]][];
+  minutes: ByMinute<Cell[]>;
 }
 
+type ByMinute<Cells> = [startsAt: number, cells: Cells][];
+
 /** What the pending rounds have for one period. */
-export type Pending = { round: number; cells: Cell[] }[];
+export type Pending = { round: number; cells: StoredCells }[];
 export type PendingByPeriod = Map<string, { period: Period; pending: Pending }>;
 
 /** Readers add the pending rounds to the rollups themselves, so there must be few. */
@@ -68,7 +71,8 @@ export class RoundStore {
     const rounds = newest.filter(({ number }) => last && number > last.merged);
     const byPeriod: PendingByPeriod = new Map();
     await mapLimited(rounds, 16, async ({ number, minutes }) => {
-      for (const [time, cells] of (await this.#packs.unpack<Findings['minutes']>(minutes)) ?? []) {
+      for (const [time, cells] of (await this.#packs.unpack<ByMinute<StoredCells>>(minutes)) ??
+        []) {
         for (const period of periodsAround(time)) {
           const name = periodName(period);
           const entry = byPeriod.get(name) ?? { period, pending: [] };
@@ -91,7 +95,10 @@ export class RoundStore {
     const name = `round-${number}-${random.id()}`;
     const [open, minutes] = await settle([
       this.#packs.pack(`${name}-open`, found.open),
-      this.#packs.pack(`${name}-minutes`, found.minutes),
+      this.#packs.pack(
+        `${name}-minutes`,
+        found.minutes.map(([time, cells]) => [time, storeCells(cells)]),
+      ),
     ]);
     const round: Round = {
       pk: usagePartitions.rounds,

@@ -52,7 +52,7 @@ export class CellSums {
     return cell.tally;
   }
 
-  add(cells: Cell[]): this {
+  add(cells: Iterable<Cell>): this {
     for (const cell of cells) addTally(this.tallyOf(cell), cell.tally);
     return this;
   }

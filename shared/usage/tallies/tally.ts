@@ -1,7 +1,7 @@
 import type { ExportedQuery } from '../../api/usage-routes.ts';
 import { addHistogram, type Histogram, histogramOf } from './histogram.ts';
 
-/** What some queries used. Two tallies add up to that of all their queries. It is stored as JSON. */
+/** What some queries used. Two tallies add up to that of all their queries. */
 export interface Tally {
   /** Those that got a slot. All but `unserved` and `dropped` describe these. */
   queries: number;
