@@ -80,6 +80,28 @@ it('docs/cost.md has the reads of an idle cleanup', async () => {
   expect(/(\d+) read units each/.exec(page)[1]).toBe(`${Math.ceil(readUnits)}`);
 });
 
+it('docs/cost.md has the bill for counting one query a minute', async () => {
+  const store = await startSharedStore();
+  const meter = meterOf(store.proxy);
+  const sluice = await store.startServer();
+  await putConfig(sluice.admin, oneQueue({ limit: 1 }));
+  async function unitsOfMinute() {
+    await query()({ user: sluice.as('ann') });
+    store.clock.advance(60_000);
+    meter.read();
+    await sluice.cleanUp();
+    return meter.read();
+  }
+  const minutes = await inTurn(60, unitsOfMinute);
+  await sluice.cleanUp();
+  const mean = (name) => minutes.reduce((sum, units) => sum + units[name], 0) / 60;
+  const [writes, reads] = [mean('writeUnits'), mean('readUnits') - meter.read().readUnits];
+  const dollars = writes * dollarsPerMillion.writeUnit + reads * dollarsPerMillion.readUnit;
+  const page = readFileSync(join(import.meta.dirname, '../../docs/cost.md'), 'utf8');
+  // The hour may span two days, which takes one more write.
+  expect(Number(/At one query a minute, that is \$([\d.]+)/.exec(page)[1])).toBeCloseTo(dollars, 1);
+});
+
 it.each(cases)('docs/cost.md has the bill for $name', async (scenario) => {
   const { name, limit = 100, running = 1, waiting = 0, calls = 1, work } = scenario;
   // Time stands still, so that no lease needs renewing sooner on a slow machine. A round time takes
