@@ -11,7 +11,7 @@ export interface Shape {
   text: string;
 }
 
-export const shapeIdLength = 16;
+const shapeIdLength = 16;
 export const maxShapeLength = 4000;
 
 /** The shape of any text, in linear time. Its id covers all of a text that is cut to the limit. */

@@ -13,7 +13,7 @@ import { type LeasedAttempt, unloggedAttempts } from '../log/attempt-lines.ts';
 export type LeasePlace = [jobId: string, attempt: number, createdAt: number];
 
 /** Longer than a call can take to write its record, and then the index to list it. */
-export const settledAfterMs = 45_000;
+const settledAfterMs = 45_000;
 
 const pageSize = 500;
 

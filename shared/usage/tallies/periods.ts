@@ -2,7 +2,7 @@
 export const spanMs = { day: 86_400_000, hour: 3_600_000, minute: 60_000 } as const;
 
 export type Span = keyof typeof spanMs;
-export const spans = Object.keys(spanMs) as Span[];
+const spans = Object.keys(spanMs) as Span[];
 
 export interface Period {
   span: Span;
