@@ -1,6 +1,7 @@
 import { benchAdmission } from './admission.ts';
 import { benchBundle } from './bundle.ts';
 import { benchCosts } from './costs.ts';
+import { benchKeptVirtual } from './kept-virtual.ts';
 import { benchLongRun } from './long-run.ts';
 import { benchPools } from './pools.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
@@ -14,6 +15,7 @@ export const suites = {
   admission: benchAdmission,
   costs: benchCosts,
   virtual: benchVirtual,
+  'kept-virtual': benchKeptVirtual,
   scale: ({ hops: [hopMs], full }) => benchScale({ hopMs, full }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),
   profiles: async ({ full }) =>

@@ -95,7 +95,7 @@ const fleetBands = [
 ];
 
 /** Multiples of the golden ratio spread evenly, so even a short run has each band's share. */
-function fleetRunMs(queryNumber) {
+export function fleetRunMs(queryNumber) {
   const share = (queryNumber * 0.618_033_988_75) % 1;
   const band = fleetBands.findIndex((upTo) => share < upTo.share);
   const [from, to] = fleetBands.slice(band - 1);

@@ -93,7 +93,7 @@ export async function checkNothingIsLeft(world, operator) {
 }
 
 function isLeftOver(item) {
-  if (item.pk.startsWith('tickets#')) return true;
+  if (item.pk.startsWith('tickets#') || item.pk === 'gateways') return true;
   if (item.pk.startsWith('job#')) return item.lease0.ending === undefined;
   if (!item.pk.startsWith('gate#')) return false;
   const hasGroups = Object.keys(item).some((name) => name.includes(':'));

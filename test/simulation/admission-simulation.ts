@@ -99,7 +99,7 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
   return world.counts;
 }
 
-function randomConfig(random, queues, { isShared, isNested, hasPolicy, widths }) {
+export function randomConfig(random, queues, { isShared, isNested, hasPolicy, widths }) {
   const limit = () => random.between(1, 3) + (widths.length > 1 ? random.between(0, 2) : 0);
   const sometimes = (value) => (hasPolicy && random.chance(0.4) ? value : undefined);
   const lookahead = random.pick([undefined, 0, 1, 2]);

@@ -15,7 +15,10 @@ import { turnMs } from './surroundings.ts';
 /** No query starts on news older than this, which bounds how late a pause can take hold. */
 export const maxSilenceMs = 5000;
 
-/** Each ask may be an item in the table, so a long line gets no more than this. */
+/**
+ * Each ask may be an item in the table, so a long line gets no more than this. It must be well above a
+ * gate's lookahead, where the order is that of joining, or the busiest gateway would wait the longest.
+ */
 const maxAsksInLine = 100;
 
 /** What a class needs to know to make its part of a call. */
@@ -26,6 +29,8 @@ export interface Occasion {
   /** Turns a time on the gateway's clock into one on Sluice's. */
   toSluiceTime(time: number): number;
   newSlot(): number;
+  /** Whether Sluice is to look up and renew the asks that it has been told of before. */
+  checksAsks: boolean;
 }
 
 /** The slots that a gateway keeps for one queue, priority and user, and the line that waits for them. */
@@ -101,7 +106,7 @@ export class SlotClass {
   }
 
   /** Decides what to give back and what to ask for, and lists all that it has. */
-  request({ now, pays, toSluiceTime, newSlot }: Occasion): Omit<ClassRequest, 'jobIds'> {
+  request({ now, pays, toSluiceTime, newSlot, checksAsks }: Occasion): Omit<ClassRequest, 'jobIds'> {
     const { slots, line, standing } = this;
     const target = pays ? withHeadroom(this.#peak(now)) : 0;
     this.#paid(slots.dropIdle(standing?.othersWaiting ?? 0));
@@ -121,7 +126,7 @@ export class SlotClass {
       priority: this.route.priority,
       user: this.route.classUser,
       held: slots.all().map(({ number }) => number),
-      asks: this.#asks.open,
+      asks: this.#asks.toSend(checksAsks),
       spares: Array.from({ length: this.#sparesWanted(now, target) }, newSlot),
       withdrawn: this.#asks.withdrawn,
       running: this.running.size,
@@ -148,7 +153,7 @@ export class SlotClass {
       slots.extend(slot, held, sentAt);
     }
     for (const slot of gone) slots.drop(slot);
-    this.#asks.confirmWithdrawn(sent.withdrawn.length);
+    this.#asks.confirm(sent);
     this.#heardAt = sentAt;
     this.standing = { ...standing };
     // What was dropped while the call was under way has yet to reach those who wait.
@@ -182,7 +187,7 @@ export class SlotClass {
     const share = this.#oldestWaitMs(now) < turnMs ? this.standing?.share : undefined;
     const forWork = Math.ceil((this.line.length * meanRunMs) / turnMs);
     const lacking = share === undefined ? Infinity : share - this.slots.count;
-    return Math.max(Math.min(forWork, lacking, Math.max(this.route.limit, 1), maxAsksInLine), 0);
+    return Math.max(Math.min(forWork, lacking, maxAsksInLine), 0);
   }
 
   /** While the gate has room: a slot for each waiter, and some in reserve out of half of that room. */

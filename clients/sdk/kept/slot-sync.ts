@@ -46,6 +46,7 @@ export class SlotSync implements Syncing {
   #sentAt = -Infinity;
   #heardAt = -Infinity;
   #reportedAt = -Infinity;
+  #asksCheckedAt = -Infinity;
   #refusedUntil = -Infinity;
   /** Whether the stored report still shows a class. */
   #isReported = false;
@@ -194,6 +195,8 @@ export class SlotSync implements Syncing {
     const { classes } = this.queues;
     const { toSluiceTime } = this.#link;
     const { newSlot } = this;
+    const checksAsks = now - this.#asksCheckedAt >= this.outage.ttlMs / 6;
+    if (checksAsks) this.#asksCheckedAt = now;
     const recorded = [...this.#history.open.values()];
     return [...classes].flatMap(([key, slotClass]) => {
       if (slotClass.isEmpty) {
@@ -202,7 +205,7 @@ export class SlotSync implements Syncing {
       }
       const pays = this.#pays(slotClass, now) || this.outage.keepsRunning;
       const jobIds = recorded.flatMap(({ route, jobId }) => (route.classKey === key ? jobId : []));
-      const request = { ...slotClass.request({ now, pays, toSluiceTime, newSlot }), jobIds };
+      const request = { ...slotClass.request({ now, pays, toSluiceTime, newSlot, checksAsks }), jobIds };
       return { slotClass, request };
     });
   }
@@ -250,6 +253,8 @@ export class SlotSync implements Syncing {
       return;
     }
     this.router = new Router(rules);
+    // A gate's new policy may have turned asks out.
+    this.#asksCheckedAt = -Infinity;
     this.#rerouteWaiters(now);
   }
 

@@ -115,13 +115,14 @@ export class GateSync {
     const { name, classes } = this.#wishes;
     const store = this.#stores.ticketsOf(name);
     const { gate } = await this.#latest();
-    const outside = classes
-      .flatMap((kept) => kept.request.asks.map((ask) => kept.ticketOf(ask)))
-      .filter(({ key, queue }) => gate.tickets.has(queue) && !gate.byKey.has(key));
-    const found = (await store.getMany(outside)).filter(({ id }) => !gate.moved.has(id));
+    const outside = (isPlaced: boolean) =>
+      classes
+        .flatMap((kept) => kept.request.asks.flatMap((ask) => (!!ask.isPlaced === isPlaced ? kept.ticketOf(ask) : [])))
+        .filter(({ key, queue }) => gate.tickets.has(queue) && !gate.byKey.has(key));
+    const found = (await store.getMany(outside(false))).filter(({ id }) => !gate.moved.has(id));
     const due = found.filter((ticket) => this.#isDue(ticket));
     await settle(due.map((ticket) => store.renew({ ...ticket, expiresAt: this.#expiry() })));
-    return new Set(found.map(({ key }) => key));
+    return new Set([...found, ...outside(true)].map(({ key }) => key));
   }
 
   /** Asks join the gate while it admits newcomers, and are filed as tickets once it does not. */

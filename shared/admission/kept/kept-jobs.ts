@@ -41,9 +41,10 @@ export class KeptJobs {
     const { sql, externalId, metadata } = request;
     if (!job.isStored) {
       const header = { jobId, user, createdAt, sql, externalId, metadata, queue: lease.queue };
-      const set = [expr`${at} = if_not_exists(${at}, ${lease})`];
-      const stored = (await this.#jobs.upsert(header, { set, expect }))?.attempts[0]?.lease;
-      if (!stored || progressOf(stored) >= progressOf(lease)) return;
+      const isNew = expr`attribute_not_exists(${at})`;
+      if (await this.#jobs.upsert(header, { set: [expr`${at} = ${lease}`], expect }, [isNew]))
+        return;
+      if (externalId !== undefined) await this.#jobs.upsert(header, {});
     }
     const news = [
       [expr`${at}.#grantedAt`, lease.grantedAt],
@@ -54,7 +55,9 @@ export class KeptJobs {
       value === undefined ? [] : expr`${path} = if_not_exists(${path}, ${value})`,
     );
     const isOurs = expr`${at}.#gateway = ${sender.gateway}`;
-    await this.#jobs.change(jobId, { set, expect }, condition('record.kept', { isOurs }));
+    const changes = { set, expect: lease.ending && expect };
+    if (set.length > 0)
+      await this.#jobs.change(jobId, changes, condition('record.kept', { isOurs }));
   }
 }
 
@@ -81,6 +84,3 @@ function leaseOf(sender: Sender, state: ConfigState, job: KeptJob, user: string)
     },
   };
 }
-
-const progressOf = ({ grantedAt, ending }: LeaseRecord) =>
-  Number(grantedAt !== undefined) + Number(ending !== undefined);

@@ -1,0 +1,19 @@
+import { expect, it } from 'vitest';
+import { simulateKept } from '../simulation/kept-simulation.ts';
+import { keptWeakenings, patched } from '../simulation/kept-weakenings.ts';
+import { Violation } from '../simulation/world.ts';
+
+const maxSeeds = 1500;
+
+it.each(Object.entries(keptWeakenings))('fails unless %s', async (_condition, weakening) => {
+  let [seed, failure] = [0, undefined];
+  while (!failure && seed < maxSeeds) {
+    failure = await patched(weakening, () => simulateKept(++seed, weakening)).then(
+      () => undefined,
+      (error) => (error.message.match(weakening.shows) ? error : undefined),
+    );
+  }
+  console.log(_condition, seed, failure?.message);
+  expect(failure).toBeInstanceOf(Violation);
+  await expect(simulateKept(seed)).resolves.toBeDefined();
+});
