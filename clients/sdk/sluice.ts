@@ -93,8 +93,10 @@ export class Sluice {
   }
 
   /** Stores a profile or a part of one. It is compressed, and goes by presigned URL if it is large. */
-  uploadProfile(upload: ProfileUpload): Promise<Output<'putFullProfile'>> {
-    return uploadProfile(this.connection, upload);
+  async uploadProfile(upload: ProfileUpload): Promise<Output<'putFullProfile'>> {
+    // The profile may reach Sluice before the record does, and so decide whose job it is.
+    const owner = (await this.#keeper)?.recordProfiled(upload.jobId);
+    return uploadProfile(this.connection, { ...upload, user: upload.user ?? owner });
   }
 
   /** The text of an attempt's merged profile, however large. */

@@ -19,7 +19,14 @@ const ms = z.int().min(0).max(1e14);
 const time = ms.describe("In ms since the epoch, by Sluice's clock.");
 const slot = z.int().min(0).describe('A number that this gateway uses for one slot, ever.');
 const priority = z.int().min(-999).max(999);
-const ask = z.strictObject({ slot, arrivedAt: time, isPlaced: z.boolean().optional().describe('Set if Sluice need not look for it or renew it this time.') });
+const ask = z.strictObject({
+  slot,
+  arrivedAt: time,
+  isPlaced: z
+    .boolean()
+    .optional()
+    .describe('Set if Sluice need not look for it or renew it this time.'),
+});
 
 /** What a gateway tells others of one class, for totals, listings and its part of the slots. */
 const classLoadSchema = z.strictObject({

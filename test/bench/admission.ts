@@ -51,7 +51,7 @@ export async function runWorkloads({ hops, runs, everyRun, ...choice }) {
   return chosen;
 }
 
-function canRun(system) {
+export function canRun(system) {
   const packages = systems[system].toInstall?.();
   if (packages) console.error(`Skipping ${system}. On Debian: apt-get install ${packages}`);
   return !packages;
@@ -76,7 +76,7 @@ async function runInTurn(planned, results) {
   driver?.stop();
 }
 
-async function runOnce(driver, name, workload) {
+export async function runOnce(driver, name, workload) {
   const trial = startTrial(driver, queueOf(name, workload));
   const result = await workload.run(trial);
   return { ...result, figures: { ...result?.figures, mostAtOnce: trial.checkLimit() } };

@@ -17,11 +17,12 @@ export async function closedLoop(trial, options) {
 
   async function keepAsking(caller, index) {
     const { signal } = caller.stopper;
+    const { isPlain } = identify(index);
     while (!signal.aborted) {
       caller.askedAt = performance.now();
       try {
         await trial.query({ ...identify(index), signal }, (waitMs) => {
-          const grant = { at: performance.now(), waitMs, holdMs: holdMs(grants.length) };
+          const grant = { at: performance.now(), waitMs, holdMs: holdMs(grants.length), isPlain };
           grants.push(grant);
           caller.askedAt = undefined;
           return pause(grant.holdMs, signal);
@@ -62,7 +63,9 @@ const pause = (ms, signal) => delay(ms, undefined, { signal }).catch(() => {});
 
 /** A slot is in use for as long as its query was meant to run, so a late timer earns nothing. */
 function summarize(grants, callers, { from, to, limit }) {
-  const waitsMs = grants.filter(({ at }) => at >= from).map(({ waitMs }) => waitMs);
+  const counted = grants.filter(({ at }) => at >= from);
+  const waitsMs = counted.map(({ waitMs }) => waitMs);
+  const plainWaitsMs = counted.filter(({ isPlain }) => isPlain).map(({ waitMs }) => waitMs);
   const stillWaitingMs = callers.map(({ askedAt = to }) => to - askedAt);
   const usedMs = grants
     .map(({ at, holdMs }) => Math.min(at + holdMs, to) - Math.max(at, from))
@@ -72,6 +75,11 @@ function summarize(grants, callers, { from, to, limit }) {
     slotUsePercent: (100 * usedMs) / (limit * (to - from)),
     medianWaitMs: percentile(waitsMs, 0.5),
     p99WaitMs: percentile(waitsMs, 0.99),
-    longestWaitMs: Math.max(...waitsMs, ...stillWaitingMs),
+    longestWaitMs: percentile([...waitsMs, ...stillWaitingMs], 1),
+    ...(plainWaitsMs.length > 0 && {
+      plainMedianWaitMs: percentile(plainWaitsMs, 0.5),
+      // In strict order every caller has the same mean wait, which is then that of all.
+      strictOrderWaitMs: waitsMs.reduce((sum, ms) => sum + ms) / waitsMs.length,
+    }),
   };
 }

@@ -39,7 +39,10 @@ function saturate({ limit, runMs, callers, forMs = 15_000 }, { hasPlain, setting
     await site.sleep(5000);
     const calls = () => gateways.reduce((sum, { calls }) => sum + calls.sync + calls.alone, 0);
     const callsBefore = calls();
-    const { runs, slotUsePercent, perSecond, waitMs } = await site.measure(forMs, limit);
+    const { runs, slotUsePercent, perSecond, waitMs, worstOvertakeMs } = await site.measure(
+      forMs,
+      limit,
+    );
     const medians = gateways.map((each) => waitMs(0.5, ({ gateway }) => gateway === each));
     // In strict order every caller has the same mean wait, which is then that of all.
     const strictOrderWaitMs = runs.reduce((sum, run) => sum + run.waitMs, 0) / runs.length;
@@ -50,6 +53,7 @@ function saturate({ limit, runMs, callers, forMs = 15_000 }, { hasPlain, setting
       strictOrderWaitMs,
       p99WaitMs: waitMs(0.99),
       worstGatewayMedianMs: Math.max(...medians),
+      worstOvertakeMs,
       plainMedianMs: waitMs(0.5, ({ alone }) => alone),
     };
   });

@@ -1,6 +1,7 @@
 import { benchAdmission } from './admission.ts';
 import { benchBundle } from './bundle.ts';
 import { benchCosts } from './costs.ts';
+import { benchKept } from './kept.ts';
 import { benchKeptVirtual } from './kept-virtual.ts';
 import { benchLongRun } from './long-run.ts';
 import { benchPools } from './pools.ts';
@@ -15,6 +16,7 @@ export const suites = {
   admission: benchAdmission,
   costs: benchCosts,
   virtual: benchVirtual,
+  kept: benchKept,
   'kept-virtual': benchKeptVirtual,
   scale: ({ hops: [hopMs], full }) => benchScale({ hopMs, full }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),

@@ -2,7 +2,9 @@ import { figureText } from './figures.ts';
 
 /** A row for each target. One whose suite or peer did not run is "not measured". */
 export function judgeTargets(figures) {
-  const rows = [admissionTargets, costTargets, otherTargets].flatMap((list) => list(figures));
+  const rows = [admissionTargets, keptTargets, costTargets, otherTargets].flatMap((list) =>
+    list(figures),
+  );
   return rows.map(({ what, value, bound, target, unit }) => {
     const isMeasured = typeof value === 'number' && !Number.isNaN(value);
     return {
@@ -51,6 +53,29 @@ function admissionTargets({ admission }) {
       ),
     ];
   });
+}
+
+function keptTargets({ kept }) {
+  const figure = (workload, name, system = 'kept') => kept?.[workload]?.[system]?.[name];
+  const ofRedis = (workload, name, theirs = workload) =>
+    figure(workload, name) / figure(theirs, name, 'redis');
+  const plainLagMs =
+    figure('beside-plain', 'plainMedianWaitMs') - figure('beside-plain', 'strictOrderWaitMs');
+  const ratios = kept?.bills && Object.values(kept.bills).map(({ ratio }) => ratio);
+  return [
+    atMost('kept: median time to a grant', figure('busy', 'medianWaitMs'), 0.1, ' ms'),
+    atLeast('kept: 5 ms queries a second', figure('short', 'grantsPerSecond'), 10_000),
+    atLeast("kept: the same, of Redis's", ofRedis('short', 'grantsPerSecond'), 2, 'x'),
+    atLeast('kept: slot use, one gateway', figure('saturated', 'slotUsePercent'), 96, '%'),
+    atLeast('kept: slot use, four gateways', figure('saturated-4', 'slotUsePercent'), 90, '%'),
+    atMost("kept: p99 wait, of Redis's", ofRedis('saturated', 'p99WaitMs'), 0.25, 'x'),
+    atMost('kept: the same on four', ofRedis('saturated-4', 'p99WaitMs', 'saturated'), 0.25, 'x'),
+    atMost("kept: a plain caller's wait, beyond strict order's", plainLagMs, 1500, ' ms'),
+    atLeast('kept: throughput in overload', figure('overload', 'ofIdealPercent'), 85, '%'),
+    atMost('kept: median wait 4 s after it', figure('overload', 'medianWaitAfterMs'), 50, ' ms'),
+    atMost('kept: a million at 100 a second', kept?.bills?.['100 a second'].keptDollars, 1, ' $'),
+    atMost('kept: worst bill, of a call for each query', ratios && Math.max(...ratios), 1.25, 'x'),
+  ];
 }
 
 const writeTargets = {

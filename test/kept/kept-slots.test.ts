@@ -1,11 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { cliBesideServer } from '../cli/support.ts';
+import { profile, thread } from '../profiles/fixtures.ts';
 import { aborted, clientOf, latch, patiently } from '../sdk/support.ts';
 import { startSluice } from '../support/sluice.ts';
 
 /** A gateway that has run enough queries to be keeping slots in `SMALL`. */
 async function busyGateway(settings = {}) {
-  const server = await startSluice();
+  const { server, sluice: cli } = await cliBesideServer();
   const admin = clientOf(server, server.admin).sluice;
   await admin.applyConfig({ queues: { SMALL: { limit: 2, ...settings } } });
   const { sluice, network } = clientOf(server, server.service, { keepSlots: true });
@@ -16,19 +18,21 @@ async function busyGateway(settings = {}) {
     sluice.withLease({ user: 'ann', ...options }, ({ signal }) =>
       Promise.race([done.opened, aborted(signal).then((reason) => Promise.reject(reason))]),
     );
-  return { server, admin, sluice, network, hold, done };
+  return { server, cli, admin, sluice, network, hold, done };
 }
 
 const atOnce = (count, work) => Promise.all(Array.from({ length: count }, work));
 const totals = ({ api }) => api.getQueue({ name: 'SMALL' });
 
 describe('a gateway that keeps slots', () => {
-  it('runs a thousand queries within the limit on a few calls, logs them, and leaves nothing', async () => {
-    const { admin, sluice, network } = await busyGateway();
+  it('runs a thousand queries within the limit on a few calls, counts each once, and leaves nothing', async () => {
+    const { server, admin, sluice, network } = await busyGateway();
     network.requests.length = 0;
     let [running, most] = [0, 0];
     await atOnce(1000, (_, n) =>
-      sluice.withLease({ user: 'ann', sql: `SELECT ${n}` }, async () => {
+      sluice.withLease({ user: 'ann', sql: `SELECT ${n}` }, async ({ annotate }) => {
+        // A failure has a job record too.
+        if (n % 100 === 0) annotate({ error: 'Out of memory' });
         most = Math.max(most, ++running);
         await null;
         running--;
@@ -37,15 +41,19 @@ describe('a gateway that keeps slots', () => {
     await sluice.close();
     expect(most).toBe(2);
     expect(network.requests.length).toBeLessThan(100);
-    const batches = network.requests.flatMap(({ body }) => JSON.parse(body).log ?? []);
-    expect(batches.flatMap(({ queries }) => queries).length).toBeGreaterThanOrEqual(1000);
     const left = await totals(admin);
     expect(left).toMatchObject({ running: 0, queued: 0 });
     expect(left.keptIdle).toBeUndefined();
+
+    const from = new Date(server.clock.now() - 3_600_000).toISOString();
+    server.clock.advance(120_000);
+    await server.cleanUp();
+    const { rows } = await admin.api.getUsage({ from, by: 'user' });
+    expect(rows).toMatchObject([{ key: 'ann', queries: 1040 }]);
   });
 
   it('counts, lists, explains and revokes the queries that run or wait for a second', async () => {
-    const { admin, hold, done } = await busyGateway();
+    const { admin, cli, hold, done } = await busyGateway();
     const told = [];
     const onQueued = (place) => told.push(place);
     const [first, second] = [hold({ label: 'first' }), hold({ label: 'second' })];
@@ -62,6 +70,10 @@ describe('a gateway that keeps slots', () => {
     expect(told).toMatchObject([{ leaseId: byLabel.third.leaseId, position: 1, heldBy }]);
     const { leaseId, jobId } = byLabel.fourth;
     expect(await admin.api.getLease({ leaseId })).toMatchObject({ position: 2, heldBy });
+
+    expect((await cli('why', 'SMALL')).stdout).toMatch(
+      /2 of 2 running, and 2 waiting.*SMALL\.limit.*first.*GATEWAY.* 0 +2 +2 +2 /s,
+    );
 
     const ends = Promise.allSettled([first, fourth]);
     await admin.api.revoke({ leaseId, reason: 'not today' });
@@ -95,6 +107,15 @@ describe('a gateway that keeps slots', () => {
         attempts: [{ error: 'Out of memory' }],
       });
     }
+  });
+
+  it('gives a short query a record if a profile comes for it', async () => {
+    const { admin, sluice } = await busyGateway();
+    const jobId = await sluice.withLease({ user: 'ann' }, (lease) => lease.jobId);
+    await sluice.uploadProfile({ jobId, profile: profile([[thread(0)]]) });
+    await sluice.close();
+    const job = await admin.api.getJob({ jobId });
+    expect(job).toMatchObject({ user: 'ann', attempts: [{ queue: 'SMALL', endCode: 'released' }] });
   });
 
   it('gives the same error for a bad request as any client gets', async () => {

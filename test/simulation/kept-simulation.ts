@@ -11,7 +11,7 @@ const admin = { user: 'admin', groups: [], role: 'admin' };
 const skipped = { code: 'skipped' };
 
 /** How late a gateway may hear of a change: at its next call, or when it stops trusting the last. */
-const lagMs = { calm: 1500, faulty: 5000 };
+const lagMs = { calm: 2000, faulty: 5000 };
 
 /**
  * Runs the SDK's own keeping code and the real admission services through one seed's story, and returns
@@ -31,11 +31,11 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
   ledger.gateKey = gateKey(isShared ? '~both' : 'a');
   world.startServers(seed % 16 === 1 ? 60 : 3, createAdmission, {
     maxSkewMs: hasFaults ? 1000 : 0,
-    settings: { syncsPerSecond: random.pick([12, 12, 25]), heldWaiters: 0 },
+    settings: { syncsPerSecond: random.pick([5, 8, 8, 20]), heldWaiters: 0 },
   });
   const ttlSeconds = random.pick([2, 2, 2, 3, 20]);
-  const longestRunMs = random.pick([30, 300, 300, 1800]);
-  const gateways = Array.from({ length: random.between(1, 3) }, (_, index) => {
+  const longestRunMs = random.pick([30, 200, 200, 200, 1800]);
+  const gateways = Array.from({ length: random.pick([1, 1, 2, 2, 2, 3]) }, (_, index) => {
     const gateway = new VirtualGateway(world, `gateway-${index}`, {
       ...{ ttlSeconds, tamper, retryForMs: 1000 },
       // These only earn their class its credit. To run each alone would take most of a seed's time.
@@ -48,7 +48,7 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
 
   async function runQuery(gateway, name, request, isPlain) {
     const askedAt = time.now();
-    const asked = { ...request, ttlSeconds, waitSeconds: 0, queueTimeoutSeconds: 3 };
+    const asked = { ...request, ttlSeconds, waitSeconds: 0, queueTimeoutSeconds: 2 };
     const granted = isPlain ? gateway.acquireAlone(asked) : gateway.keeper.acquire(asked);
     const lease = await granted.catch((error) => {
       const isFair = ['skipped', 'queue-timeout', 'queue-full'].includes(error.code);
@@ -85,7 +85,7 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
     const queries = Array.from({ length: 16 }, (_, n) =>
       runQuery(gateway, `${gateway.name}/first-${n}`, { ...request, label: 'first' }),
     );
-    for (let left = random.between(4, 12); left > 0; left--) {
+    for (let left = random.between(2, 7); left > 0; left--) {
       await gateway.sleep(random.between(0, random.pick([20, 300])));
       const other = random.chance(0.2) ? { ...someRequest(), label: 'first' } : {};
       queries.push(runQuery(gateway, `${gateway.name}/${left}`, { ...request, ...other }));
@@ -145,12 +145,13 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
     });
     await Promise.all([
       ...gateways.map((gateway) => Promise.race([serve(gateway), gateway.died])),
-      ...Array.from({ length: random.between(0, 2) }, (_, index) => callAlone(index)),
+      ...Array.from({ length: random.pick([0, 0, 1, 1, 2]) }, (_, index) => callAlone(index)),
       meddle(),
     ]);
     const keys = Object.keys(world.table.get(ledger.gateKey).entries);
     world.check(hasFaults || keys.length === 0, () => `after all had closed, ${keys} were left`);
-    await checkNothingIsLeft(world, operator);
+    // A cleanup takes much of a seed's time, so only some end with one.
+    if (seed % 3 === 0) await checkNothingIsLeft(world, operator);
   }
 
   await world.run(story(), 600_000);

@@ -37,6 +37,11 @@ export class MemoryTable {
     return this.#partitions.get(pk)?.get(sk);
   }
 
+  /** The same, for checks that a meter on `get` must not count. */
+  peek(key) {
+    return MemoryTable.prototype.get.call(this, key);
+  }
+
   getMany(keys) {
     return [...new Set(keys.map((key) => this.get(key)))].filter(Boolean);
   }

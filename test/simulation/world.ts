@@ -153,7 +153,7 @@ export class World {
     const apply = () => {
       try {
         const isWrite = !['get', 'getMany', 'query'].includes(call);
-        const old = isWrite ? this.table.get(input[0]) : undefined;
+        const old = isWrite ? this.table.peek(input[0]) : undefined;
         const result = this.table[call](...input);
         this.trace?.(server.name, call, fault ?? '', input, result);
         if (isWrite) this.afterWrite(input[0], old);

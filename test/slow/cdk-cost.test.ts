@@ -11,16 +11,10 @@ import {
   renew,
   states,
 } from '../admission/lease-calls.ts';
+import { dollarsPerMillion } from '../bench/prices.ts';
 import { storeMeter } from '../bench/store-meter.ts';
 import { inTurn } from '../support/repeat.ts';
 import { startSharedStore } from '../support/shared-store.ts';
-
-const dollarsPerMillion = {
-  // API Gateway, Lambda's request, and 20 ms of 512 MB.
-  call: 1 + 0.2 + 0.02 * 0.5 * 13.3334,
-  writeUnit: 0.625,
-  readUnit: 0.125,
-};
 
 const fields = (sqlBytes = 200) => ({
   jobId: randomUUID(),
@@ -124,7 +118,7 @@ it.each(cases)('docs/cost.md has the bill for $name', async (scenario) => {
   await work({ user, leases, clock: store.clock });
   const { requests, writeUnits, indexWriteUnits, readUnits } = meter.read();
   const dollars =
-    calls * dollarsPerMillion.call +
+    calls * dollarsPerMillion.call() +
     writeUnits * dollarsPerMillion.writeUnit +
     readUnits * dollarsPerMillion.readUnit;
   const units = [writeUnits - indexWriteUnits, indexWriteUnits, readUnits];

@@ -3,7 +3,7 @@ import { simulateKept } from '../simulation/kept-simulation.ts';
 import { keptWeakenings, patched } from '../simulation/kept-weakenings.ts';
 import { Violation } from '../simulation/world.ts';
 
-const maxSeeds = 1500;
+const maxSeeds = 5000;
 
 it.each(Object.entries(keptWeakenings))('fails unless %s', async (_condition, weakening) => {
   let [seed, failure] = [0, undefined];

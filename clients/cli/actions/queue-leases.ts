@@ -1,26 +1,37 @@
-import type { QueueLease } from '../../../shared/api/queue-routes.ts';
+import type { KeptSlotsView, QueueLease } from '../../../shared/api/queue-routes.ts';
 import { type Api, pages } from '../../sdk/api.ts';
 import { hasCode } from '../../sdk/errors.ts';
-import { excerpt, table, timeSince } from '../format.ts';
+import { duration, excerpt, table, timeSince } from '../format.ts';
+
+export interface Listing {
+  leases: QueueLease[];
+  kept: KeptSlotsView[];
+}
 
 /** Who runs in a queue, then who waits, as far as the caller may see or until `isEnough`. */
 export async function queueLeases(
   api: Api,
   name: string,
   isEnough: (lease: QueueLease) => boolean = () => false,
-): Promise<QueueLease[]> {
+): Promise<Listing> {
   const leases: QueueLease[] = [];
+  const kept: KeptSlotsView[] = [];
   for await (const page of pages((cursor) => api.listQueueLeases({ name, cursor, limit: 500 }))) {
     leases.push(...page.leases);
+    kept.push(...(page.kept ?? []));
     if (page.leases.some(isEnough)) break;
   }
-  return leases;
+  return { leases, kept };
 }
 
 export function leaseTable(leases: QueueLease[]): string[] {
   return table(leases, {
     STATE: ({ state, position, revoked }) =>
-      revoked ? 'revoked' : state === 'granted' ? 'running' : `waiting #${position}`,
+      revoked
+        ? 'revoked'
+        : state === 'granted'
+          ? 'running'
+          : `waiting${position ? ` #${position}` : ''}`,
     JOB: ({ jobId }) => jobId,
     USER: ({ user }) => user,
     ...(leases.some(({ slots }) => slots > 1) && { SLOTS: ({ slots }: QueueLease) => slots }),
@@ -28,6 +39,21 @@ export function leaseTable(leases: QueueLease[]): string[] {
     LABEL: ({ label }) => excerpt(label, 40),
     HOLDER: ({ holder }) => excerpt(holder, 60),
   });
+}
+
+/** What gateways keep, under a heading. It has no lines if they keep nothing. */
+export function keptSection(kept: KeptSlotsView[]): string[] {
+  if (kept.length === 0) return [];
+  const rows = table(kept, {
+    GATEWAY: ({ holder }) => excerpt(holder, 60),
+    ...(kept.some(({ user }) => user) && { USER: ({ user = '' }: KeptSlotsView) => user }),
+    PRIORITY: ({ priority }) => priority,
+    SLOTS: ({ slots }) => slots,
+    RUNNING: ({ running }) => running,
+    WAITING: ({ waiting }) => waiting,
+    'OLDEST WAIT': ({ waiting, oldestWaitMs }) => (waiting > 0 ? duration(oldestWaitMs) : ''),
+  });
+  return ['', 'Kept by gateways, whose queries are listed only after a second:', ...rows];
 }
 
 /** The job with this id, if the text is the id of one that the caller may see. */

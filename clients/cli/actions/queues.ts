@@ -4,7 +4,7 @@ import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
 import { duration, sentence, table } from '../format.ts';
 import { show } from '../terminal.ts';
-import { findJob, leaseTable, queueLeases } from './queue-leases.ts';
+import { findJob, keptSection, leaseTable, queueLeases } from './queue-leases.ts';
 import { type RoutingOptions, routingFields } from './routing.ts';
 
 export async function listQueues(name: string | undefined, options: ServerOptions): Promise<void> {
@@ -12,10 +12,14 @@ export async function listQueues(name: string | undefined, options: ServerOption
   if (name === undefined) {
     return show(options, await api.listQueues(), ({ queues }) => queueTable(queues));
   }
-  const [queue, leases] = await Promise.all([api.getQueue({ name }), queueLeases(api, name)]);
-  show(options, { ...queue, leases }, () => [
+  const [queue, { leases, kept }] = await Promise.all([
+    api.getQueue({ name }),
+    queueLeases(api, name),
+  ]);
+  show(options, { ...queue, leases, kept }, () => [
     ...queueTable([queue]),
     ...(leases.length > 0 ? ['', ...leaseTable(leases)] : []),
+    ...keptSection(kept),
   ]);
 }
 

@@ -1,13 +1,13 @@
 import type { WaitReason } from '../../../shared/api/fields.ts';
 import type { JobView } from '../../../shared/api/job-routes.ts';
-import type { QueueLease, QueueStatus } from '../../../shared/api/queue-routes.ts';
+import type { KeptSlotsView, QueueLease, QueueStatus } from '../../../shared/api/queue-routes.ts';
 import type { Api } from '../../sdk/api.ts';
 import { SluiceError } from '../../sdk/errors.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
 import { duration, sentence } from '../format.ts';
 import { show } from '../terminal.ts';
-import { findJob, leaseTable, queueLeases } from './queue-leases.ts';
+import { findJob, keptSection, type Listing, leaseTable, queueLeases } from './queue-leases.ts';
 
 interface Answer {
   summary: string;
@@ -15,6 +15,8 @@ interface Answer {
   reason?: string;
   /** Those who hold the slots of that limit, as far as the caller may see. */
   holders: QueueLease[];
+  /** What gateways keep of those slots. */
+  kept?: KeptSlotsView[];
   hiddenHolders: number;
 }
 
@@ -26,21 +28,24 @@ export async function why(subject: string, options: ServerOptions): Promise<void
   const answer = queue ? await ofQueue(api, queue, queues) : job && (await ofJob(api, job, queues));
   if (!answer) throw new Failure(`${subject} is neither a queue nor a job that you may see.`);
 
-  show(options, answer, ({ summary, reason, holders, hiddenHolders }) => [
+  show(options, answer, ({ summary, reason, holders, kept = [], hiddenHolders }) => [
     summary,
     ...(reason ? [`The limit: ${sentence(reason)}`] : []),
     ...(holders.length > 0 ? ['', 'Held by:', ...leaseTable(holders)] : []),
+    ...keptSection(kept),
     ...(hiddenHolders > 0 ? [`Slots held by other users: ${hiddenHolders}.`] : []),
   ]);
 }
 
 async function ofQueue(api: Api, queue: QueueStatus, all: QueueStatus[]): Promise<Answer> {
-  const { name, running, limit, queued, oldestWaitMs } = queue;
-  const leases = await queueLeases(api, name, isWaiting);
+  const { name, running, keptIdle, limit, queued, oldestWaitMs } = queue;
+  const listing = await queueLeases(api, name, isWaiting);
   const line =
     queued > 0 ? `${queued} waiting, for up to ${duration(oldestWaitMs)}` : 'none waiting';
-  const summary = `${name} has ${running} of ${limit} running, and ${line}.`;
-  return { summary, ...(await explain(api, leases.find(isWaiting) ?? queue, queue, leases, all)) };
+  const idle = keptIdle ? `, ${keptIdle} kept idle by gateways` : '';
+  const summary = `${name} has ${running} of ${limit} running${idle}, and ${line}.`;
+  const first = listing.leases.find(isWaiting) ?? listing.kept.find(({ reason }) => reason);
+  return { summary, ...(await explain(api, first ?? queue, queue, listing, all)) };
 }
 
 async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer> {
@@ -50,7 +55,7 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
   if (last?.state !== 'queued' || !last.leaseId || !queue) {
     return { summary: historyOf(job), holders: [], hiddenHolders: 0 };
   }
-  const [lease, leases] = await Promise.all([
+  const [lease, listing] = await Promise.all([
     waitingLease(api, last.leaseId),
     queueLeases(api, queue.name, isWaiting),
   ]);
@@ -58,7 +63,7 @@ async function ofJob(api: Api, job: JobView, all: QueueStatus[]): Promise<Answer
   const waited = `has waited ${duration(last.waitMs ?? 0)} in ${queue.name}${place}`;
   const routed = last.direct ? 'It asked for that queue.' : `The rule ${last.rule} sent it there.`;
   const summary = `Job ${jobId} ${waited}. ${routed}`;
-  return { summary, ...(await explain(api, lease ?? queue, queue, leases, all)) };
+  return { summary, ...(await explain(api, lease ?? queue, queue, listing, all)) };
 }
 
 /** Absent if it has been granted or has ended, which its job's record may not show yet. */
@@ -75,7 +80,7 @@ async function explain(
   api: Api,
   { reason, heldBy }: Partial<WaitReason>,
   queue: QueueStatus,
-  own: QueueLease[],
+  own: Listing,
   all: QueueStatus[],
 ) {
   const shared = heldBy?.kind === 'capacity' && heldBy.name;
@@ -83,10 +88,16 @@ async function explain(
     (other) => other !== queue && other.capacities?.some(({ name }) => name === shared),
   );
   const theirs = await Promise.all(others.map(({ name }) => queueLeases(api, name, isWaiting)));
-  const holders = [own, ...theirs].flat().filter((lease) => !isWaiting(lease));
+  const holders = [own, ...theirs].flatMap(({ leases }) =>
+    leases.filter((lease) => !isWaiting(lease)),
+  );
+  const kept = [own, ...theirs].flatMap((listing) => listing.kept);
   const running = [queue, ...others].reduce((sum, each) => sum + each.running, 0);
-  const shown = holders.reduce((sum, { slots }) => sum + slots, 0);
-  return { reason, holders, hiddenHolders: Math.max(0, running - shown) };
+  const shown =
+    holders.reduce((sum, { slots }) => sum + slots, 0) +
+    kept.reduce((sum, each) => sum + each.running, 0);
+  const hiddenHolders = Math.max(0, running - shown);
+  return { reason, holders, kept: kept.length > 0 ? kept : undefined, hiddenHolders };
 }
 
 function historyOf({ jobId, state, attempts }: JobView): string {

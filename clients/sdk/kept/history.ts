@@ -16,6 +16,7 @@ import { type Surroundings, turnMs } from './surroundings.ts';
 /** A record costs as much as a thousand lines of the log, so a gateway makes only so many. */
 const recordsPerSecond = 5;
 const maxRecordsSaved = 50;
+const maxNamed = 2000;
 const maxUnsent = 2 * maxOpenJobs;
 /** Of SQL in one call. At three bytes each, that is still inside the limit on a body. */
 const maxSqlLength = 1_000_000;
@@ -31,6 +32,8 @@ export class History {
   /** Those whose records are behind. */
   readonly #unsent = new Set<KeptQuery>();
   readonly #stored = new WeakSet<KeptQuery>();
+  /** The latest queries to be given a job id, by that id. */
+  readonly #named = new Map<string, KeptQuery>();
   #budget = maxRecordsSaved;
   #budgetAt = 0;
   #sentAt = -Infinity;
@@ -53,12 +56,29 @@ export class History {
     const due = queries.filter((query) => !query.hasRecord && now - query.arrivedAt >= turnMs);
     for (const query of due.sort((a, b) => a.arrivedAt - b.arrivedAt)) {
       if (this.open.size >= maxOpenJobs || !this.#spend(now, 0)) break;
-      this.record(query);
+      this.#record(query);
     }
   }
 
-  /** Gives a query a record, whatever the budget. */
-  record(query: KeptQuery): void {
+  /** Makes a query's job id, and remembers it for a while, in case a profile comes for it. */
+  name(query: KeptQuery): string {
+    const jobId = this.#world.newId();
+    if (this.#named.size >= maxNamed) {
+      for (const old of [...this.#named.keys()].slice(0, maxNamed / 2)) this.#named.delete(old);
+    }
+    this.#named.set(jobId, query);
+    return jobId;
+  }
+
+  /** Gives a query that has a profile a record, whatever the budget. Returns its user. */
+  recordProfiled(jobId: string): string | undefined {
+    const query = this.open.get(jobId) ?? this.#named.get(jobId);
+    const hasRoom = this.open.size < maxOpenJobs && this.#unsent.size < maxUnsent;
+    if (query && !query.hasRecord && hasRoom) this.#record(query);
+    return query?.route.user;
+  }
+
+  #record(query: KeptQuery): void {
     query.hasRecord = true;
     if (query.state !== 'ended') this.open.set(query.jobId, query);
     this.changed(query);

@@ -9,7 +9,7 @@ import type { Slot } from './slots.ts';
 /** What a query needs of the keeper that runs it. */
 export interface QueryHost {
   now(): number;
-  newId(): string;
+  newJobId(query: KeptQuery): string;
   memoryLimitOf(query: KeptQuery): number | null;
   /** Looks at the clock, in case a timer is late. */
   check(query: KeptQuery): void;
@@ -23,6 +23,8 @@ export type EndCode = NonNullable<KeptJob['ending']>['code'];
 export class KeptQuery {
   state: 'waiting' | 'running' | 'ended' = 'waiting';
   startedAt: number | undefined;
+  /** The line that it waits in. */
+  line: { left(query: KeptQuery): void } | undefined;
   /** Absent while it waits, and if it went ahead with no slot. */
   slot: Slot | undefined;
   /** Whether Sluice has had the chance to give it a slot, so that it really waits for one. */
@@ -56,7 +58,7 @@ export class KeptQuery {
 
   /** Most queries never need an id, so it is made when it is first asked for. */
   get jobId(): string {
-    this.#jobId ??= this.host.newId();
+    this.#jobId ??= this.host.newJobId(this);
     return this.#jobId;
   }
 

@@ -8,6 +8,7 @@ export class LocalLine {
 
   push(query: KeptQuery): void {
     this.#queries.push(query);
+    query.line = this;
     this.length++;
   }
 
@@ -18,7 +19,8 @@ export class LocalLine {
   }
 
   /** Call this as one of its queries stops waiting. */
-  left(): void {
+  left(query: KeptQuery): void {
+    query.line = undefined;
     this.length--;
     if (this.#queries.length > 2 * this.length + 64) this.all();
   }
@@ -33,6 +35,7 @@ export class LocalLine {
   /** Empties the line, and returns its waiters. */
   clear(): readonly KeptQuery[] {
     const waiters = this.all();
+    for (const query of waiters) query.line = undefined;
     this.#queries = [];
     this.length = 0;
     return waiters;

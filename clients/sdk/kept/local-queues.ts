@@ -32,7 +32,6 @@ const leastTickMs = 20;
 export class LocalQueues implements QueryHost {
   readonly classes = new Map<string, SlotClass>();
   readonly now: () => number;
-  readonly newId: () => string;
   readonly #world: Surroundings;
   readonly #history: History;
   readonly #syncing: Syncing;
@@ -42,7 +41,6 @@ export class LocalQueues implements QueryHost {
 
   constructor(world: Surroundings, history: History, syncing: Syncing) {
     this.now = world.clock.now;
-    this.newId = world.newId;
     this.#world = world;
     this.#history = history;
     this.#syncing = syncing;
@@ -123,6 +121,10 @@ export class LocalQueues implements QueryHost {
     if (!slotClass) return;
     this.dispatch(slotClass, now);
     this.#syncing.review(slotClass, now);
+  }
+
+  newJobId(query: KeptQuery): string {
+    return this.#history.name(query);
   }
 
   check(query: KeptQuery): void {
@@ -263,9 +265,8 @@ export class LocalQueues implements QueryHost {
     this.#end(query, ending);
     query.refuse(thrown);
     const slotClass = this.classes.get(query.route.classKey);
-    if (!slotClass || query.route.reject !== undefined) return;
-    slotClass.line.left();
-    this.#syncing.review(slotClass, ending.at);
+    query.line?.left(query);
+    if (slotClass) this.#syncing.review(slotClass, ending.at);
   }
 
   #end(query: KeptQuery, ending: NonNullable<KeptQuery['ending']>): void {

@@ -83,7 +83,7 @@ export class SlotClass {
   start(query: KeptQuery, slot: Slot | undefined, now: number): void {
     if (slot) slot.query = query;
     query.start(slot, now);
-    this.line.left();
+    this.line.left(query);
     this.running.add(query);
     this.longestWaitMs = Math.max(this.longestWaitMs, now - query.arrivedAt);
   }
@@ -106,7 +106,13 @@ export class SlotClass {
   }
 
   /** Decides what to give back and what to ask for, and lists all that it has. */
-  request({ now, pays, toSluiceTime, newSlot, checksAsks }: Occasion): Omit<ClassRequest, 'jobIds'> {
+  request({
+    now,
+    pays,
+    toSluiceTime,
+    newSlot,
+    checksAsks,
+  }: Occasion): Omit<ClassRequest, 'jobIds'> {
     const { slots, line, standing } = this;
     const target = pays ? withHeadroom(this.#peak(now)) : 0;
     this.#paid(slots.dropIdle(standing?.othersWaiting ?? 0));

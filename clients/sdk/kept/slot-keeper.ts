@@ -65,6 +65,11 @@ export class SlotKeeper {
     return (request && this.#sync.route(request, now)?.queue) || undefined;
   }
 
+  /** Sees that a query with a profile gets a job record. Returns its user, if it is one of these. */
+  recordProfiled(jobId: string): string | undefined {
+    return this.#history.recordProfiled(jobId);
+  }
+
   /** Waits for the queries that it has taken, gives every slot back, and sends the rest of the log. */
   close(): Promise<void> {
     this.#closed ??= this.#close();

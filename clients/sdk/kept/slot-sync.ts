@@ -205,7 +205,10 @@ export class SlotSync implements Syncing {
       }
       const pays = this.#pays(slotClass, now) || this.outage.keepsRunning;
       const jobIds = recorded.flatMap(({ route, jobId }) => (route.classKey === key ? jobId : []));
-      const request = { ...slotClass.request({ now, pays, toSluiceTime, newSlot, checksAsks }), jobIds };
+      const request = {
+        ...slotClass.request({ now, pays, toSluiceTime, newSlot, checksAsks }),
+        jobIds,
+      };
       return { slotClass, request };
     });
   }

@@ -54,6 +54,8 @@ export class Slots {
     if (slot.query?.loss || sentAt + lifeMs <= slot.expiresAt) return;
     slot.expiresAt = sentAt + lifeMs;
     slot.stopAt = slot.expiresAt - timeToStopMs(lifeMs);
+    const onRenewed = slot.query?.options.onRenewed;
+    if (onRenewed) queueMicrotask(onRenewed);
   }
 
   /** An idle slot that is good until after this time. Those that are not are dropped. */

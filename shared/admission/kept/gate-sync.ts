@@ -117,7 +117,11 @@ export class GateSync {
     const { gate } = await this.#latest();
     const outside = (isPlaced: boolean) =>
       classes
-        .flatMap((kept) => kept.request.asks.flatMap((ask) => (!!ask.isPlaced === isPlaced ? kept.ticketOf(ask) : [])))
+        .flatMap((kept) =>
+          kept.request.asks.flatMap((ask) =>
+            !!ask.isPlaced === isPlaced ? kept.ticketOf(ask) : [],
+          ),
+        )
         .filter(({ key, queue }) => gate.tickets.has(queue) && !gate.byKey.has(key));
     const found = (await store.getMany(outside(false))).filter(({ id }) => !gate.moved.has(id));
     const due = found.filter((ticket) => this.#isDue(ticket));

@@ -55,7 +55,10 @@ export function QueueLeases(props: { queue: QueueStatus; viewer: Viewer; onChang
   };
   const leases = ({ rows }: Page<QueueLease>, state: QueueLease['state'], nobody: string) => {
     const shown = rows.filter((lease) => lease.state === state);
-    if (shown.length === 0) return <Empty title={nobody} />;
+    const total = state === 'granted' ? queue.running : queue.queued;
+    const areKept = queue.keptIdle !== undefined && total > 0 && !cursor;
+    const unlisted = 'Queries on kept slots are listed once they are a second old';
+    if (shown.length === 0) return <Empty title={areKept ? unlisted : nobody} />;
     return (
       <>
         {shown[0]?.reason && <p class="first-reason muted">{shown[0].reason}</p>}
