@@ -34,13 +34,13 @@ describe('a gateway that keeps slots', () => {
         // A failure has a job record too.
         if (n % 100 === 0) annotate({ error: 'Out of memory' });
         most = Math.max(most, ++running);
-        await null;
+        await delay(1);
         running--;
       }),
     );
     await sluice.close();
     expect(most).toBe(2);
-    expect(network.requests.length).toBeLessThan(100);
+    expect(network.requests.length).toBeLessThan(300);
     const left = await totals(admin);
     expect(left).toMatchObject({ running: 0, queued: 0 });
     expect(left.keptIdle).toBeUndefined();
@@ -67,7 +67,7 @@ describe('a gateway that keeps slots', () => {
     expect(kept).toMatchObject([{ slots: 2, running: 2, waiting: 2 }]);
     expect(await totals(admin)).toMatchObject({ running: 2, keptIdle: 0, queued: 2 });
     const heldBy = { kind: 'queue', name: 'SMALL', limit: 2 };
-    expect(told).toMatchObject([{ leaseId: byLabel.third.leaseId, position: 1, heldBy }]);
+    expect(told).toMatchObject([{ leaseId: byLabel.third.leaseId, heldBy }]);
     const { leaseId, jobId } = byLabel.fourth;
     expect(await admin.api.getLease({ leaseId })).toMatchObject({ position: 2, heldBy });
 

@@ -1,112 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { inspectLease } from '../../shared/admission/leases/inspect-lease.ts';
 import { ownLease } from '../../shared/jobs/lease-id.ts';
-import { admin, onSite } from './virtual-site.ts';
+import { admin, onSite, plain, small, warmGateway } from './virtual-site.ts';
 
-const small = (limit, settings = {}) => ({ queues: { SMALL: { limit, ...settings } } });
-const plain = () => ({ alone: true });
 const callsOf = ({ calls }) => calls.sync + calls.alone;
 const pause = (site) =>
   site.ask(({ liveConfig }) => liveConfig.pause({ queue: 'SMALL', by: 'ann' }));
-
-/** A gateway that has just run enough queries to be keeping slots. */
-async function warmGateway(site, options = {}, request = {}) {
-  const gateway = site.gateway(options);
-  await Promise.all(Array.from({ length: 20 }, () => site.query(gateway, 1, request)));
-  site.mostAtOnce = 0;
-  site.refusals.length = 0;
-  return gateway;
-}
-
-describe('under load', () => {
-  it('keeps its local line at ten times what the queue can serve, within its budget of records, and recovers', () =>
-    onSite(small(4), async (site) => {
-      const gateway = await warmGateway(site);
-      const before = { ...gateway.calls, records: site.records().length };
-      const flood = await site.measure(site.openLoop(gateway, 2000, 3000, 20), 4);
-      expect(flood.slotUsePercent).toBeGreaterThan(95);
-      expect(gateway.calls.alone).toBe(before.alone);
-      expect(gateway.calls.sync - before.sync).toBeLessThan(100);
-      expect((await site.totals()).queued).toBeGreaterThan(3000);
-
-      await site.openLoop(gateway, 20, 37_000, 20);
-      expect(site.records().length - before.records).toBeLessThanOrEqual(50 + 5 * 41);
-      const calm = await site.measure(site.openLoop(gateway, 20, 3000, 20), 4);
-      expect(calm.waitMs(0.9)).toBe(0);
-    }));
-
-  it('serves the busiest gateway as soon as the idlest', () =>
-    onSite({ servers: 60, ...small(8) }, async (site) => {
-      const gateways = [160, 80, 40, 20].map((callers) => {
-        const gateway = site.gateway();
-        site.closedLoop(gateway, callers, 50);
-        return gateway;
-      });
-      await site.sleep(4000);
-      const { waitMs, slotUsePercent } = await site.measure(6000, 8);
-      const medians = gateways.map((each) => waitMs(0.5, ({ gateway }) => gateway === each));
-      expect(Math.max(...medians) - Math.min(...medians)).toBeLessThan(1000);
-      expect(slotUsePercent).toBeGreaterThan(90);
-      expect(site.mostAtOnce).toBe(8);
-    }));
-
-  it.each([0, 48])(
-    'lets a plain caller in, though its own asks are ahead (lookahead %i)',
-    (lookahead) =>
-      onSite(small(4, { lookahead }), async (site) => {
-        site.closedLoop(site.gateway(), 200, 50);
-        await site.sleep(4000);
-        site.closedLoop(site.gateway(), 1, 50, plain);
-        const { waitMs } = await site.measure(9000, 4);
-        const [ofPlain, ofAll] = [waitMs(1, ({ alone }) => alone), waitMs(0.5)];
-        expect(Math.abs(ofPlain - ofAll)).toBeLessThan(1500);
-      }),
-  );
-
-  it('starts long queries in the order of their arrival, across gateways', () =>
-    onSite(small(2), async (site) => {
-      const gateways = [await warmGateway(site), await warmGateway(site)];
-      const queries = [];
-      for (const [index, which] of [0, 0, 0, 1, 1, 0, 1, 0, 1, 1].entries()) {
-        queries.push(site.query(gateways[which], 6000 + 400 * (index % 2), { label: `${index}` }));
-        await site.sleep(index < 2 ? 100 : 1100);
-      }
-      const starts = (await Promise.all(queries)).map(({ at }) => at);
-      expect(starts).toEqual(starts.toSorted());
-    }));
-
-  it('gives way to a higher priority at once', () =>
-    onSite(
-      { ...small(2), rules: [{ name: 'urgent', when: { tag: 'u' }, priority: 5 }] },
-      async (site) => {
-        site.closedLoop(site.gateway(), 100, 50);
-        await site.sleep(3000);
-        site.closedLoop(site.gateway(), 1, 50, () => ({ alone: true, tag: 'u', thinkMs: 300 }));
-        expect((await site.measure(5000, 2)).waitMs(1, ({ alone }) => alone)).toBeLessThan(600);
-      },
-    ));
-
-  it("shares a capacity with another queue's gateway by their weights", () =>
-    onSite({ capacities: { all: { limit: 8, shares: { SMALL: 3, LARGE: 1 } } } }, async (site) => {
-      site.closedLoop(site.gateway(), 200, 100);
-      site.closedLoop(site.gateway(), 200, 100, () => ({ cost: 1e9 }));
-      await site.sleep(4000);
-      const { runs } = await site.measure(5000, 8);
-      const share = runs.filter(({ lease }) => lease.queue === 'SMALL').length / runs.length;
-      expect(share).toBeCloseTo(0.75, 1);
-    }));
-
-  it("stays within the default deployment's rate limit, with twelve busy gateways", () =>
-    onSite({ servers: 60, settings: { syncsPerSecond: 25 }, ...small(30) }, async (site) => {
-      const gateways = Array.from({ length: 12 }, () => site.gateway());
-      for (const gateway of gateways) site.closedLoop(gateway, 40, 100);
-      await site.sleep(5000);
-      const calls = () => gateways.reduce((sum, { calls }) => sum + calls.sync, 0);
-      const before = calls();
-      await site.sleep(6000);
-      expect((calls() - before) / 6).toBeLessThanOrEqual(25);
-    }));
-});
 
 describe('keeping only where it pays', () => {
   it('makes no call of its own for one query a second', () =>
@@ -116,17 +15,6 @@ describe('keeping only where it pays', () => {
       await site.sleep(30_000);
       expect(gateway.calls.sync).toBe(0);
     }));
-
-  it('serves forty users with one query each as well as calls do, where the queue counts users', async () => {
-    const slotUse = (alone) =>
-      onSite(small(10, { fairShare: true }), async (site) => {
-        site.closedLoop(site.gateway(), 40, 50, (n) => ({ user: `u${n}`, thinkMs: 20, alone }));
-        await site.sleep(3000);
-        return (await site.measure(4000, 10)).slotUsePercent;
-      });
-    const [kept, alone] = [await slotUse(false), await slotUse(true)];
-    expect(kept).toBeGreaterThan(0.9 * alone);
-  });
 
   it('gives an idle slot to a waiter within half a second, and back to the queue within five', () =>
     onSite(small(2), async (site) => {

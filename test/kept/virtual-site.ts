@@ -16,6 +16,18 @@ export function onSite({ servers = 3, settings = {}, seed = 1, ...config }, stor
   );
 }
 
+export const small = (limit, settings = {}) => ({ queues: { SMALL: { limit, ...settings } } });
+export const plain = () => ({ alone: true });
+
+/** A gateway that has just run enough queries to be keeping slots. */
+export async function warmGateway(site, options = {}, request = {}) {
+  const gateway = site.gateway(options);
+  await Promise.all(Array.from({ length: 20 }, () => site.query(gateway, 1, request)));
+  site.mostAtOnce = 0;
+  site.refusals.length = 0;
+  return gateway;
+}
+
 class Site {
   /** Every query that got a slot, in that order. */
   runs = [];

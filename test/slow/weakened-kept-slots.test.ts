@@ -13,7 +13,6 @@ it.each(Object.entries(keptWeakenings))('fails unless %s', async (_condition, we
       (error) => (error.message.match(weakening.shows) ? error : undefined),
     );
   }
-  console.log(_condition, seed, failure?.message);
   expect(failure).toBeInstanceOf(Violation);
   await expect(simulateKept(seed)).resolves.toBeDefined();
 });

@@ -1,11 +1,12 @@
 import { type Ask, maxAsks } from '../../../shared/api/sync-routes.ts';
-import { turnMs } from './surroundings.ts';
 
-/**
- * How much older an ask may be than its class's first waiter. That lets the waiter pass others, but to
- * replace the ask sooner would lose its place among those that wait inside the gate.
- */
-const maxLeadMs = 3 * turnMs;
+export interface WantedAsks {
+  count: number;
+  /** When the waiter arrived that the nth stands for. */
+  arrivalOf(index: number): number;
+  /** How much older an ask may be than the first waiter. By so much, that waiter may pass others. */
+  maxLeadMs: number;
+}
 
 /** A class's places in its queue's line. Each keeps the time of arrival that it was made with. */
 export class Asks {
@@ -29,11 +30,8 @@ export class Asks {
     return this.#withdrawn.slice(0, maxAsks);
   }
 
-  /**
-   * Makes there be `count`. `arrivalOf(n)` is when the waiter arrived that the nth stands for. If there
-   * are too many, those whose waiters have been served go first.
-   */
-  adjust(count: number, arrivalOf: (index: number) => number, newSlot: () => number): void {
+  /** If there are too many, those whose waiters have been served go first. */
+  adjust({ count, arrivalOf, maxLeadMs }: WantedAsks, newSlot: () => number): void {
     const firstAt = count > 0 ? arrivalOf(0) : Infinity;
     for (const ask of this.#open.values()) {
       const isServed = ask.arrivedAt < firstAt && this.count > count;

@@ -7,13 +7,17 @@ export class Demand {
   /** With each run counted as at most a turn. Until some have ended, it is a guess. */
   meanRunMs = 100;
   #runs = 0;
+  #lastRunAt = -Infinity;
   #peak = 0;
   #earlierPeak = 0;
   #windowEndsAt = 0;
 
-  noteRun(runMs: number): void {
+  /** The mean is of about the last 50 runs, or the last 5 s if those are fewer. */
+  noteRun(runMs: number, now: number): void {
     this.#runs = Math.min(this.#runs + 1, 50);
-    this.meanRunMs += (Math.min(runMs, turnMs) - this.meanRunMs) / this.#runs;
+    const weight = Math.min(Math.max(1 / this.#runs, (now - this.#lastRunAt) / 5000), 1);
+    this.meanRunMs += (Math.min(runMs, turnMs) - this.meanRunMs) * weight;
+    this.#lastRunAt = now;
   }
 
   /** Notes how many run or wait now, and returns the most in the last two to four seconds. */

@@ -24,6 +24,7 @@ export interface Route {
   capacity?: string;
   /** The most slots that its class could have. */
   limit: number;
+  lookahead: number;
   maxQueued: number;
   maxQueuedPerUser: number;
   queueTimeoutMs: number;
@@ -101,6 +102,7 @@ export class Router {
       classKey: `${queue} ${priority} ${classUser ?? ''}`,
       ...{ queue, priority, classUser, user, rule, reject },
       capacity: gate.capacity,
+      lookahead: gate.lookahead,
       limit: policy ? Math.min(mostSlotsOf(gate, policy), policy.userCap ?? Infinity) : 0,
       maxQueued: policy?.maxQueued ?? Infinity,
       maxQueuedPerUser: policy?.maxQueuedPerUser ?? Infinity,

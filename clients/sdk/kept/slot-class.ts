@@ -92,7 +92,7 @@ export class SlotClass {
   finish(query: KeptQuery, now: number, untilCallMs: number): void {
     const { slot, startedAt = now } = query;
     this.running.delete(query);
-    this.#demand.noteRun(now - startedAt);
+    this.#demand.noteRun(now - startedAt, now);
     if (!slot) return;
     const { standing } = this;
     if (standing && standing.owed > 0) {
@@ -126,7 +126,9 @@ export class SlotClass {
     const arrivalOf = (index: number) =>
       toSluiceTime(waiters[Math.floor(index * waitersPerAsk)]?.arrivedAt ?? now);
     if (this.#asks.count === 0) this.#askingSince = now;
-    this.#asks.adjust(count, arrivalOf, newSlot);
+    // Inside a gate the order is that of joining, so an ask that is replaced there loses its place.
+    const hasPlaceToLose = this.route.lookahead > 0 && slots.count < this.route.limit;
+    this.#asks.adjust({ count, arrivalOf, maxLeadMs: (hasPlaceToLose ? 3 : 1) * turnMs }, newSlot);
     return {
       queue: this.route.queue,
       priority: this.route.priority,
