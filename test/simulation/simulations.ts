@@ -1,7 +1,7 @@
 import { simulateFleet } from './admission-fleet.ts';
 import { simulateAdmission } from './admission-simulation.ts';
-import { simulateLaunchers } from './launcher-simulation.ts';
 import { simulateKept } from './kept-simulation.ts';
+import { simulateLaunchers } from './launcher-simulation.ts';
 import { simulatePools } from './pool-simulation.ts';
 
 /** Each takes a seed and the options of `World`, and returns its counts or throws. */
