@@ -8,7 +8,7 @@ import { serverFile } from './commands/serve-options.ts';
 
 export interface ServerOptions {
   url?: string;
-  token?: string;
+  token?: SluiceOptions['token'];
   dataDir: string;
   json?: boolean;
   keepSlots?: SluiceOptions['keepSlots'];

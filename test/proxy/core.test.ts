@@ -5,13 +5,13 @@ import { parseAddress } from '../../clients/proxy/core/address.ts';
 import { Predictor } from '../../clients/proxy/core/predictor.ts';
 import { Stop } from '../../clients/proxy/core/stop.ts';
 import { shapeOf } from '../../shared/masking/shape.ts';
-import { latch, patiently } from '../sdk/support.ts';
+import { cutOff, latch, patiently } from '../sdk/support.ts';
 import { scratchFolder, startSluice } from '../support/sluice.ts';
 import { anyPort, proxyFor } from './support.ts';
 
 /** A proxy with no protocol, whose queries end when the test says so. */
-async function bareProxy(config, options) {
-  const server = await startSluice({ config });
+async function bareProxy(config, options = {}) {
+  const server = options.server ?? (await startSluice({ config }));
   let guard;
   const adapter = async (context) => {
     guard = context.guard;
@@ -85,6 +85,35 @@ describe('a proxy', () => {
     expect(running.cancels).toContain('shutdown');
     running.end();
     await stopped;
+  });
+
+  it('knows from usage which shapes are slow, as soon as it has started', async () => {
+    const server = await startSluice();
+    const { body } = await server.admin.post('/v1/leases', { sql: 'SELECT slow(1)' });
+    server.clock.advance(20_000);
+    await server.admin.post(`/v1/leases/${body.leaseId}/release`, { outcome: 'completed' });
+    server.clock.advance(120_000);
+    await server.cleanUp();
+    const query = (await bareProxy({}, { server })).submit('select slow(2)');
+    expect((await query.started).queue).toBe('LARGE');
+    query.end();
+  });
+
+  it('runs one query at a time if it has never reached Sluice', async () => {
+    const { submit, proxy } = await bareProxy({}, { intercept: cutOff });
+    const [first, second] = [submit('SELECT 1'), submit('SELECT 2')];
+    await first.started;
+    expect(await proxy.metric('waiting')).toBe(1);
+    first.end();
+    await second.started;
+    second.end();
+    expect(await proxy.metric('past_limit_total', 'outage')).toBe(2);
+  });
+
+  it('does not take a 429 for an outage', async () => {
+    const intercept = async () => ({ status: 429, headers: {}, text: '' });
+    const { submit } = await bareProxy({}, { intercept });
+    expect(await submit('SELECT 1').guarded.ended).toMatchObject({ ran: false });
   });
 
   it('does not start without the service role', async () => {

@@ -16,6 +16,7 @@ export async function proxyFor(server, startAdapter, options = {}) {
       keepSlots,
     });
     network = client.network;
+    network.intercept = options.intercept ?? network.intercept;
     return client.sluice;
   }
   const settings = {

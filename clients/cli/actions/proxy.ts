@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { addressText } from '../../proxy/core/address.ts';
 import {
@@ -11,12 +12,14 @@ import { onEndingSignal } from '../process/signals.ts';
 
 /** Runs a proxy until it is signalled. A second signal cuts its draining short. */
 export async function runProxy(
-  options: ProxyOptions & ServerOptions,
+  options: ProxyOptions & ServerOptions & { tokenFile?: string },
   startAdapter: (context: ProxyContext) => Promise<Adapter>,
 ): Promise<void> {
+  const { tokenFile } = options;
+  const token = tokenFile ? () => readFile(tokenFile, 'utf8') : options.token;
   const log = new Logger({ serviceName: 'sluice-proxy' });
   const proxy = await startProxy(
-    { connect: (keepSlots) => connect({ ...options, keepSlots }), log },
+    { connect: (keepSlots) => connect({ ...options, token, keepSlots }), log },
     options,
     startAdapter,
   );

@@ -30,6 +30,7 @@ function proxyCommand(proxy: Command, engine: string): Command {
   return serverCommand(proxy, engine)
     .requiredOption('--listen <host:port>', 'where clients connect; a port is on loopback', address)
     .option('--status <host:port>', 'where to serve /health and /metrics', address)
+    .option('--token-file <file>', 'a token for Sluice, which is read again for each call')
     .option('--groups <file>', "each group's users, as YAML or JSON")
     .option('--tls-cert <file>', 'a certificate for clients, who must then use TLS')
     .option('--tls-key <file>', "that certificate's key")

@@ -5,9 +5,10 @@ import { messageOf, UnavailableError } from '../../sdk/errors.ts';
 import type { KeepOptions } from '../../sdk/kept/surroundings.ts';
 import type { Sluice } from '../../sdk/sluice.ts';
 import { delay } from '../../sdk/timing.ts';
-import { type Address, listen } from './address.ts';
+import { type Address, isLoopback, listen } from './address.ts';
 import { Groups } from './groups.ts';
 import { Guard, ttlSeconds } from './guard.ts';
+import { learnFromUsage } from './learn-from-usage.ts';
 import { ProxyMetrics } from './metrics.ts';
 import { statusServer } from './status-server.ts';
 import { Stop } from './stop.ts';
@@ -76,7 +77,11 @@ export async function startProxy(
   });
   const guard = new Guard({ sluice, groups, metrics, log, whenUnavailable });
   await checkRole(sluice, log);
+  const stopLearning = await learnFromUsage(guard);
   const adapter = await startAdapter({ guard, metrics, log, certificate, upstreamCa });
+  if (!certificate && !isLoopback(options.listen)) {
+    log.warn('Clients connect with no TLS. Give --tls-cert and --tls-key to protect them.', {});
+  }
   let stopped: Promise<void> | undefined;
   const server = statusServer(metrics, () => stopped !== undefined);
 
@@ -87,6 +92,7 @@ export async function startProxy(
     await within(lastStepMs, canceled);
     adapter.close();
     await within(lastStepMs, sluice.close());
+    stopLearning();
     groups.close();
     server.close().closeAllConnections();
   }
