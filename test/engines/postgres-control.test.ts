@@ -172,9 +172,12 @@ function load(clients) {
   const loops = clients.map(async (client) => {
     while (isOn) counts.push(await client.value(sql));
   });
+  const ended = Promise.all(loops);
+  // A test that fails cuts the connections, and has said what is wrong.
+  ended.catch(() => {});
   async function stop() {
     isOn = false;
-    await Promise.all(loops);
+    await ended;
   }
   return { counts, stop };
 }

@@ -131,20 +131,20 @@ describe('the Postgres proxy', () => {
       .map(([type, body]) => frame(type, Buffer.from(body)));
     const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 2 });
     const cases = fc.sample(fc.tuple(fc.array(fc.oneof(whole, odd)), damage), fuzzing(150));
-    await Promise.all(
-      cases.map(async ([messages, changes], index) => {
+    const clients = await Promise.all(
+      cases.map(async ([messages, changes]) => {
         const bytes = Buffer.concat([startup('ann'), ...messages, wire.sync, query('SHOW all')]);
         for (const [at, value] of changes) bytes[at % bytes.length] = value;
         const client = await rawClient(proxy.port);
         client.send(bytes);
-        setTimeout(() => client.socket.end(), 4 * index);
-        await client.closed;
+        return client;
       }),
     );
+    await expect.poll(() => proxy.metric('queries_total'), patiently).toBeGreaterThan(100);
+    for (const { socket } of clients) socket.end();
     const left = () =>
       Promise.all(['connections', 'running', 'waiting'].map((n) => proxy.metric(n)));
     await expect.poll(left, patiently).toEqual([0, 0, 0]);
     expect(proxy.logs.filter(({ level }) => level === 'error')).toEqual([]);
-    expect(await proxy.metric('queries_total')).toBeGreaterThan(20);
   });
 });

@@ -2,6 +2,8 @@
 const queriesPerSecond = 3;
 const creditToStart = 8;
 const maxCredit = 12;
+/** This many short queries that wait at once would earn enough, if only they were let run. */
+const waitersToStart = 3;
 const maxAccounts = 10_000;
 
 /**
@@ -10,6 +12,8 @@ const maxAccounts = 10_000;
  */
 export class Earnings {
   readonly #accounts = new Map<string, { credit: number; at: number; pays: boolean }>();
+  /** How many short queries of each class wait for a lease of their own. */
+  readonly #waiters = new Map<string, number>();
 
   /** Counts a query, and says whether its class pays. */
   earn(classKey: string, now: number): boolean {
@@ -19,11 +23,22 @@ export class Earnings {
       account = { credit: 0, at: now, pays: false };
       this.#accounts.set(classKey, account);
     }
-    const left = creditLeft(account, now);
+    const isHeldUp = (this.#waiters.get(classKey) ?? 0) >= waitersToStart;
+    const left = Math.max(
+      creditLeft(account, now),
+      isHeldUp && account.credit >= 0 ? creditToStart : -Infinity,
+    );
     account.credit = Math.min(left + 1, maxCredit);
     account.at = now;
     account.pays = (account.pays && left > 0) || account.credit >= creditToStart;
     return account.pays;
+  }
+
+  /** Follows a query's wait for a lease of its own, since callers that wait send no more queries. */
+  watch<T>(classKey: string, { expectedSeconds = Infinity }, granted: Promise<T>): Promise<T> {
+    if (expectedSeconds >= 1) return granted;
+    this.#countWaiter(classKey, 1);
+    return granted.finally(() => this.#countWaiter(classKey, -1));
   }
 
   pays(classKey: string, now: number): boolean {
@@ -34,6 +49,12 @@ export class Earnings {
   /** Starts a class with this much credit. A debt must be earned back, and time does not add to it. */
   set(classKey: string, credit: number, now: number): void {
     this.#accounts.set(classKey, { credit, at: now, pays: credit > 0 });
+  }
+
+  #countWaiter(classKey: string, change: number): void {
+    const count = (this.#waiters.get(classKey) ?? 0) + change;
+    if (count > 0) this.#waiters.set(classKey, count);
+    else this.#waiters.delete(classKey);
   }
 
   #forgetIdle(now: number): void {

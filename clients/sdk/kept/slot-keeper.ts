@@ -51,7 +51,8 @@ export class SlotKeeper {
     if (!this.#sync.router) return this.#acquireOnceRouted(options, now);
     const route = this.#sync.route(request, now);
     if (!route) return this.#world.acquireAlone(options);
-    if (!this.#keeps(route, now)) return this.#acquireAlone(options);
+    if (!this.#keeps(route, now))
+      return this.#earnings.watch(route.classKey, request, this.#acquireAlone(options));
     const query = new KeptQuery(this.#queues, request, options, route, now);
     this.#queues.enter(query, now);
     return query.admitted;
