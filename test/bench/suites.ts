@@ -5,6 +5,7 @@ import { benchKept } from './kept.ts';
 import { benchKeptVirtual } from './kept-virtual.ts';
 import { benchLongRun } from './long-run.ts';
 import { benchPools } from './pools.ts';
+import { benchPostgres } from './postgres/suite.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
 import { benchUsage } from './usage.ts';
@@ -19,6 +20,7 @@ export const suites = {
   kept: benchKept,
   'kept-virtual': benchKeptVirtual,
   scale: ({ hops: [hopMs], full }) => benchScale({ hopMs, full }),
+  postgres: ({ hops: [hopMs] }) => benchPostgres({ hopMs }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),
   profiles: async ({ full }) =>
     byName(await benchProfiles(full ? {} : { only: ['whole'] }), ({ shape, sizeMb, ...row }) => [

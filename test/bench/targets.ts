@@ -2,8 +2,8 @@ import { figureText } from './figures.ts';
 
 /** A row for each target. One whose suite or peer did not run is "not measured". */
 export function judgeTargets(figures) {
-  const rows = [admissionTargets, keptTargets, costTargets, otherTargets].flatMap((list) =>
-    list(figures),
+  const rows = [admissionTargets, keptTargets, costTargets, postgresTargets, otherTargets].flatMap(
+    (list) => list(figures),
   );
   return rows.map(({ what, value, bound, target, unit }) => {
     const isMeasured = typeof value === 'number' && !Number.isNaN(value);
@@ -116,6 +116,25 @@ function costTargets({ costs: { routes, perQuery, gate, deadHolder } = {} }) {
         ' ms',
       ),
     ),
+  ];
+}
+
+function postgresTargets({ postgres: { selects, result, dashboards, waiting } = {} }) {
+  const percent = (rows, name, peer) => (100 * rows?.proxy[name]) / rows?.[peer][name];
+  const { '16 clients': many, '1 client': one } = selects ?? {};
+  const bestPeerP99 = Math.min(dashboards?.direct.p99Ms, dashboards?.pgbouncer.p99Ms);
+  const lead = bestPeerP99 / dashboards?.proxy.p99Ms;
+  const scans = percent(dashboards, 'scansPerSecond', 'direct');
+  const selectRate = percent(many, 'perSecond', 'pgbouncer');
+  const addedMs = (one?.proxy.meanMicroseconds - one?.direct.meanMicroseconds) / 1000;
+  const resultRate = percent(result, 'mbPerSecond', 'direct');
+  return [
+    atLeast("Postgres: a dashboard's p99 beside scans, against the best peer", lead, 5, 'x'),
+    atLeast("Postgres: those scans' rate, of the direct rate", scans, 90, '%'),
+    atLeast("Postgres: pgbench -S, of PgBouncer's rate", selectRate, 50, '%'),
+    atMost('Postgres: time added to a statement', addedMs, 0.1, ' ms'),
+    atLeast('Postgres: a 1 GB result, of the direct rate', resultRate, 80, '%'),
+    atMost('Postgres: memory with 2,000 waiting', waiting?.peakMb, 300, ' MB'),
   ];
 }
 

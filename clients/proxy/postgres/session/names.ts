@@ -94,8 +94,14 @@ export class Names {
 
   #request(type: number, written: Statement, body: Buffer | undefined, name = ''): Request {
     const request: Request = {
-      ...{ type, statement: written, body, isFullRun: written !== unknownStatement },
-      ...{ leavesRows: false, definition: undefined, written, name },
+      type,
+      statement: written,
+      body,
+      isFullRun: written !== unknownStatement,
+      leavesRows: false,
+      definition: undefined,
+      written,
+      name,
     };
     const { naming } = written.traits;
     if (naming?.verb === 'execute') {
