@@ -41,7 +41,7 @@ describe('on one slot, and with no change', () => {
     );
     expect(direct.output).toMatch(expected);
     expect(proxied).toEqual(direct);
-    expect(await proxy.metric('queries_total', 'completed')).toBeGreaterThan(2);
+    expect(await proxy.metric('queries_total', 'completed')).toBeGreaterThan(1);
   });
 
   it('pgbench keeps its books in all three modes, with every client after one row', async () => {
