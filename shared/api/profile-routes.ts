@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { attemptSchema, idSchema } from '../core/schemas.ts';
+import { attemptSchema, idSchema, textSchema } from '../core/schemas.ts';
 import { flag, onBehalfOf } from './fields.ts';
 import { findingSchema } from './finding.ts';
 import { logRecordSchema } from './log-record.ts';
@@ -23,6 +23,10 @@ const partQuery = z.strictObject({
   final: flag.describe('A final report counts before any that is not.'),
   uploadId: idSchema.optional().describe('Takes the part from a presigned upload, not the body.'),
   user: onBehalfOf.user,
+  externalId: textSchema(256)
+    .min(1)
+    .optional()
+    .describe("The engine's own id for the query. It replaces any that the job has."),
 });
 
 const putPart = {

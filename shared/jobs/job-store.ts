@@ -142,6 +142,14 @@ export class JobStore {
     return job;
   }
 
+  async setExternalId({ jobId, externalId: stored }: Job, given: string): Promise<void> {
+    const externalId = maskCredentials(given).value;
+    if (externalId === stored) return;
+    const partition = indexPartition(externalId, shardOf(jobId));
+    const set = [expr`#externalId = ${externalId}`, expr`#byExternalId = ${partition}`];
+    await this.change(jobId, { set }, expr`attribute_exists(#pk)`);
+  }
+
   async keepUntil(jobId: string, time: number): Promise<void> {
     const seconds = Math.ceil(time / 1000);
     const when = condition('record.keep', { onlyRaises: expr`#deleteAt < ${seconds}` });

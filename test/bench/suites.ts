@@ -8,6 +8,7 @@ import { benchPools } from './pools.ts';
 import { benchPostgres } from './postgres/suite.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
 import { benchScale } from './scale.ts';
+import { benchTrinoProxy } from './trino-proxy.ts';
 import { benchUsage } from './usage.ts';
 import { benchVirtual } from './virtual.ts';
 import { benchLogSizes, benchWhatIf } from './what-if.ts';
@@ -36,6 +37,7 @@ export const suites = {
   'what-if': ({ full }) => benchWhatIf(full ? {} : { sizes: [100_000] }),
   'log-sizes': ({ full }) => benchLogSizes(full ? [10, 100] : [1]),
   'long-run': ({ full }) => benchLongRun({ queries: full ? 100_000 : 5000 }),
+  trino: ({ hops: [hopMs] }) => benchTrinoProxy({ hopMs }),
   bundle: () => benchBundle(),
 };
 

@@ -2,9 +2,14 @@ import { figureText } from './figures.ts';
 
 /** A row for each target. One whose suite or peer did not run is "not measured". */
 export function judgeTargets(figures) {
-  const rows = [admissionTargets, keptTargets, costTargets, postgresTargets, otherTargets].flatMap(
-    (list) => list(figures),
-  );
+  const rows = [
+    admissionTargets,
+    keptTargets,
+    costTargets,
+    postgresTargets,
+    trinoTargets,
+    otherTargets,
+  ].flatMap((list) => list(figures));
   return rows.map(({ what, value, bound, target, unit }) => {
     const isMeasured = typeof value === 'number' && !Number.isNaN(value);
     return {
@@ -168,5 +173,18 @@ function otherTargets({ pools, profiles, usage, bundle }) {
     atMost('a month of usage for 1,000 users', usage?.['by user']?.medianMs, 1000, ' ms'),
     atMost('allocate bundle: size', bundle?.allocate?.bytes / 1000, 1000, ' kB'),
     atMost("allocate bundle: import time, of the DynamoDB client's", bundle?.ratio, 1.5, 'x'),
+  ];
+}
+
+function trinoTargets({ trino: { short, dashboard, result, waiting } = {} }) {
+  const added = (row) => 100 * (row?.proxyMs / row?.directMs - 1);
+  const lead = dashboard?.direct.p99Ms / dashboard?.proxy.p99Ms;
+  const rate = (100 * result?.proxy.mbPerSecond) / result?.direct.mbPerSecond;
+  return [
+    atMost('Trino: time added to a short query, on a kept slot', added(short?.busy), 5, '%'),
+    atMost('Trino: the same, with a lease for each query', added(short?.quiet), 5, '%'),
+    atLeast("Trino: a dashboard's p99 beside 12 heavy queries, against direct", lead, 3, 'x'),
+    atLeast('Trino: a 1 GB result, of the direct rate', rate, 80, '%'),
+    atMost('Trino: memory with 2,000 waiting', waiting?.peakMb, 300, ' MB'),
   ];
 }

@@ -79,7 +79,7 @@ export async function runQuery(url, sql, headers = {}) {
 
 /** A launcher's definition for such a Trino. Each engine runs in a new folder under `cwd`. */
 export async function trinoLauncher(cwd) {
-  const home = join(await condaPackage('trino-server', version), 'opt/trino-server');
+  const home = await trinoHome();
   const script = `cd "$(mktemp -d -p .)" && mkdir -p etc/catalog plugin && ln -s "$HOME_OF_TRINO/plugin/tpch" plugin/
     echo "$CONFIG" > etc/config.properties && echo connector.name=tpch > etc/catalog/tpch.properties
     exec java "$@"`;
@@ -98,6 +98,10 @@ const javaArguments = (home, jvm) => [
   ...['-cp', join(home, 'lib/*'), 'io.trino.server.TrinoServer'],
 ];
 
+/** Where Trino is installed. */
+export const trinoHome = async () =>
+  join(await condaPackage('trino-server', version), 'opt/trino-server');
+
 const oneNode = (port) => ({
   'node.environment': 'test',
   'node.bind-ip': '127.0.0.1',
@@ -111,7 +115,7 @@ const oneNode = (port) => ({
 });
 
 async function startNode(config, { files, plugins, jvm }) {
-  const home = join(await condaPackage('trino-server', version), 'opt/trino-server');
+  const home = await trinoHome();
   const folder = await mkdtemp(join(tmpdir(), 'sluice-trino-'));
   await writeFiles(folder, {
     'etc/config.properties': properties(config),

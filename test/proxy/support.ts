@@ -12,7 +12,7 @@ export async function proxyFor(server, startAdapter, options = {}) {
   let network;
   function connect(keepSlots) {
     const client = clientOf(server, options.caller ?? server.service, {
-      retryForMs: 500,
+      retryForMs: options.retryForMs ?? 500,
       keepSlots,
     });
     network = client.network;

@@ -23,6 +23,20 @@ export function addProxyCommands(program: Command): void {
     .option('--login-seconds <n>', 'how long a client may take to log in', positive, 60)
     .addHelpText('after', examples('proxy postgres --listen 6432 --upstream 127.0.0.1:5432'))
     .action(lazily(() => import('../actions/proxy-postgres.ts'), 'proxyPostgres'));
+
+  proxyCommand(proxy, 'trino')
+    .description('stand between Trino and its clients')
+    .requiredOption('--upstream <url>', 'where Trino is', origin)
+    .option(
+      '--advertise <url>',
+      "this proxy's own address, if a load balancer is before it",
+      origin,
+    )
+    .option('--explain', 'ask Trino how many rows a query of a new shape will read, as its cost')
+    .option('--client-timeout <seconds>', 'how long a client may be silent', positive, 300)
+    .option('--login-seconds <n>', 'how long a client may take to send a request', positive, 60)
+    .addHelpText('after', examples('proxy trino --listen 8081 --upstream http://127.0.0.1:8080'))
+    .action(lazily(() => import('../actions/proxy-trino.ts'), 'proxyTrino'));
 }
 
 /** A subcommand of `sluice proxy`, with the options that every proxy has. */
@@ -48,6 +62,12 @@ function address(text: string): Address {
   const parsed = parseAddress(text);
   if (parsed) return parsed;
   throw new InvalidArgumentError('Give HOST:PORT, such as 127.0.0.1:6432, or a port alone.');
+}
+
+function origin(text: string): URL {
+  const url = /^https?:/i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.href === `${url?.origin}/`) return url;
+  throw new InvalidArgumentError('Give a URL with no path or password, such as http://trino:8080.');
 }
 
 function positive(text: string): number {

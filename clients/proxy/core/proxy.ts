@@ -45,7 +45,7 @@ export interface Adapter {
   /** Takes no new client, and resolves once the work of those that it has is done. */
   drain(): Promise<void>;
   /** Ends every connection that is left. */
-  close(): void;
+  close(): void | Promise<void>;
 }
 
 export interface RunningProxy {
@@ -90,7 +90,7 @@ export async function startProxy(
     await within(options.drainSeconds * 1000, drained, hurry);
     const canceled = guard.stopAll(new Stop('shutdown', 'The proxy is shutting down.'));
     await within(lastStepMs, canceled);
-    adapter.close();
+    await adapter.close();
     await within(lastStepMs, sluice.close());
     stopLearning();
     groups.close();

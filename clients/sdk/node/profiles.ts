@@ -14,7 +14,7 @@ export interface AttemptId {
 }
 
 export type ProfileUpload = AttemptId &
-  Pick<Input<'putFullProfile'>, 'format' | 'sequence' | 'final' | 'user'> &
+  Pick<Input<'putFullProfile'>, 'format' | 'sequence' | 'final' | 'user' | 'externalId'> &
   TransferOptions &
   ({ file: string } | { profile: string | Uint8Array | object }) &
   ({ part?: 'full' | 'planning' | 'tail' } | { part: 'executor'; nodeId: string });
@@ -50,7 +50,8 @@ export async function uploadProfile(
       ? { body: bytes }
       : { uploadId: await putPresigned(connection, { ...upload, attempt }, bytes) };
   const nodeId = 'nodeId' in upload ? upload.nodeId : undefined;
-  const request = { jobId, attempt, nodeId, format, sequence, final, user, ...content };
+  const described = { format, sequence, final, user, externalId: upload.externalId };
+  const request = { jobId, attempt, nodeId, ...described, ...content };
   return (await connection.call(operationFor[part], request, { signal })).body;
 }
 

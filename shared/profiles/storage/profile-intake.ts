@@ -29,6 +29,7 @@ interface PartOptions extends Sending {
   format?: ProfileFormat;
   uploadId?: string;
   user?: string;
+  externalId?: string;
 }
 
 /** Takes in what engines send. Each part is checked and masked before anything is written. */
@@ -132,6 +133,7 @@ export class ProfileIntake {
     const report = isBase(name) ? reportOf(name, part, { final: options.final, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
+    if (options.externalId) await this.#jobs.setExternalId(job, options.externalId);
     await this.#remember(job, secrets);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
     const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
