@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { BuildOptions } from 'esbuild';
+import { workerCallers } from '../../shared/launchers/aws/names.ts';
 
 /**
  * Bundles each folder of `functions/` into `<outDir>/<name>/index.cjs`. It needs a checkout: the
@@ -16,6 +17,9 @@ export function bundleFunctions(outDir: string): void {
     { in: join(projectRoot, 'functions', name, 'index.ts'), out: `${name}/index` },
     { in: require.resolve('re2js'), out: `${name}/re2js` },
   ]);
+  for (const name of workerCallers) {
+    entryPoints.push({ in: join(projectRoot, 'shared/aws/invoke.ts'), out: `${name}/invoke` });
+  }
   esbuild.buildSync({ ...bundleOptions, entryPoints, outdir: outDir });
 }
 
@@ -35,7 +39,7 @@ export const bundleOptions = {
     '@aws-sdk/credential-provider-node': join(projectRoot, 'shared/aws/lambda-credentials.ts'),
     re2js: join(projectRoot, 'shared/aws/lambda-re2js.ts'),
   },
-  external: ['./re2js.cjs'],
+  external: ['./re2js.cjs', './invoke.cjs'],
   // Names stay, so that a stack trace in the log can be read.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -6,13 +6,13 @@ import { region } from './synthesize.ts';
 /** An ECS launcher and an EMR Serverless one, in a network that exists already. */
 export function launcherProps(stack, ids = {}) {
   const {
-    subnet = 'subnet-1',
-    group = 'sg-1',
+    subnet = 'subnet-12345678',
+    group = 'sg-12345678',
     applicationId = 'app1',
     hasHealthCheck = true,
   } = ids;
   const vpc = Vpc.fromVpcAttributes(stack, 'Vpc', {
-    vpcId: 'vpc-1',
+    vpcId: 'vpc-12345678',
     availabilityZones: [`${region}a`],
     privateSubnetIds: [subnet],
     privateSubnetRouteTableIds: ['rtb-1'],

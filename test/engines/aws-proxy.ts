@@ -38,6 +38,9 @@ export async function startAwsProxy(moto, { permissions, passedRoles }) {
 
   const alive = (run) => ({
     ...run,
+    // moto writes these as text, which the SDK refuses.
+    createdAt: Date.parse(run.createdAt) / 1000,
+    updatedAt: Date.parse(run.updatedAt) / 1000,
     ...(run.state === 'SUCCESS' && { state: 'RUNNING', ...aws.jobState }),
   });
 

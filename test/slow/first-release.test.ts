@@ -149,6 +149,29 @@ describe('the first release and this one, on one table', () => {
       expect(left).toEqual([]);
     }
   });
+
+  it('share a slot, in which this one remembers the engines that have gone', async () => {
+    const { proxy } = await startSharedStore();
+    const callers = [];
+    for (const version of [first, today]) {
+      const flags = ['--data-dir', await scratchFolder(), '--dynamodb-endpoint', proxy.url];
+      callers.push(poolCalls((await startRelease(version, ...flags)).as('ann')));
+    }
+    const [earlier, later] = callers;
+    const crashed = await earlier.start();
+    await ok(later.stopped(crashed, { error: 'OOM killed' }));
+
+    const launch = await earlier.acquire();
+    expect(launch).toMatchObject({ action: 'launch', lastError: 'OOM killed' });
+    await ok(later.register(launch));
+    expect(await earlier.acquire()).toMatchObject({ endpoint: endpointOf(launch) });
+    expect(await earlier.list()).toMatchObject([{ engineId: launch.engineId, sessions: 2 }]);
+    await ok(earlier.stopped(launch));
+    expect(await ok(later.http.get('/v1/engines'))).toMatchObject({
+      engines: [],
+      gone: [{ engineId: crashed.engineId, error: 'OOM killed' }],
+    });
+  });
 });
 
 describe('what the first release stored', () => {

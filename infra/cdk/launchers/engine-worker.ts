@@ -5,6 +5,7 @@ import { awsLaunchersSchema } from '../../../shared/launchers/aws/definitions.ts
 import {
   engineTypesVariable,
   launchersVariable,
+  workerCallers,
   workerVariable,
 } from '../../../shared/launchers/aws/names.ts';
 import { checked } from '../check-props.ts';
@@ -61,8 +62,7 @@ export function createEngineWorker(parent: Construct, parts: FunctionParts, func
     reason:
       'Tasks and job runs are named at run time. Each wildcard is held to one cluster or application.',
   });
-  for (const name of ['pool-acquire', 'engines', 'lease-cleanup'] as const)
-    letAsk(functions[name], worker, engineTypes);
+  for (const name of workerCallers) letAsk(functions[name], worker, engineTypes);
   return worker;
 }
 

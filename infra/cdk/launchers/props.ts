@@ -41,7 +41,7 @@ export interface EmrServerlessLauncherProps extends CommonProps {
   readonly entryPoint: string;
   readonly entryPointArguments?: string[];
   readonly sparkSubmitParameters?: string;
-  /** @default 0, which is no limit */
+  /** @default EMR Serverless cancels a run after 720 minutes */
   readonly executionTimeoutMinutes?: number;
   /** What sessions connect to. `{applicationId}` and `{jobRunId}` are filled in, here and in `ready`. */
   readonly endpoint: string;

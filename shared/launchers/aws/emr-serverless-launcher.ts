@@ -27,7 +27,7 @@ export class EmrServerlessLauncher implements Launcher {
   }
 
   async start({ engineId, env }: Launch): Promise<string> {
-    const { applicationId, executionRoleArn, executionTimeoutMinutes = 0 } = this.#definition;
+    const { applicationId, executionRoleArn, executionTimeoutMinutes } = this.#definition;
     const { entryPoint, entryPointArguments, sparkSubmitParameters } = this.#definition;
     // Spark reads these from a file and expands variables in them, so a name must not reach it as it is.
     const properties = Object.fromEntries(

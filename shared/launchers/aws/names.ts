@@ -10,3 +10,6 @@ export const engineTypesVariable = 'SLUICE_LAUNCHED_TYPES';
 /** The deployment that owns a task or a job run, by its table's name. The worker may stop no other. */
 export const ownerTag = 'sluice:owner';
 export const engineTag = 'sluice:engine';
+
+/** The functions that begin launches and end engines. */
+export const workerCallers = ['pool-acquire', 'engines', 'lease-cleanup'] as const;

@@ -48,6 +48,8 @@ interface Run extends EngineProcess {
   engineId: string;
   port: string;
   env: NodeJS.ProcessEnv;
+  /** Aborts when it has ended, which cuts a readiness command short. */
+  signal: AbortSignal;
   /** How it ended, once it has. */
   reason?: string;
 }
@@ -88,7 +90,8 @@ export class CommandLauncher implements Launcher {
     const values = { port: run.port };
     const endpoint = filled(this.#definition.endpoint, values);
     const check = run.reason ? undefined : (ready ?? addressIn(endpoint));
-    const waitingFor = check && (await whyNotReady(check, { values, env: run.env, cwd }));
+    const waitingFor =
+      check && (await whyNotReady(check, { values, env: run.env, cwd, signal: run.signal }));
     if (run.reason) return { state: 'ended', reason: run.reason };
     if (waitingFor) return { state: 'starting', waitingFor };
     return { state: 'ready', endpoint, attributes: { pid: String(run.pid) } };
@@ -126,7 +129,9 @@ export class CommandLauncher implements Launcher {
     ]);
     const env = { ...Object.fromEntries([...inherited, ['PORT', port], ...own]), ...told };
     const words = command.map((text) => filled(text, { port }));
+    const over = new AbortController();
     const run: Run = {
+      signal: over.signal,
       ...(await startProcess(words, { env, cwd, graceSeconds })),
       engineId,
       port,
@@ -136,6 +141,7 @@ export class CommandLauncher implements Launcher {
     this.#runs.set(handle, run);
     void run.ended.then((reason) => {
       run.reason = this.#isClosed ? stoppedWithServer : reason;
+      over.abort();
       this.#onExit(engineId);
       const forget = () => this.#runs.delete(handle) && this.#starts.delete(engineId);
       setTimeout(forget, keepEndedMs).unref();
