@@ -148,6 +148,29 @@ describe('races in the protocol', () => {
     expect(await states(ann, [waiter])).toEqual(['granted']);
   });
 
+  it('does not let a late freeze take a gate back to an earlier limit', async () => {
+    const { ann, admin, another, proxy } = await startTwoServers({ limit: 1 });
+    await granted(ann);
+    await queued(ann);
+    const freeze = stallNext(proxy, 'gate.freeze');
+    const raising = putConfig(admin, oneQueue({ limit: 2 }));
+    await freeze.reached;
+    await putConfig((await another()).admin, oneQueue({ limit: 1 }));
+    await freeze.resume();
+    await raising;
+    expect(await totals(ann)).toMatchObject({ running: 1, queued: 1 });
+  });
+
+  it('stores only one of two configurations that replace the same one', async () => {
+    const { admin, another, proxy } = await startTwoServers({ limit: 1 });
+    const write = stallNext(proxy, 'config.replace');
+    const late = putConfig(admin, oneQueue({ limit: 2 }));
+    await write.reached;
+    await putConfig((await another()).admin, oneQueue({ limit: 3 }));
+    await write.resume();
+    expect([(await late).body.code, (await totals(admin)).limit]).toEqual(['stale-config', 3]);
+  });
+
   it('does not let a late renewal shorten a lease', async () => {
     const { ann, ann2, bob, proxy, clock } = await startTwoServers({ limit: 1 });
     const holder = await granted(ann, { ttlSeconds: 100 });
@@ -274,13 +297,11 @@ describe('races in the protocol', () => {
   });
 
   it('does not clear a count of tickets that has risen since a refill found no tickets', async () => {
-    const { ann, ann2, proxy, store } = await startTwoServers({ limit: 1, lookahead: 0 });
-    const [, leaver] = [await granted(ann, { jobId: 'holder' }), await queued(ann)];
-    await release(ann, leaver);
+    const { ann, ann2, proxy, store } = await startTwoServers({ limit: 2, perUserLimit: 1 });
+    const [, leaver] = [await granted(ann), await queued(ann)];
     const clear = stallNext(proxy, 'gate.clearTickets');
-    const releasing = release(ann, await granted(ann, { jobId: 'holder' }));
+    const releasing = release(ann, leaver);
     await clear.reached;
-    await granted(ann2);
     await queued(ann2);
     await clear.resume();
     await releasing;

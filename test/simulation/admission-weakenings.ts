@@ -3,6 +3,7 @@ const without = (write, clause) => ({ waive: { write, clause } });
 /**
  * Safety conditions of admission, and how to take each away. The simulation must fail without it:
  * that shows both that the condition is needed and that the checks can see its absence.
+ * Races that few seeds meet are played step by step instead, in test/admission/races.test.ts.
  */
 export const admissionWeakenings = {
   'an append needs its key to be absent': without('gate.append', 'isNew'),
@@ -30,16 +31,6 @@ export const admissionWeakenings = {
     ['gate.removeWaiter', 'gate.shorten'],
     'tooFewLeft',
   ),
-  'a timeout needs the policy to be unchanged': without(
-    ['gate.removeWaiter', 'gate.shorten'],
-    'samePolicy',
-  ),
-  'clearing a count of tickets needs no newer ticket to have come': without(
-    'gate.clearTickets',
-    'noNewerTicket',
-  ),
-  'a freeze needs a later revision': without('gate.freeze', 'isOlder'),
-  'a configuration replaces only the one before it': without('config.replace', 'isNextOrRepeat'),
   "a ticket's life only grows": without(['ticket.put', 'ticket.renew'], 'onlyRaises'),
   'a rewrite needs the gate to be unchanged': without('gate.rewrite', 'isNext'),
   'clocks differ by at most 1 s': { maxSkewMs: 2500 },
