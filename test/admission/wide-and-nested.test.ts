@@ -86,6 +86,23 @@ describe('a wide lease', () => {
     expect(await totals(ann)).toMatchObject({ running: 3 });
   });
 
+  it('renews its fillers too, which the first release takes for entries', async () => {
+    const { ann, clock, store } = await startTwoServers({ limit: 4 });
+    const lease = await granted(ann, { slots: 3 });
+    clock.advance(20_000);
+    await renew(ann, lease);
+    const stamps = Object.values((await store.items()).find(({ pk }) => pk === 'gate#q').entries);
+    expect([stamps.length, new Set(stamps).size]).toEqual([3, 1]);
+  });
+
+  it("is granted by the release that makes room under its user's cap", async () => {
+    const { ann } = await startTwoServers({ limit: 10, perUserLimit: 10 });
+    const holders = await inTurn(10, () => granted(ann));
+    const wide = await queued(ann, { slots: 5 });
+    const replies = await inTurn(5, (i) => release(ann, holders[i]));
+    expect(replies[4].body.granted).toMatchObject([{ wakeKey: wide.wakeKey }]);
+  });
+
   it('is reclaimed whole, at the greatest width and in the greatest gate', async () => {
     const { ann, clock, cleanUp, store } = await startTwoServers({
       limit: 200,
@@ -241,6 +258,15 @@ describe("a cap on each user's waiters", () => {
     await inTurn(2, () => queued(bob));
     await release(ann, first);
     await queued(ann);
+  });
+
+  it('counts the live ones behind a dead one', async () => {
+    const { ann, clock } = await startTwoServers({ limit: 1, maxQueuedPerUser: 2 });
+    await granted(ann);
+    await queued(ann, { ttlSeconds: 2 });
+    clock.advance(3500);
+    await inTurn(2, () => queued(ann));
+    expect((await ask(ann)).body.code).toBe('queue-full');
   });
 
   it('keeps the first of a burst', async () => {

@@ -41,3 +41,15 @@ it('counts a timeout among the waits, and says what would wait for ever', () => 
   expect(queues[0]).toMatchObject({ slotUse: 1, peakRunning: 1, peakQueued: 1 });
   expect(notes).toContain('With no slot and no timeout, 1 query would wait for ever.');
 });
+
+it('refuses past a cap on waiters those who would fit, but stand behind a wide one', () => {
+  const query = (slots, index) => ({ arrivedAt: monday + index, runMs: 10_000, slots });
+  const { total } = outcome([5, 8, 1, 1, 1, 1].map(query), {
+    queues: { SMALL: { maxQueued: 2 } },
+    capacities: {
+      all: { limit: 20, shares: { inner: 1 } },
+      inner: { limit: 10, shares: { SMALL: 1 } },
+    },
+  });
+  expect(total).toMatchObject({ ran: 3, queueFull: 3 });
+});

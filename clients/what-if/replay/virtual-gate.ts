@@ -67,9 +67,10 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
     const waits = mustWait(this, this.#policy, queue, waiter);
     if (waits && !mayWait) return 'queue-timeout';
     const { maxQueued = Infinity, maxQueuedPerUser } = queue;
-    const isOwnLineFull =
-      maxQueuedPerUser && this.#waiting.get(lineOf(waiter)) === maxQueuedPerUser;
-    if (waits && !mayJoin && (loads[0].queued >= maxQueued || isOwnLineFull)) return 'queue-full';
+    const isFull =
+      loads[0].queued >= maxQueued ||
+      (this.#waiting.get(lineOf(waiter)) ?? 0) >= (maxQueuedPerUser ?? Infinity);
+    if (isFull && waits && !mayJoin) return 'queue-full';
 
     this.#countQueued(waiter, 1);
     if (mayJoin) {
@@ -78,6 +79,11 @@ export class VirtualGate<Waiter extends Contender> implements Occupancy {
     } else {
       line.add(waiter);
       if (!waits) this.#refill();
+      // It would fit, but may stand behind a wide one.
+      if (isFull && line.removeIfLast(waiter)) {
+        this.#countQueued(waiter, -1);
+        return 'queue-full';
+      }
     }
     for (const load of loads) load.peakQueued = Math.max(load.peakQueued, load.queued);
     return undefined;

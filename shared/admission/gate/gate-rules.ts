@@ -64,7 +64,9 @@ export function isRefillDue(gate: Occupancy, policy: GatePolicy, freed: number):
   if (!isWorthRefilling(gate, policy)) return false;
   const free = policy.slots - gate.taken;
   if (free <= 0) return roomIn(gate, policy) % refillBatch(policy) === 0;
-  const hasCaps = policy.queues.some((queue) => queue.widest < policy.slots);
+  const hasCaps = policy.queues.some(
+    ({ queueCap, userCap, within }) => queueCap ?? userCap ?? within.length > 0,
+  );
   return hasCaps || free <= freed || free % 4 === 0 || gate.taken === 0;
 }
 

@@ -145,9 +145,7 @@ export class GateStore {
 
   /** Raises expiries, and never lowers one. It fails as a whole if any of the entries has left. */
   extend(name: string, entries: Pick<Entry, 'key' | 'seq' | 'expiresAt'>[]): Written {
-    const set = entries.map(
-      ({ key, seq, expiresAt }) => expr`${entry(key)} = ${stamp(seq, expiresAt)}`,
-    );
+    const set = entries.flatMap(({ key, seq, expiresAt }) => setEntry(key, stamp(seq, expiresAt)));
     const onlyRaises = entries.map(
       ({ key, seq, expiresAt }) =>
         expr`${entry(key)} BETWEEN ${stamp(seq)} AND ${stamp(seq, expiresAt)}`,
@@ -157,7 +155,7 @@ export class GateStore {
 
   /** Lowers the expiry of an entry that joined with a holder's life, but has to wait. */
   shorten(gate: Gate, waiter: Entry, expiresAt: number): Written {
-    const set = [expr`${entry(waiter.key)} = ${stamp(waiter.seq, expiresAt)}`];
+    const set = setEntry(waiter.key, stamp(waiter.seq, expiresAt));
     return this.#write(gate.name, { set }, condition('gate.shorten', stillWaits(gate, waiter)));
   }
 

@@ -93,6 +93,22 @@ export class Line<Waiter extends Contender> {
     this.reconsider(waiter);
   }
 
+  /** Takes back the waiter that was added last, if it is still there. */
+  removeIfLast(waiter: Waiter): boolean {
+    const lanes = this.#owners.get(this.#ownerOf(waiter))?.lanes ?? [];
+    const lane = lanes.find(({ tail }) => tail.waiter === waiter);
+    if (!lane) return false;
+    if (lane.head === lane.tail) this.remove(waiter);
+    else {
+      let before = lane.head;
+      while (before.next && before.next !== lane.tail) before = before.next;
+      before.next = undefined;
+      lane.tail = before;
+      this.size--;
+    }
+    return true;
+  }
+
   /** To be called whenever the tally of this one's user has changed. */
   reconsider(of: Waiter): void {
     const owner = this.#owners.get(this.#ownerOf(of));
