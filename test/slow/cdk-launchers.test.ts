@@ -1,3 +1,6 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { AwsSolutionsChecks } from 'cdk-nag';
 import { expect, it } from 'vitest';
 import { Sluice } from '../../infra/cdk/index.ts';
 import { launcherProps } from '../cdk/launcher-props.ts';
@@ -6,9 +9,11 @@ import { newStack, synthesize } from '../cdk/synthesize.ts';
 it('deploys nothing for launchers where there are none', () => {
   const stack = newStack();
   expect(new Sluice(stack, 'Sluice').engineWorker).toBeUndefined();
-  expect(JSON.stringify(synthesize(stack).resources)).not.toMatch(
-    /engine-worker|SLUICE_LAUNCH|ecs:|emr-|PassRole/,
-  );
+  const { resources, functions } = synthesize(stack);
+  const hasLambdaClient = (name) =>
+    readFileSync(join(functions[name].asset, 'index.cjs')).includes('AWSGirApiService');
+  expect(Object.keys(functions).filter(hasLambdaClient)).toEqual(['support-bundle']);
+  expect(JSON.stringify(resources)).not.toMatch(/engine-worker|SLUICE_LAUNCH|ecs:|emr-|PassRole/);
 });
 
 it('gives the rights of one kind of launcher to the worker alone', () => {
@@ -23,6 +28,16 @@ it('gives the rights of one kind of launcher to the worker alone', () => {
   expect(holders(/^(ecs|iam):/)).toEqual(['engine-worker']);
   expect(holders(/^(emr-serverless|ec2):/)).toEqual([]);
   expect(functions['pool-acquire'].Environment.Variables.SLUICE_LAUNCHED_TYPES).toBe('TRINO');
+});
+
+it('passes cdk-nag with both kinds, and a worker in a VPC', () => {
+  const stack = newStack();
+  const { ecs, emr, vpc } = launcherProps(stack);
+  const sluice = new Sluice(stack, 'Sluice', {
+    launchers: { A: ecs, B: emr },
+    workerNetwork: { vpc },
+  });
+  expect(new AwsSolutionsChecks(stack.node.root).validateScope(sluice).violations).toEqual([]);
 });
 
 it.each([
