@@ -19,9 +19,6 @@ export const maxValues = 25_000_000;
 export const freeContainers = 100_000;
 export const bytesPerContainer = 16;
 
-/** Objects and lists in a profile from Presto or DuckDB, each of which may become a thread. */
-export const maxContainersToConvert = 1_000_000;
-
 /** These bound the memory of a diagnosis. 400 MiB of a wide query's profile holds 150,000 threads. */
 export const maxThreads = 250_000;
 export const maxOperators = 100_000;

@@ -1,151 +1,116 @@
-import type { Finding } from '../../api/finding.ts';
-import { count, duration } from '../../core/quantities.ts';
-import { maxOf, sumOf } from '../json/fields.ts';
-import { isScan, metricOf, type Operator, type Run, totalInput } from './execution.ts';
-import { type Rule, rounded, type Subject, worst } from './rule.ts';
+import { count, duration, size } from '../../core/quantities.ts';
+import { maxOf, sumOf, worst } from '../json/fields.ts';
+import type { Engine, Operator, Run, Work } from '../model/query.ts';
+import { type Found, type Rule, rounded, type Subject } from './rule.ts';
 
 /** Time lost in one operator. Its threads run side by side, so the worst one counts. */
 
-/** The slowest thread against the median of the others. */
+/** The slowest against the median of the others. */
 const minSkewRatio = 2;
-const minEstimateRatio = 10;
-const minExplosionRatio = 10;
-/** Fewer rows than this are cheap, whatever was expected. */
-const minRows = 10_000;
+/** Pieces are cut to no even size, and the first is slowed by compiling. So one needs far more rows. */
+const minRowsRatioOfPieces = 5;
+const minDiscardRatio = 100;
 
-const skew = eachOperator((operator, { matters }) => {
-  const [slowest, ...others] = operator.runs.toSorted((a, b) => b.processMs - a.processMs);
-  const median = others[Math.floor(others.length / 2)];
-  if (!slowest || !median || slowest.processMs < minSkewRatio * median.processMs) return undefined;
-  const meanMs = sumOf(operator.runs, processMs) / operator.runs.length;
-  if (!matters(slowest.processMs - meanMs)) return undefined;
-  const hadMoreRows = totalInput(slowest) >= minSkewRatio * Math.max(1, totalInput(median));
+/** Each engine's words for a thread, and for a piece of one. */
+const unitsOfWork: Record<Engine, [string, string]> = {
+  dremio: ['thread', 'thread'],
+  trino: ['task', 'driver'],
+  presto: ['task', 'driver'],
+  postgres: ['process', 'process'],
+  duckdb: ['thread', 'thread'],
+  spark: ['executor', 'task'],
+};
+
+const skew = eachOperator((operator, { query, matters, title }) => {
+  const [thread, piece] = unitsOfWork[query.engine];
+  const ofPieces = spreadOf(operator.pieces ?? [], piece);
+  const isUneven = ofPieces && ofPieces.rowsRatio >= minRowsRatioOfPieces;
+  const spreads = [spreadOf(operator.runs, thread), isUneven ? ofPieces : undefined];
+  const spread = worst(spreads.flatMap((each) => each ?? []), ({ lostMs }) => lostMs);
+  if (!spread || !matters(spread.lostMs)) return undefined;
+  const { slowest, median, unit } = spread;
+  const took = ({ busyMs, inputRows }: Work) => `${duration(busyMs)} for ${count(inputRows)} rows`;
   return {
     kind: 'skew',
-    timeLostMs: slowest.processMs - meanMs,
-    summary: `In ${title(operator)}, thread ${slowest.thread.id} took ${duration(slowest.processMs)}, and the median thread ${duration(median.processMs)}.`,
-    advice: hadMoreRows
-      ? 'That thread got far more rows. Look for a very common or null key, and filter or salt it. For a scan, split the largest files.'
-      : 'That thread got no more rows than the others. Look for a busy or failing node, or for a key with very many matches.',
+    topic: spread.rowsRatio >= minSkewRatio ? undefined : 'slow-node',
+    timeLostMs: spread.lostMs,
+    summary: `In ${title(operator)}, one ${unit} took ${took(slowest)}, and the median ${unit} ${took(median)}.`,
     ...where(slowest),
     evidence: rounded({
-      threads: operator.runs.length,
-      slowestMs: slowest.processMs,
-      medianMs: median.processMs,
-      slowestRows: totalInput(slowest),
-      medianRows: totalInput(median),
+      threads: spread.count,
+      slowestMs: slowest.busyMs,
+      medianMs: median.busyMs,
+      slowestRows: slowest.inputRows,
+      medianRows: median.inputRows,
     }),
   };
 });
 
+function spreadOf(works: Work[], unit: string) {
+  const [slowest, ...others] = works.toSorted((a, b) => b.busyMs - a.busyMs);
+  const median = others[Math.floor(others.length / 2)];
+  if (!slowest || !median || slowest.busyMs < minSkewRatio * median.busyMs) return undefined;
+  const lostMs = slowest.busyMs - sumOf(works, ({ busyMs }) => busyMs) / works.length;
+  const rowsRatio = slowest.inputRows / Math.max(1, median.inputRows);
+  return { slowest, median, lostMs, rowsRatio, unit, count: works.length };
+}
+
 /** Any spill is reported: it shows that the query is at the edge of its memory. */
-const spill = eachOperator((operator) => {
-  const bytesOf = (run: Run) =>
-    metricOf(operator, run, 'TOTAL_SPILLED_DATA_SIZE', 'SPILL_WR_BYTES');
-  const spillsOf = (run: Run) => metricOf(operator, run, 'SPILL_COUNT');
+const spill = eachOperator((operator, { title }) => {
   // Where the time is not measured, half of the operator's own is put down to spilling.
-  const timeOf = (run: Run) =>
-    metricOf(operator, run, 'SPILL_TIME_NANOS', 'SPILL_TIME') / 1e6 || run.processMs / 2;
-  const spilling = operator.runs.filter((run) => bytesOf(run) > 0 || spillsOf(run) > 0);
+  const timeOf = (run: Run) => run.spill?.ms || run.busyMs / 2;
+  const spilling = operator.runs.filter((run) => run.spill);
   const run = worst(spilling, timeOf);
   if (!run) return undefined;
-  const spilledBytes = sumOf(spilling, bytesOf);
-  const amount = spilledBytes >= 1e6 ? `${count(spilledBytes / 1e6)} MB ` : '';
+  const spilledBytes = sumOf(spilling, (each) => each.spill?.bytes ?? 0);
   return {
     kind: 'spill',
     timeLostMs: timeOf(run),
-    summary: `${title(operator)} ran out of memory, and spilled ${amount}to disk.`,
-    advice:
-      "Raise the queue's memory limit, or have the operator hold less: filter earlier, and carry fewer columns.",
+    summary: `${title(operator)} did not fit in memory, and spilled ${spilledBytes > 0 ? `${size(spilledBytes)} ` : ''}to disk.`,
     ...where(run),
     evidence: rounded({
       spilledBytes,
-      spills: sumOf(spilling, spillsOf),
+      spills: sumOf(spilling, (each) => each.spill?.times ?? 0),
       threads: spilling.length,
     }),
   };
 });
 
-const sourceWait = eachOperator((operator, { matters }) => {
+/** Where a scan is part of a larger operator, as in Spark, that one waits for it. */
+const waits = eachOperator((operator, { query, matters, title }) => {
   const run = worst(operator.runs, ({ waitMs }) => waitMs);
-  if (!isScan(operator) || !run || !matters(run.waitMs)) return undefined;
+  const isLock = operator.role === 'lock';
+  const readsSource = operator.role === 'scan' || query.engine === 'spark';
+  if (!run || !(isLock || readsSource) || !matters(run.waitMs)) return undefined;
   return {
-    kind: 'source-wait',
+    kind: isLock ? 'lock-wait' : 'source-wait',
     timeLostMs: run.waitMs,
-    summary: `${title(operator)} waited ${duration(run.waitMs)} for its source.`,
-    advice:
-      "Check the source's latency and load. Read less through partition filters, compact small files, or cache the data near the engine.",
+    summary: `${title(operator)} waited ${duration(run.waitMs)} for ${isLock ? 'rows that another transaction had locked' : 'its source'}.`,
     ...where(run),
-    evidence: rounded({ waitMs: run.waitMs, processMs: run.processMs, rows: totalInput(run) }),
+    evidence: rounded({ waitMs: run.waitMs, processMs: run.busyMs, rows: run.inputRows }),
   };
 });
 
-/** Only too low an estimate is reported: that is what leads a planner to a plan that is too weak. */
-const rowEstimate = eachOperator((operator, { matters }) => {
-  const { estimatedRows, outputRows = 0 } = operator;
-  // A broadcast multiplies the rows that an exchange counts, and a projection estimates nothing.
-  if (estimatedRows === undefined || /SENDER|RECEIVER|PROJECT/.test(operator.typeName))
-    return undefined;
-  if (outputRows < minRows || outputRows < minEstimateRatio * estimatedRows) return undefined;
-  // Better statistics would not remove the work, only some of it.
-  const timeLostMs = withConsumerMs(operator) / 2;
-  if (!matters(timeLostMs)) return undefined;
+const wastefulScan = eachOperator((operator, { matters, title }) => {
+  const { discardedRows = 0, outputRows = 0, runs } = operator;
+  const timeLostMs = maxOf(runs, ({ busyMs, waitMs }) => busyMs + waitMs);
+  if (discardedRows < minDiscardRatio * Math.max(1, outputRows) || !matters(timeLostMs)) return undefined;
   return {
-    kind: 'row-estimate',
+    kind: 'wasteful-scan',
     timeLostMs,
-    summary: `The planner expected ${count(estimatedRows)} rows from ${title(operator)}, which gave ${count(outputRows)}.`,
-    advice:
-      'Refresh the statistics of its tables. Then check the order of the joins, and which side of each is broadcast.',
-    evidence: rounded({ estimatedRows, actualRows: outputRows }),
+    summary: `${title(operator)} read ${count(discardedRows + outputRows)} rows to keep ${count(outputRows)}.`,
+    evidence: rounded({ discardedRows, outputRows }),
   };
 });
 
-const nestedLoopJoin = eachOperator((operator, { matters }) => {
-  const timeLostMs = maxOf(operator.runs, processMs);
-  if (operator.typeName !== 'NESTED_LOOP_JOIN' || !matters(timeLostMs)) return undefined;
-  // This is how a subquery with one row is applied, at no more cost than a filter.
-  if (operator.runs.every(({ inputRows }) => inputRows.includes(1))) return undefined;
-  return {
-    kind: 'nested-loop-join',
-    timeLostMs,
-    summary: `${title(operator)} compared every row with every other, for ${duration(timeLostMs)}.`,
-    advice: 'Give the join a condition of equality, and split a condition with OR into a UNION.',
-    evidence: rounded({ processMs: timeLostMs, inputRows: sumOf(operator.runs, totalInput) }),
-  };
-});
+export const operatorRules = [skew, spill, waits, wastefulScan];
 
-const explodingJoin = eachOperator((operator, { matters }) => {
-  const { typeName, runs, outputRows = 0 } = operator;
-  const inputRows = sumOf(runs, totalInput);
-  if (!typeName.endsWith('JOIN') || inputRows === 0 || outputRows < minRows) return undefined;
-  if (outputRows < minExplosionRatio * inputRows) return undefined;
-  const timeLostMs = withConsumerMs(operator) * (1 - inputRows / outputRows);
-  if (!matters(timeLostMs)) return undefined;
-  return {
-    kind: 'exploding-join',
-    timeLostMs,
-    summary: `${title(operator)} made ${count(outputRows)} rows out of ${count(inputRows)}.`,
-    advice:
-      'Each row matches many. Look for a missing condition or a key that repeats on both sides, or aggregate one side first.',
-    evidence: rounded({ inputRows, outputRows }),
-  };
-});
-
-export const operatorRules = [skew, spill, sourceWait, rowEstimate, nestedLoopJoin, explodingJoin];
-
-function eachOperator(check: (operator: Operator, subject: Subject) => Finding | undefined): Rule {
+export function eachOperator(check: (operator: Operator, subject: Subject) => Found | undefined): Rule {
   return (subject) =>
-    subject.operators.flatMap((operator) => {
-      const finding = check(operator, subject);
-      return finding ? { ...finding, operator: operator.id, operatorType: operator.typeName } : [];
+    subject.query.operators.flatMap((operator) => {
+      const found = check(operator, subject);
+      return found ? { ...found, operator } : [];
     });
 }
 
-const processMs = (run: Run) => run.processMs;
-const title = ({ id, typeName }: Operator) => `${typeName} ${id}`;
-const where = ({ thread }: Run) => ({ thread: thread.id, node: thread.node });
-
-/** Rows cost time where they are made, and again where they are read. */
-function withConsumerMs({ runs, consumer }: Operator): number {
-  return maxOf(runs, processMs) + maxOf(consumer?.runs ?? [], processMs);
-}
+const where = ({ thread }: Work) => ({ thread: thread.id, node: thread.node });

@@ -1,4 +1,4 @@
-import { Problem } from '../../core/problem.ts';
+import { checkCount } from '../model/query.ts';
 import { numberOf, objectsOf } from '../json/fields.ts';
 import { maxOperatorRuns, maxOperators, maxPhaseId, maxThreads } from '../limits.ts';
 import type { Profile } from './profile.ts';
@@ -20,8 +20,4 @@ export function checkExtent(profile: Profile): void {
     }
     operators += ids.size;
   }
-}
-
-export function checkCount(count: number, max: number, what: string): void {
-  if (count > max) throw new Problem('too-large', `The profile has more than ${max} ${what}.`);
 }

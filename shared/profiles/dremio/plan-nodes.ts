@@ -3,26 +3,41 @@ import { numberOf } from '../json/fields.ts';
 export interface PlanNode {
   id: string;
   indent: number;
-  estimatedRows: number | undefined;
   parent: PlanNode | undefined;
   inputs: number;
+  name?: string;
+  table?: string;
+  /** The start of what its line says before its row type and its costs. */
+  detail?: string;
+  estimatedRows?: number;
 }
 
 const estimateLabel = ': rowcount = ';
+const maxDetailLength = 300;
 
 /** The wanted operators of a plan, by id. Each has a line, indented below the one that it feeds. */
 export function planNodes(plan: string, wanted: Set<string>): Map<string, PlanNode> {
   const nodes = new Map<string, PlanNode>();
   let previous: PlanNode | undefined;
-  for (const [line, id = '', spaces = ''] of plan.matchAll(/^(\d{2,4}-\d{2,6})( +).*/gm)) {
+  for (const [, id = '', spaces = '', text = ''] of plan.matchAll(/^(\d{2,6}-\d{2,6})( +)(.*)/gm)) {
     const indent = spaces.length;
     let parent = previous;
     while (parent && parent.indent >= indent) parent = parent.parent;
     if (parent) parent.inputs++;
-    const at = line.lastIndexOf(estimateLabel);
-    const estimate = at < 0 ? '' : line.slice(at + estimateLabel.length);
-    previous = { id, indent, parent, inputs: 0, estimatedRows: numberOf(parseFloat(estimate)) };
-    if (wanted.has(id)) nodes.set(id, previous);
+    previous = { id, indent, parent, inputs: 0 };
+    // Only the first line of an id counts, or an operator could come to feed itself.
+    if (wanted.has(id) && !nodes.has(id)) nodes.set(id, Object.assign(previous, described(text)));
   }
   return nodes;
+}
+
+function described(text: string) {
+  const at = text.lastIndexOf(estimateLabel);
+  const detail = text.slice(0, maxDetailLength).split(' : row')[0];
+  return {
+    name: detail?.split('(')[0] || undefined,
+    table: /\btable=\[([^\]]{1,256})\]/.exec(text)?.[1],
+    detail,
+    estimatedRows: at < 0 ? undefined : numberOf(parseFloat(text.slice(at + estimateLabel.length))),
+  };
 }

@@ -50,11 +50,6 @@ export function timeInStage({ stateList }: Profile, stage: number): number {
   }, 0);
 }
 
-/** An operator or a thread, by its phase and its own id, as in `01-03`. */
-export function pairId(phase: number, id: number): string {
-  return `${String(phase).padStart(2, '0')}-${String(id).padStart(2, '0')}`;
-}
-
 /** A query's id, `{part1, part2}`, as the UUID that Dremio shows. */
 export function uuidOf(id: unknown): string | undefined {
   const halves = [objectOf(id).part1, objectOf(id).part2].map((half) => digitsOf(half) ?? '');

@@ -1,48 +1,58 @@
-import { checkCount, checkExtent } from '../dremio/check-extent.ts';
-import type { Profile } from '../dremio/profile.ts';
+import type { ProfileFormat } from '../../api/profile-formats.ts';
+import { checkExtent } from '../dremio/check-extent.ts';
+import { maxPhaseId } from '../limits.ts';
 import { isObject, type JsonObject, parseSent } from '../json/exact-json.ts';
 import { objectOf, objectsOf } from '../json/fields.ts';
 import { invalid, sentJson } from '../json/sent-json.ts';
-import { maxContainersToConvert, maxPhaseId } from '../limits.ts';
-import { fromDuckDb, isDuckDbProfile } from './from-duckdb.ts';
-import { fromPresto, isPrestoProfile } from './from-presto.ts';
+import type { Query } from '../model/query.ts';
+import { dremio } from './dremio.ts';
+import { duckDb } from './duckdb.ts';
+import type { Format } from './format.ts';
+import { postgres } from './postgres.ts';
+import { spark } from './spark.ts';
+import { trino } from './trino.ts';
+import { trinoEvent } from './trino-event.ts';
 
-export type ProfileFormat = 'dremio' | 'presto' | 'duckdb';
+/** Dremio's comes last, since almost any field passes for one of its own. */
+const formats = [trino, trinoEvent, spark, postgres, duckDb, dremio];
 
-export interface ReadPart {
-  value: JsonObject;
+export interface ReadPart<Value = unknown> {
+  value: Value;
   /** Whether the JSON that was read can be stored in place of the value. */
   isAsSent: boolean;
 }
 
-/** A profile in Dremio's shape, from the bytes of any engine's. It does no I/O, and masks nothing. */
-export function readProfile(bytes: Uint8Array, format?: ProfileFormat): Profile {
-  return readBasePart(sentJson(bytes), format).value;
+/** What any engine's file says of its query. It does no I/O, and masks nothing. */
+export function readProfile(bytes: Uint8Array): Query {
+  const { value, format } = readBasePart(profileJson(bytes));
+  return format.read(value);
 }
 
-export function readBasePart(json: Buffer, format?: ProfileFormat): ReadPart {
-  const { value: document, isAsSent, containers } = readDocument(json);
-  const found = formatOf(document);
-  if (found === undefined || (format !== undefined && found !== format)) {
-    throw invalid(`This is ${describe(document)}, not ${formatNames[format ?? 'any']}.`);
-  }
-  if (found !== 'dremio') {
-    checkCount(containers, maxContainersToConvert, 'objects and lists to convert');
-    const converted = found === 'presto' ? fromPresto(document) : fromDuckDb(document);
-    checkExtent(converted);
-    return { value: converted, isAsSent: false };
-  }
-  checkPhases('fragmentProfile', document.fragmentProfile);
-  for (const phase of objectsOf(document.fragmentProfile)) {
-    checkList('fragmentProfile[].minorFragmentProfile', phase.minorFragmentProfile);
-  }
-  checkExtent(document);
-  return { value: document, isAsSent };
+/** The JSON of a profile, however it was saved, packed or printed. It is not parsed yet. */
+export function profileJson(bytes: Uint8Array): Buffer {
+  const text = sentJson(bytes);
+  return formats.reduce<Buffer | undefined>((json, { unwrap }) => json ?? unwrap?.(text), undefined) ?? text;
 }
 
-export function readExecutorPart(json: Buffer): ReadPart {
-  const { value: report, isAsSent } = readDocument(json);
-  if (!hasAny(report, reportFields)) {
+export function formatOf(document: unknown): Format | undefined {
+  return formats.find(({ recognises }) => recognises(document));
+}
+
+export function readBasePart(json: Buffer, asked?: ProfileFormat): ReadPart & { format: Format } {
+  const { value, isAsSent } = parseSent(json);
+  const format = formatOf(value);
+  const wanted = formats.find(({ name }) => name === (asked === 'presto' ? 'trino' : asked));
+  if (!format || (wanted && format.name !== wanted.name)) {
+    const any = 'a profile from Dremio, Trino, Presto, Postgres, DuckDB or Spark';
+    throw invalid(`This is ${describe(value)}, not ${wanted?.title ?? any}.`);
+  }
+  if (format === dremio) checkProfile(objectOf(value));
+  return { value, isAsSent, format };
+}
+
+export function readExecutorPart(json: Buffer): ReadPart<JsonObject> {
+  const { value: report, isAsSent } = parseSent(json);
+  if (!isReport(report)) {
     throw invalid(`This is ${describe(report)}, not an executor's report with \`fragments\`.`);
   }
   checkList('fragments', report.fragments);
@@ -54,42 +64,26 @@ export function readExecutorPart(json: Buffer): ReadPart {
   return { value: report, isAsSent };
 }
 
-const formatNames = {
-  dremio: "a profile of Dremio's",
-  presto: "Presto's QueryInfo",
-  duckdb: "a profile of DuckDB's",
-  any: 'a profile from Dremio, Presto or DuckDB',
-};
-
-const reportFields = ['queryId', 'endpoint', 'nodeStatus', 'fragments'];
-const profileFields =
-  `id start end query plan foreman state totalFragments fragmentProfile user error
-  verboseError planningStart planningEnd jsonPlan prepareId planPhases nodeProfile dremioVersion
-  nonDefaultOptionsJSON resourceSchedulingProfile cancelReason stateList`.split(/\s+/);
-
-/** Every field is optional, so a document with none at all passes for anything. */
-function hasAny(document: JsonObject, fields: string[]): boolean {
+/** Every field is optional, so a document with none at all passes. */
+function isReport(document: unknown): document is JsonObject {
+  if (!isObject(document)) return false;
+  const fields = ['queryId', 'endpoint', 'nodeStatus', 'fragments'];
   return Object.keys(document).length === 0 || fields.some((field) => field in document);
 }
 
-function formatOf(document: JsonObject): ProfileFormat | undefined {
-  if (isPrestoProfile(document)) return 'presto';
-  if (isDuckDbProfile(document)) return 'duckdb';
-  // A line of Dremio's `queries.json` shares the names of some fields with a profile.
-  if (typeof document.queryId === 'string') return undefined;
-  return hasAny(document, profileFields) ? 'dremio' : undefined;
-}
-
-function describe(document: JsonObject): string {
+function describe(document: unknown): string {
   const format = formatOf(document);
-  if (format) return formatNames[format];
-  return 'fragments' in document ? "an executor's report" : 'JSON of another kind';
+  if (format) return format.title;
+  if (Array.isArray(document)) return 'a JSON list of another kind';
+  return 'fragments' in objectOf(document) ? "an executor's report" : 'JSON of another kind';
 }
 
-function readDocument(json: Buffer) {
-  const { value, ...rest } = parseSent(json);
-  if (!isObject(value)) throw invalid('A profile is one JSON object.');
-  return { value, ...rest };
+function checkProfile(profile: JsonObject): void {
+  checkPhases('fragmentProfile', profile.fragmentProfile);
+  for (const phase of objectsOf(profile.fragmentProfile)) {
+    checkList('fragmentProfile[].minorFragmentProfile', phase.minorFragmentProfile);
+  }
+  checkExtent(profile);
 }
 
 /** Merging would lose what is not in the shape that it expects, so that is refused here. */

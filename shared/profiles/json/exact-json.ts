@@ -24,18 +24,14 @@ export function parseExact(bytes: Buffer): unknown {
  * For UTF-8 from outside. The value is as sent unless a key is repeated: the parser then drops the
  * earlier member, and a secret in that would pass unseen.
  */
-export function parseSent(bytes: Buffer): {
-  value: unknown;
-  isAsSent: boolean;
-  containers: number;
-} {
+export function parseSent(bytes: Buffer): { value: unknown; isAsSent: boolean } {
   const { json, members, containers } = withWrappers(bytes);
   if (containers > freeContainers + bytes.length / bytesPerContainer) {
     const cause = `The JSON has ${containers} objects and lists, with almost nothing in them.`;
     throw new Problem('too-large', `${cause} No engine writes such a profile.`);
   }
   const value = parse(json);
-  return { value, isAsSent: countMembers(value) === members, containers };
+  return { value, isAsSent: countMembers(value) === members };
 }
 
 function countMembers(value: unknown): number {

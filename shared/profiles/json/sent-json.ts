@@ -16,6 +16,10 @@ export function sentJson(input: Uint8Array): Buffer {
   if (startsWith(bytes, '504b0304')) {
     throw invalid('This is a zip file. Send the profile_attempt_N.json from inside it.');
   }
+  if (startsWith(bytes, '28b52ffd') || startsWith(bytes, '4c5a34426c6f636b')) {
+    const how = 'Unpack it, as with `zstd -d`, or set spark.eventLog.compress to false.';
+    throw invalid(`This is packed with zstd or LZ4, as Spark's event logs often are. ${how}`);
+  }
   if (spoiledMarks.some((mark) => startsWith(bytes, mark))) {
     const cause = 'The profile is gzip or UTF-16, and was spoiled by being labelled as text.';
     throw invalid(`${cause} Send it with Content-Type: application/octet-stream.`);

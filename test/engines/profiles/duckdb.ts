@@ -30,7 +30,49 @@ const cases = {
   'tuned/nested-loop-join.sum': {
     sql: 'SELECT count(*) FROM customers a, orders b WHERE a.id + b.price < 9 AND b.id < 8000',
   },
-  'tuned/out-of-memory.list': { sql: 'SELECT len(list(note)) FROM orders', memory: '30MB' },
+  'failed/list': { sql: 'SELECT len(list(note)) FROM orders', memory: '30MB' },
+
+  'later/none.window': {
+    sql: 'SELECT max(s) FROM (SELECT sum(price) OVER (PARTITION BY customer_id ORDER BY note) s FROM orders)',
+  },
+  'later/none.self-join': { sql: 'SELECT max(sha256(a.note || b.note)) FROM orders a JOIN orders b USING (id)' },
+  'later/none.exists': {
+    sql: 'SELECT max(sha256(note)) FROM orders o WHERE EXISTS (FROM customers c WHERE c.id = o.customer_id AND c.region < 20)',
+  },
+  'later/none.distinct': { sql: 'SELECT count(DISTINCT sha256(note)) FROM orders' },
+  'later/spill.group': {
+    sql: 'SELECT max(n) FROM (SELECT note, id, count(*) n FROM orders GROUP BY 1, 2)',
+    memory: '120MB',
+  },
+  'later/spill.join': {
+    sql: 'SELECT max(a.price + b.price) FROM orders a JOIN orders b USING (note)',
+    memory: '120MB',
+  },
+  'later/spill.order': {
+    sql: 'CREATE TABLE sorted AS SELECT * FROM orders ORDER BY note',
+    memory: '150MB',
+  },
+  'later/exploding-join.by-price': {
+    sql: 'SELECT max(a.id - b.id) FROM orders a JOIN orders b USING (price)',
+  },
+  'later/exploding-join.no-condition': {
+    sql: 'SELECT max(hash(price, c.id)) FROM orders, customers c WHERE c.id < 150',
+  },
+  'later/exploding-join.range': {
+    sql: 'SELECT max(a.id + b.id) FROM customers a JOIN customers b ON a.id < b.id WHERE b.id < 30000',
+  },
+  'later/exploding-join.three-tables': {
+    sql: 'SELECT max(price + b.id) FROM orders o JOIN customers a ON a.id = o.customer_id JOIN customers b ON b.region = a.region WHERE b.id < 1500',
+  },
+  'later/nested-loop-join.or': {
+    sql: 'SELECT count(*) FROM orders o JOIN customers c ON o.note = c.name OR o.price = c.id WHERE c.id < 100',
+  },
+  'later/nested-loop-join.like': {
+    sql: 'SELECT count(*) FROM customers a JOIN customers b ON contains(a.name, b.name[:8]) WHERE b.id < 300',
+  },
+  'later/nested-loop-join.distance': {
+    sql: 'SELECT count(*) FROM customers a LEFT JOIN customers b ON abs(a.id - b.id * 50) < 1 AND b.id < 2000',
+  },
 
   'planted/filter': {
     sql: `SELECT '${planted.text}' AS tag, count(*) FROM orders o JOIN customers c ON c.id = o.customer_id + ${planted.number}

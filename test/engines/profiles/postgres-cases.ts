@@ -45,6 +45,53 @@ export const cases = {
     sql: 'SELECT (SELECT max(price) FROM orders WHERE customer_id = c.id) FROM customers c WHERE id < 20',
   },
 
+  'later/none.window': { sql: 'SELECT sum(price) OVER (PARTITION BY customer_id ORDER BY note) FROM orders' },
+  'later/none.anti-join': {
+    sql: 'SELECT max(md5(note)) FROM orders o WHERE NOT EXISTS (SELECT FROM customers c WHERE c.id = o.id)',
+  },
+  'later/none.parallel-join': {
+    sql: 'SELECT c.region, max(md5(note || name)) FROM orders JOIN customers c ON c.id = customer_id GROUP BY 1',
+    before: parallel,
+  },
+  'later/none.with': {
+    sql: 'WITH t AS MATERIALIZED (SELECT customer_id, max(md5(note)) m FROM orders GROUP BY 1) SELECT max(a.m) FROM t a JOIN t b USING (customer_id)',
+  },
+  'later/skew.union': {
+    sql: 'SELECT sum(length(sha512(sha512(note::bytea)))) FROM (SELECT note FROM visits_new UNION ALL SELECT note FROM visits_old) v',
+    before: parallel,
+  },
+  'later/spill.group': {
+    sql: 'SELECT note, count(*) FROM orders GROUP BY 1',
+    before: "SET work_mem = '2MB'; SET enable_sort = off",
+  },
+  'later/spill.window': { sql: 'SELECT note, count(*) OVER () FROM orders', before: "SET work_mem = '1MB'" },
+  'later/spill.parallel-sort': {
+    sql: 'SELECT note FROM orders ORDER BY md5(note)',
+    before: `${parallel}; SET work_mem = '1MB'; SET parallel_tuple_cost = 0`,
+  },
+  'later/exploding-join.merge': {
+    sql: 'SELECT sum(price) FROM orders o JOIN customers c ON c.region = o.zone WHERE c.id <= 300',
+    before: 'SET enable_hashjoin = off',
+  },
+  'later/exploding-join.no-condition': {
+    sql: 'SELECT max(a.id - b.id) FROM customers a, customers b WHERE b.id <= 100',
+  },
+  'later/exploding-join.parallel': {
+    sql: 'SELECT sum(price + c.id) FROM orders o JOIN customers c USING (region) WHERE c.id <= 400',
+    before: parallel,
+  },
+  'later/nested-loop-join.or': {
+    sql: 'SELECT count(*) FROM orders o JOIN customers c ON o.note = c.name OR o.price = c.region WHERE c.id <= 15',
+  },
+  'later/lock-wait.update': {
+    sql: 'UPDATE customers SET region = region WHERE id BETWEEN 4 AND 6',
+    rival: 'SELECT FROM customers WHERE id = 5 FOR UPDATE',
+  },
+  'later/lock-wait.insert': {
+    sql: "INSERT INTO customers VALUES (0, 0, 'first') ON CONFLICT DO NOTHING",
+    rival: "INSERT INTO customers VALUES (0, 0, 'other')",
+  },
+
   'planted/filter': {
     sql: `SELECT '${planted.text}' AS tag, count(*) FROM orders o JOIN customers c ON c.id = o.customer_id + ${planted.number}
       WHERE note NOT IN ('${planted.address}', '${planted.text}') OR name LIKE $$%${planted.text}%$$ -- ${planted.setting}`,

@@ -44,6 +44,53 @@ export const cases = {
   },
   'tuned/failure.division': { sql: 'SELECT sum(id / (price - price)) FROM parquet.orders' },
 
+  'later/none.distinct': { sql: 'SELECT count(DISTINCT note) FROM parquet.orders' },
+  'later/none.self-join': {
+    sql: 'SELECT max(a.price + b.price) FROM parquet.orders a JOIN parquet.orders b USING (id)',
+    settings: shuffled,
+  },
+  'later/none.two-statements': {
+    sql: ['SELECT max(md5(name)) FROM parquet.customers', 'SELECT price % 10, max(md5(note)) FROM parquet.orders GROUP BY 1'],
+  },
+  'later/none.sort': { sql: 'SELECT id FROM parquet.orders ORDER BY md5(note) LIMIT 10' },
+  'later/skew.join': {
+    sql: 'SELECT max(sha2(note || name, 512)) FROM parquet.orders JOIN parquet.customers c ON c.id = account',
+    settings: { ...shuffled, ...fixedPlan },
+  },
+  'later/skew.repartition': {
+    sql: 'SELECT max(sha2(note, 512)) FROM (SELECT /*+ REPARTITION(6, account) */ * FROM parquet.orders)',
+  },
+  'later/spill.join': {
+    sql: 'SELECT max(a.price + b.price) FROM parquet.orders a JOIN parquet.orders b USING (note)',
+    settings: { ...shuffled, ...memory(50e6), ...fixedPlan, 'spark.sql.shuffle.partitions': 2 },
+  },
+  'later/spill.group': {
+    sql: 'SELECT max(n) FROM (SELECT note, id, count(*) n FROM parquet.orders GROUP BY 1, 2)',
+    settings: { ...memory(60e6), ...fixedPlan, 'spark.sql.shuffle.partitions': 2 },
+  },
+  'later/exploding-join.broadcast': {
+    sql: 'SELECT max(price + c.id) FROM parquet.orders JOIN parquet.customers c ON c.region = price % 25 WHERE c.id < 1000',
+  },
+  'later/exploding-join.no-condition': {
+    sql: 'SELECT max(a.id - b.id) FROM parquet.customers a, parquet.customers b WHERE b.id < 1000',
+  },
+  'later/out-of-memory.sort': {
+    sql: 'SELECT max(r) FROM (SELECT row_number() OVER (PARTITION BY price ORDER BY note) r FROM parquet.orders)',
+    settings: { ...memory(20e6), 'spark.buffer.pageSize': '32m' },
+  },
+  'later/out-of-memory.broadcast': {
+    sql: 'SELECT /*+ BROADCAST(b) */ max(a.note || b.note) FROM parquet.orders a JOIN (SELECT id, repeat(note, 60) note FROM parquet.orders) b USING (id)',
+    settings: { 'spark.driver.maxResultSize': 0 },
+  },
+  'later/cpu-starvation.group': {
+    sql: 'SELECT max(n) FROM (SELECT count(*) n FROM parquet.orders GROUP BY customer_id)',
+    busy: true,
+  },
+  'later/queue-wait.two-executors': {
+    sql: 'SELECT max(id) FROM range(1000)',
+    settings: { 'spark.master': 'local-cluster[2,1,1024]' },
+  },
+
   'planted/filter': {
     sql: `SELECT '${planted.text}' AS tag, count(*) FROM parquet.orders
       WHERE note NOT IN ('${planted.address}', '${planted.text}') AND id < ${planted.number} AND note NOT LIKE "%${planted.text}%"`,

@@ -55,6 +55,51 @@ export const cases = {
   'tuned/failure.division': { sql: 'SELECT sum(orderkey / (custkey - custkey)) FROM orders' },
   'tuned/failure.no-table': { sql: 'SELECT * FROM missing' },
 
+  'later/none.distinct': { sql: 'SELECT count(DISTINCT comment) FROM orders' },
+  'later/none.semi-join': {
+    sql: 'SELECT count(*) FROM orders WHERE custkey IN (SELECT custkey FROM customer WHERE acctbal > 0) AND regexp_like(comment, clerk)',
+  },
+  'later/none.top': { sql: 'SELECT orderkey FROM orders ORDER BY reverse(comment) LIMIT 100' },
+  'later/none.three-tables': {
+    sql: `SELECT n.name, avg(totalprice), max(upper(o.comment)) FROM orders o JOIN customer c USING (custkey)
+      JOIN tpch.tiny.nation n ON n.nationkey = c.nationkey GROUP BY 1`,
+  },
+  'later/skew.array-agg': {
+    sql: 'SELECT max(cardinality(a)) FROM (SELECT array_agg(comment ORDER BY comment) a FROM orders WHERE orderkey < 2500000 GROUP BY account)',
+  },
+  'later/skew.null-key': {
+    sql: `SELECT max(p) FROM (SELECT lag(clerk) OVER (PARTITION BY IF(custkey % 20 = 0, custkey) ORDER BY clerk, orderdate) p
+      FROM orders WHERE orderkey < 2000000)`,
+  },
+  'later/spill.join': {
+    sql: 'SELECT max(length(a.comment) + length(b.comment)) FROM orders a JOIN orders b USING (orderkey)',
+    session: spilling,
+  },
+  'later/spill.window': {
+    sql: 'SELECT max(s) FROM (SELECT max(comment) OVER (PARTITION BY custkey) s FROM orders)',
+    session: spilling,
+  },
+  'later/exploding-join.by-date': {
+    sql: 'SELECT max(a.totalprice - b.totalprice) FROM orders a JOIN orders b USING (orderdate) WHERE a.custkey % 30 = 0',
+  },
+  'later/exploding-join.no-condition': {
+    sql: 'SELECT max(acctbal + retailprice) FROM customer, tpch.tiny.part WHERE partkey <= 300',
+  },
+  'later/out-of-memory.group': {
+    sql: 'SELECT count(*) FROM (SELECT comment, orderkey FROM tpch.sf1.orders GROUP BY 1, 2)',
+    session: 'query_max_memory_per_node=60MB',
+  },
+  'later/out-of-memory.sort': {
+    sql: 'SELECT * FROM tpch.sf1.orders ORDER BY comment',
+    session: 'query_max_memory=40MB',
+  },
+  'later/cpu-starvation.join': {
+    sql: 'SELECT nationkey, count(DISTINCT clerk) FROM orders JOIN customer USING (custkey) GROUP BY 1',
+    busy: true,
+  },
+  'later/cpu-starvation.generated': { sql: 'SELECT max(comment) FROM tpch.sf1.customer', busy: true },
+  'later/queue-wait.then-works': { sql: 'SELECT max(lower(comment)) FROM orders', queued: true },
+
   'planted/filter': {
     sql: `SELECT '${planted.text}' AS tag, count(*) FROM orders o JOIN tpch.tiny.customer c ON o.custkey = c.custkey
       WHERE o.comment NOT IN ('${planted.address}', '${planted.text}') AND o.orderkey < ${planted.number}
