@@ -6,6 +6,8 @@ import { JobHistory } from '../../shared/jobs/job-history.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { ProfileIntake } from '../../shared/profiles/storage/profile-intake.ts';
 import { ProfileReader } from '../../shared/profiles/storage/profile-reader.ts';
+import { TrinoEvents } from '../../shared/profiles/storage/trino-events.ts';
+import { QueryLog } from '../../shared/usage/log/query-log.ts';
 import { QueryExport } from '../../shared/usage/reports/query-export.ts';
 import { UsageReader } from '../../shared/usage/reports/usage-reader.ts';
 
@@ -13,6 +15,7 @@ export function jobsHandler(platform: Platform, bucket: Bucket) {
   const history = new JobHistory(platform);
   const intake = new ProfileIntake(platform, bucket);
   const reader = new ProfileReader(platform, bucket);
+  const trinoEvents = new TrinoEvents(intake, new QueryLog(platform, bucket));
   const usage = new UsageReader(platform, bucket);
   const queries = new QueryExport(platform, bucket);
   return apiHandler(platform, [
@@ -35,6 +38,9 @@ export function jobsHandler(platform: Platform, bucket: Bucket) {
     ),
     endpoint(routes.putFullProfile, async ({ caller, params, query, body }) =>
       ok(await intake.putPart(caller, params, 'full', query, body)),
+    ),
+    endpoint(routes.postTrinoEvent, async ({ caller, body }) =>
+      ok(await trinoEvents.take(caller, body)),
     ),
     endpoint(routes.createUpload, async ({ caller, params, body }) =>
       ok(await intake.createUpload(caller, params, body.sizeBytes)),

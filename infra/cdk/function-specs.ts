@@ -61,7 +61,7 @@ export const functionSpecs: Record<FunctionName, FunctionSpec> = {
       parts: ['GetObject', 'PutObject'],
       merged: ['GetObject', 'PutObject', 'DeleteObject'],
       uploads: ['GetObject', 'PutObject', 'DeleteObject'],
-      queries: ['GetObject'],
+      queries: ['GetObject', 'PutObject'],
       usage: ['GetObject'],
     },
   },

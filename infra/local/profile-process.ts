@@ -15,8 +15,8 @@ import { sendResult } from './gateway.ts';
 import { listenOnLoopback } from './listen.ts';
 import { type ApiOptions, type ApiSetup, localApi } from './local-api.ts';
 
-/** Profiles, logs and bundles, which all lie below a job, and the console's outline of a profile. */
-const profilePaths = /^\/v1\/jobs\/[^/?]+\/|^\/console\/calls\/getOutline\b/;
+/** Profiles, logs and bundles, which all lie below a job, engines' events, and the console's outline of a profile. */
+const profilePaths = /^\/v1\/(?:jobs\/[^/?]+|events)\/|^\/console\/calls\/getOutline\b/;
 
 /**
  * A second process, which answers the requests that read or write profiles.

@@ -39,7 +39,9 @@ export const diagnosisSchema = z.object({
   cannotJudge: z
     .string()
     .optional()
-    .describe('Why nothing is known of how it ran. If this is set, no findings is no sign of health.'),
+    .describe(
+      'Why nothing is known of how it ran. If this is set, no findings is no sign of health.',
+    ),
 });
 
 /** One cause of lost time. Its summary may name tables, and quote an error. */

@@ -31,7 +31,10 @@ const attemptView = z.object({
   createdAt: timestamp,
   startedAt: timestamp.optional().describe('When it got its slot, or its engine began it.'),
   endedAt: timestamp.optional(),
-  waitMs: z.number().optional().describe('Time in the queue, so far. Absent without a lease.'),
+  waitMs: z
+    .number()
+    .optional()
+    .describe("Time in the queue, so far. Without a lease, in the engine's own queue."),
   runMs: z.number().optional().describe('Time running, so far.'),
   endCode: z
     .string()
@@ -58,7 +61,9 @@ const jobSummary = z.object({
   queue: z
     .string()
     .optional()
-    .describe('The queue of its first lease, which the next fields describe too.'),
+    .describe(
+      "The queue of its first lease, which the next fields describe too, or else the engine's own.",
+    ),
   ...routed,
   externalId: z.string().optional(),
   sql: z

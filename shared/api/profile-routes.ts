@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { attemptSchema, idSchema, textSchema } from '../core/schemas.ts';
 import { flag, onBehalfOf } from './fields.ts';
-import { findingSchema } from './finding.ts';
+import { diagnosisSchema } from './finding.ts';
 import { logRecordSchema } from './log-record.ts';
+import { profileFormats } from './profile-formats.ts';
 import type { Route } from './route.ts';
 
 const maxLogRecords = 10_000;
@@ -66,13 +67,27 @@ export const profileRoutes = {
   putFullProfile: {
     ...putPart,
     path: `${attemptPath}/profile/full`,
-    summary: 'Store a whole profile from Dremio, Presto or DuckDB. It hides any other part.',
+    summary:
+      'Store a whole profile from Dremio, Trino, Presto, Postgres, DuckDB or Spark. It hides any other part.',
     query: partQuery.extend({
-      format: z
-        .enum(['dremio', 'presto', 'duckdb'])
-        .optional()
-        .describe('By default it is told from the fields.'),
+      format: z.enum(profileFormats).optional().describe('By default it is told from the fields.'),
     }),
+  },
+  postTrinoEvent: {
+    method: 'POST',
+    path: '/v1/events/trino',
+    lambda: 'jobs',
+    role: 'service',
+    summary: "Take an event from Trino's HTTP event listener, into history, usage and profiles.",
+    body: 'bytes',
+    replies: {
+      200: z.object({
+        jobId: z
+          .string()
+          .optional()
+          .describe("Trino's query id. Absent unless the event is of a query's end."),
+      }),
+    },
   },
   createUpload: {
     method: 'POST',
@@ -103,11 +118,10 @@ export const profileRoutes = {
     path: `${attemptPath}/diagnosis`,
     lambda: 'jobs',
     role: 'user',
-    summary: 'Say where the attempt lost time, worst first.',
+    summary: 'Say why the attempt failed, and where it lost time, worst first.',
     params: attemptParams,
     replies: {
-      200: z.object({
-        findings: z.array(findingSchema),
+      200: diagnosisSchema.extend({
         hasProfile: z.boolean().describe('Without one, only its wait and its retries are judged.'),
       }),
     },

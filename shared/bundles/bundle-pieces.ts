@@ -5,9 +5,17 @@ import type { Job } from '../jobs/job.ts';
 import { secretFinder } from '../masking/fingerprints.ts';
 import { maskCredentials } from '../masking/mask-credentials.ts';
 import type { Platform } from '../platform/platform.ts';
+import { partsInUse } from '../profiles/dremio/part.ts';
 import type { Profile } from '../profiles/dremio/profile.ts';
+import type { Format } from '../profiles/formats/format.ts';
+import { formatOf } from '../profiles/formats/read-profile.ts';
 import type { LogEntry, PartEntry } from '../profiles/storage/manifest-store.ts';
 import { type PartStore, readsAtOnce } from '../profiles/storage/part-store.ts';
+
+export interface EngineFile {
+  document: unknown;
+  format: Format;
+}
 
 /** Of one attempt. The latest are kept, since they tell of the failure. */
 const maxLogBytes = 50_000_000;
@@ -33,6 +41,16 @@ export class BundlePieces {
     });
     if (merged?.lost.length) this.miss(name, `${merged.lost.length} of its parts are gone.`);
     return this.withoutLateSecrets(merged?.profile);
+  }
+
+  /** The engine's own file, if the profile was made from one. */
+  async engineFile(name: string, parts: PartEntry[]): Promise<EngineFile | undefined> {
+    const { original } = partsInUse(parts).base ?? {};
+    if (!original) return undefined;
+    const stored = await this.#parts.value(original).catch((error) => this.#warn(name, error));
+    const document = this.withoutLateSecrets(stored);
+    const format = formatOf(document);
+    return format ? { document, format } : this.miss(name, "The engine's own file is gone.");
   }
 
   async logRecords(name: string, logs: LogEntry[]): Promise<LogRecord[]> {

@@ -69,11 +69,11 @@ export class BundleService {
     const sources = await findSources(this.#platform, job);
     if (isSmall(sources)) {
       const builder = new BundleBuilder(this.#platform, this.#bucket);
-      return this.#status(await builder.build(job, bundle, sources));
+      return this.#status(jobId, await builder.build(job, bundle, sources));
     }
     await this.#store.put(job, bundle);
     await this.#startWorker({ jobId, bundleId: bundle.bundleId });
-    return this.#status(bundle);
+    return this.#status(jobId, bundle);
   }
 
   async get(caller: Caller, { jobId, bundleId }: BundleTask): Promise<BundleStatus> {
@@ -81,16 +81,16 @@ export class BundleService {
     const bundle = await this.#store.get(job, bundleId);
     if (!bundle) throw new Problem('not-found', `The job has no bundle ${bundleId}.`);
     checkAllowed(caller, bundle, await this.#settings());
-    return this.#status(bundle);
+    return this.#status(jobId, bundle);
   }
 
-  async #status({ bundleId, createdAt, redaction, sizeBytes, hasFailed }: Bundle) {
+  async #status(jobId: string, { bundleId, createdAt, redaction, sizeBytes, hasFailed }: Bundle) {
     const ageMs = this.#platform.clock.now() - createdAt;
     if (ageMs >= temporaryObjectMs) {
       throw new Problem('bundle-expired', 'The bundle has expired. Ask for a new one.');
     }
     if (sizeBytes !== undefined) {
-      const fileName = `${bundleId}.zip`;
+      const fileName = `sluice-${jobId}-${redaction}.zip`;
       const download = await this.#bucket.downloadUrl(bundleKey(bundleId), fileName);
       return { state: 'ready' as const, bundleId, redaction, fileName, sizeBytes, ...download };
     }

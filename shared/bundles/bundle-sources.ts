@@ -50,7 +50,9 @@ export function objectsIn(sources: AttemptSources[]): (PartEntry | LogEntry)[] {
 
 /** What can be built well inside API Gateway's 30 s. */
 export function isSmall(sources: AttemptSources[]): boolean {
-  const objects = objectsIn(sources);
+  const objects = objectsIn(sources).flatMap((each) =>
+    'original' in each && each.original ? [each, each.original] : [each],
+  );
   return objects.length <= 200 && sumOf(objects, ({ bytes }) => bytes) <= 8_000_000;
 }
 

@@ -1,12 +1,12 @@
 import type { Readable } from 'node:stream';
-import type { Finding } from '../api/finding.ts';
+import type { Diagnosis } from '../api/finding.ts';
 import { attemptState, type Job } from '../jobs/job.ts';
 import { attemptError, jobView } from '../jobs/job-view.ts';
 import type { Platform } from '../platform/platform.ts';
 import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
 import { diagnose } from '../profiles/diagnosis/diagnose.ts';
-import { executionOf } from '../profiles/diagnosis/execution.ts';
 import { outcomeOf, type Profile } from '../profiles/dremio/profile.ts';
+import { readDremio } from '../profiles/formats/dremio.ts';
 import { writeExact } from '../profiles/json/exact-json.ts';
 import { sumOf } from '../profiles/json/fields.ts';
 import type { PartStore } from '../profiles/storage/part-store.ts';
@@ -26,21 +26,29 @@ interface BundleOrder {
   salt: string;
 }
 
+/** An attempt's entries, redacted. */
+interface AttemptFiles {
+  profile?: Profile;
+  engineFile?: { name: string; content: Iterable<Buffer> };
+}
+
 const manifestFormat = 1;
 
 const trusting = (fields: string) => ({ trusted: new Set(fields.split(' ')) });
 const trustedInJob = trusting('jobId state createdAt startedAt endedAt endCode workloadClass');
-const trustedInFindings = trusting('kind summary advice operator operatorType thread evidence');
+const trustedInFindings = trusting(
+  'kind summary advice operator operatorType tables thread evidence',
+);
 const trustedInLogs = trusting('timestamp levelName');
 
-/** Writes one bundle. Besides the last attempt's profile, it holds one at a time in memory. */
+/** Writes one bundle. Besides the last attempt's files, it holds one attempt's at a time in memory. */
 export class BundleWriter {
   readonly #platform: Platform;
   readonly #pieces: BundlePieces;
   readonly #order: BundleOrder;
   readonly #archive: Archive;
   readonly #redactor: Redactor;
-  readonly #readings = new Map<number, { findings: Finding[]; totals: Totals }>();
+  readonly #readings = new Map<number, { diagnosis: Diagnosis; totals: Totals }>();
 
   constructor(platform: Platform, parts: PartStore, order: BundleOrder) {
     this.#platform = platform;
@@ -66,7 +74,7 @@ export class BundleWriter {
     const sender = { ...this.#pieces.withoutLateSecrets({ ...bundle.submission }), deployment };
     const last = sources.at(-1);
     const redactJob = this.#redactor.learn(job, trustedInJob);
-    const lastProfile = last && (await this.#attemptProfile(last));
+    const lastFiles = last ? await this.#attemptFiles(last) : {};
     redactJob();
     this.#redactor.redact(sender);
 
@@ -74,16 +82,17 @@ export class BundleWriter {
     const totals = last && this.#readings.get(last.attempt.attempt)?.totals;
     await this.#archive.add(
       'header.json',
-      writeExact(header({ ...facts, profile: lastProfile ?? {}, totals })),
+      writeExact(header({ ...facts, profile: lastFiles.profile ?? {}, totals })),
     );
     for (const each of sources) {
-      await this.#addAttempt(each, each === last ? lastProfile : await this.#attemptProfile(each));
+      await this.#addAttempt(each, each === last ? lastFiles : await this.#attemptFiles(each));
     }
     const attempts = sources.map(({ attempt: { attempt } }) => ({
       attempt,
-      findings: this.#readings.get(attempt)?.findings,
+      ...this.#readings.get(attempt)?.diagnosis,
     }));
-    await this.#addReport('diagnosis.json', { findings: attempts.at(-1)?.findings, attempts, job });
+    const { findings, cannotJudge } = attempts.at(-1) ?? {};
+    await this.#addReport('diagnosis.json', { findings, cannotJudge, attempts, job });
     await this.#addReport('manifest.json', {
       format: manifestFormat,
       jobId: job.jobId,
@@ -98,10 +107,11 @@ export class BundleWriter {
     });
   }
 
-  async #addAttempt(sources: AttemptSources, profile: Profile | undefined): Promise<void> {
+  async #addAttempt(sources: AttemptSources, { profile, engineFile }: AttemptFiles): Promise<void> {
     const { attempt, prepareParts } = sources;
     const name = profileName(attempt.attempt);
     if (profile) await this.#archive.add(name, writeExact(profile));
+    if (engineFile) await this.#archive.add(engineFile.name, engineFile.content);
     if (prepareParts) {
       const prepared = await this.#pieces.profile(`prepare_${name}`, prepareParts);
       this.#redactor.redact(prepared);
@@ -112,17 +122,29 @@ export class BundleWriter {
     }
   }
 
-  /** Diagnoses the attempt while its profile is still whole, then redacts both. */
-  async #attemptProfile({ attempt, parts }: AttemptSources): Promise<Profile | undefined> {
+  /** Reads the attempt's files while they are still whole, then redacts them and what was read. */
+  async #attemptFiles({ attempt, parts }: AttemptSources): Promise<AttemptFiles> {
     const { job, bundle } = this.#order;
-    const profile = await this.#pieces.profile(profileName(attempt.attempt), parts);
-    const whole = profile ?? {};
-    const execution = executionOf(whole);
-    const findings = diagnose(whole, admissionFacts(job, attempt, bundle.createdAt), execution);
-    this.#readings.set(attempt.attempt, { findings, totals: totalsOf(whole, execution) });
+    const name = profileName(attempt.attempt);
+    const profile = await this.#pieces.profile(name, parts);
+    const own = await this.#pieces.engineFile(name, parts);
+    const query = own ? own.format.read(own.document) : profile && readDremio(profile);
+    const totals = totalsOf(profile ?? {}, query);
+
+    const redactOwn = own && this.#redactor.learnEngineFile(own.document, own.format);
     this.#redactor.redact(profile);
-    this.#redactor.redact(findings, trustedInFindings);
-    return profile;
+    if (query) this.#redactor.redactQuoted(query);
+    const diagnosis = diagnose(query, admissionFacts(job, attempt, bundle.createdAt));
+    this.#redactor.redact(diagnosis.findings, trustedInFindings);
+    this.#readings.set(attempt.attempt, { diagnosis, totals });
+    if (!own || !query) return { profile };
+
+    const document = redactOwn?.();
+    const stem = `${query.engine}_attempt_${attempt.attempt}`;
+    const engineFile = own.format.isLines
+      ? { name: `${stem}.jsonl`, content: asLines([document].flat()) }
+      : { name: `${stem}.json`, content: writeExact(document) };
+    return { profile, engineFile };
   }
 
   /** Like Dremio's, it is a run of JSON objects, and has one with a message even with no logs. */
@@ -143,3 +165,7 @@ export class BundleWriter {
 
 const profileName = (attempt: number) => `profile_attempt_${attempt}.json`;
 const toLine = (line: object) => `${JSON.stringify(line)}\n`;
+
+function* asLines(values: unknown[]): Generator<Buffer> {
+  for (const value of values) yield Buffer.concat([...writeExact(value), Buffer.from('\n')]);
+}

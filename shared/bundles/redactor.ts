@@ -1,6 +1,10 @@
 import type { Redaction } from '../config/bundle-settings.ts';
 import { TextRedactor } from '../masking/literals/text-redactor.ts';
+import type { Format } from '../profiles/formats/format.ts';
 import { digitsOf, parseExact, writeExact } from '../profiles/json/exact-json.ts';
+import type { Query } from '../profiles/model/query.ts';
+import { engineFields } from './engine-fields.ts';
+import { EngineFileRedactor } from './engine-file.ts';
 import type { FieldKind } from './field-kinds.ts';
 import { findSites, type Site, type SiteSearch } from './text-sites.ts';
 
@@ -31,6 +35,30 @@ export class Redactor {
       for (const redactEmbedded of embedded) redactEmbedded();
       for (const site of sites) this.#redactSite(site);
     };
+  }
+
+  /** The same for an engine's own file. The result returns it, redacted. */
+  learnEngineFile(document: unknown, { name }: Format): () => unknown {
+    if (!this.#isActive) return () => document;
+    const redactor = new EngineFileRedactor(
+      this.#texts,
+      engineFields[name] ?? new Map(),
+      this.#dropped,
+    );
+    redactor.learn(document);
+    return () => redactor.redact(document);
+  }
+
+  /** Redacts what a finding's summary may quote of a query. Its files must have been learned. */
+  redactQuoted({ operators, failure }: Query): void {
+    if (!this.#isActive) return;
+    for (const operator of operators) {
+      operator.name = this.#texts.enginesOwn(operator.name);
+      operator.table &&= this.#texts.redact(operator.table, 'name');
+    }
+    if (!failure) return;
+    failure.code &&= this.#texts.enginesOwn(failure.code);
+    failure.message &&= this.#texts.redact(failure.message, 'prose');
   }
 
   /** How many different values were masked, and which fields were dropped. */

@@ -1,38 +1,36 @@
-import { type Execution, isScan, totalInput } from '../profiles/diagnosis/execution.ts';
 import type { Profile } from '../profiles/dremio/profile.ts';
-import type { JsonObject } from '../profiles/json/exact-json.ts';
-import { amountOf, maxOf, objectsOf, sumOf } from '../profiles/json/fields.ts';
+import { amountOf, objectsOf, sumOf } from '../profiles/json/fields.ts';
+import type { Query, Run } from '../profiles/model/query.ts';
 
 export type Totals = ReturnType<typeof totalsOf>;
 
+const bytesIn = (runs: Run[]) => sumOf(runs, ({ inputBytes = 0 }) => inputBytes);
+
 /** What the scans read, and what reached the first phase's writer or, without one, its root. */
-export function totalsOf(profile: Profile, { operators }: Execution) {
-  const scans = operators.filter(isScan).flatMap(({ runs }) => runs);
-  const writer = operators.find(({ id, typeName }) => /^00-/.test(id) && /WRITER$/.test(typeName));
-  const outputs = (writer ?? operators.find(({ id }) => id === '00-00'))?.runs ?? [];
-  const sizeOf = ({ fields }: { fields: JsonObject }) =>
-    sumOf(objectsOf(fields.inputProfile), ({ size }) => amountOf(size));
+export function totalsOf(profile: Profile, query: Query | undefined) {
+  const { engine, operators = [], peakMemoryBytes = 0 } = query ?? {};
+  const scans = operators.filter(({ role }) => role === 'scan');
+  const writer = operators.find(({ phase, name }) => phase === 0 && /WRITER$/.test(name));
+  const last = writer ?? operators.find(({ id }) => id === '00-00');
   // Dremio's root, the SCREEN, counts what it takes in. Another engine's counts what it gives out.
-  const rowsOut = operators.some(({ typeName }) => typeName === 'SCREEN')
-    ? sumOf(outputs, totalInput)
-    : sumOf(outputs, ({ fields }) => amountOf(fields.outputRecords));
-  const nodes = objectsOf(profile.nodeProfile);
-  const memoryOf = (node: JsonObject) => amountOf(node.maxMemoryUsed);
+  const rowsOut = (engine === 'dremio' ? last?.inputRows : last?.outputRows) ?? 0;
+  const bytesOut = bytesIn(last?.runs ?? []);
+  const nodesMemory = sumOf(objectsOf(profile.nodeProfile), (node) => amountOf(node.maxMemoryUsed));
   const planningMs = amountOf(profile.planningEnd) - amountOf(profile.planningStart);
   return {
     stats: {
-      inputBytes: sumOf(scans, sizeOf),
-      outputBytes: sumOf(outputs, sizeOf),
-      inputRecords: sumOf(scans, totalInput),
-      outputRecords: rowsOut,
+      inputBytes: sumOf(scans, ({ runs }) => bytesIn(runs)),
+      outputBytes: bytesOut,
+      inputRecords: Math.round(sumOf(scans, ({ inputRows }) => inputRows)),
+      outputRecords: Math.round(rowsOut),
       isOutputLimited: false,
     },
     details: {
       timeSpentInPlanning: Math.max(0, planningMs),
-      dataVolume: sumOf(outputs, sizeOf),
-      outputRecords: rowsOut,
-      peakMemory: maxOf(nodes, memoryOf),
-      totalMemory: sumOf(nodes, memoryOf),
+      dataVolume: bytesOut,
+      outputRecords: Math.round(rowsOut),
+      peakMemory: peakMemoryBytes,
+      totalMemory: nodesMemory || peakMemoryBytes,
     },
   };
 }

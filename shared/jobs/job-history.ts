@@ -56,7 +56,7 @@ export class JobHistory {
   }
 
   isKept(job: Job): boolean {
-    return job.createdAt >= this.#oldestKept();
+    return job.createdAt >= this.#clock.now() - this.#retentionMs;
   }
 
   async list(
@@ -79,7 +79,8 @@ export class JobHistory {
       for (const entry of entries) {
         if (page.isFull) return { jobs, nextCursor: toCursor(listing.before) };
         const job = found.get(entry.sk);
-        if (job && matches(job, filter)) page.add(jobSummary(job, this.#clock.now()));
+        if (job && this.isKept(job) && matches(job, filter))
+          page.add(jobSummary(job, this.#clock.now()));
         listing.before = entry.listedAt;
       }
       if (!hasMore) return { jobs };
@@ -94,13 +95,9 @@ export class JobHistory {
       filter.until === undefined ? afterAll : listedAt(Math.max(0, Date.parse(filter.until)), '');
     return {
       ...narrowestIndex(filter),
-      from: listedAt(Math.max(0, since, this.#oldestKept()), ''),
+      from: listedAt(Math.max(0, since), ''),
       before: cursor === undefined ? until : fromCursor(cursor),
     };
-  }
-
-  #oldestKept(): number {
-    return Math.ceil(this.#clock.now() - this.#retentionMs);
   }
 }
 

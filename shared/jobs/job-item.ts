@@ -18,6 +18,7 @@ import {
 export interface JobItem extends StoredItem {
   user: string;
   createdAt: number;
+  listedAt: string;
   sql?: string;
   externalId?: string;
   /** As JSON. */
@@ -78,6 +79,7 @@ export function toJob(item: JobItem): Job {
     jobId: item.sk,
     user: item.user,
     createdAt: item.createdAt,
+    submittedAt: Number.parseInt(item.listedAt, 10),
     keptUntil: (item.deleteAt ?? Infinity) * 1000,
     sql: item.sql,
     externalId: item.externalId,

@@ -1,9 +1,9 @@
 import { type Caller, mayActFor, principalOf } from '../core/caller.ts';
 import type { Clock } from '../core/clock.ts';
 import { Problem } from '../core/problem.ts';
-import { all, expr } from '../platform/expression.ts';
+import { all, attribute, expr } from '../platform/expression.ts';
 import type { Platform } from '../platform/platform.ts';
-import { isOpen, type Job, type RunEnding, type RunRecord } from './job.ts';
+import { isOpen, type Job, queueOf, type RunEnding, type RunRecord } from './job.ts';
 import { JobHistory, noSuchJob } from './job-history.ts';
 import { leaseAttribute, runAttribute } from './job-item.ts';
 import { JobStore } from './job-store.ts';
@@ -20,9 +20,8 @@ export interface Reporter extends AttemptId {
 }
 
 /** What a report says of its attempt, besides that the engine is alive. */
-export interface Report {
+export interface Report extends Partial<Pick<RunRecord, 'startedAt' | 'waitMs' | 'queue'>> {
   sql?: string;
-  startedAt?: number;
   ending?: Required<Pick<RunEnding, 'rank'>> & RunEnding;
 }
 
@@ -59,10 +58,12 @@ export class JobRuns {
     const now = this.#clock.now();
     const run = job && runOf(job, attempt);
     const path = runAttribute(attempt);
-    if (!job || !run || (report.sql && job.sql === undefined)) {
-      const first: RunRecord = { startedAt: report.startedAt ?? now, lastSeenAt: now };
+    const { sql, startedAt = now, waitMs, queue } = report;
+    if (!job || !run || (sql && job.sql === undefined) || (queue && !queueOf(job))) {
+      const first: RunRecord = { startedAt, waitMs, queue, lastSeenAt: now };
+      const submittedAt = Math.min(startedAt, now);
       const opened = await this.#store.upsert(
-        { jobId, user: owner, createdAt: now, sql: report.sql },
+        { jobId, user: owner, createdAt: now, submittedAt, sql, queue },
         {
           set: [expr`${path} = if_not_exists(${path}, ${first})`],
           expect: job ? undefined : 'running',
@@ -79,12 +80,17 @@ export class JobRuns {
   }
 
   /** Records how the attempt ended. Of several reports, that of the highest rank counts. */
-  async end({ jobId, attempt }: AttemptId, { ending, startedAt }: Report): Promise<void> {
+  async end(
+    { jobId, attempt }: AttemptId,
+    { ending, startedAt, waitMs, queue }: Report,
+  ): Promise<void> {
     if (!ending) return;
     const path = runAttribute(attempt);
     const rank = expr`${path}.#ending.#rank`;
     const set = [expr`${path}.#ending = ${ending}`];
-    if (startedAt !== undefined) set.push(expr`${path}.#startedAt = ${startedAt}`);
+    for (const [name, value] of Object.entries({ startedAt, waitMs, queue })) {
+      if (value !== undefined) set.push(expr`${path}.${attribute(name)} = ${value}`);
+    }
     const outranks = expr`(attribute_not_exists(${rank}) OR ${rank} <= ${ending.rank})`;
     await this.#store.change(jobId, { set }, all(expr`attribute_exists(${path})`, outranks));
   }

@@ -80,11 +80,11 @@ export class JobStore {
 
   /** Creates the job if it is new, and changes it. `undefined` means that it is another user's, or fails a clause. */
   async upsert(
-    header: JobHeader & { queue?: string },
+    header: JobHeader & { queue?: string; submittedAt?: number },
     changes: JobChanges,
     mayChange: Expression[] = [],
   ): Promise<Job | undefined> {
-    const { jobId, user, createdAt, queue } = header;
+    const { jobId, user, createdAt, submittedAt = createdAt, queue } = header;
     const texts = {
       sql: header.sql,
       externalId: header.externalId,
@@ -103,7 +103,7 @@ export class JobStore {
       metadata: metadata && JSON.stringify(metadata),
       fingerprints: fingerprints.length > 0 ? fingerprints : undefined,
       deleteAt: deleteAt(header, this.#settings),
-      listedAt: listedAt(createdAt, jobId),
+      listedAt: listedAt(submittedAt, jobId),
       byTime: indexPartition('', shard),
       byUser: indexPartition(user, shard),
       byQueue: queue && indexPartition(queue, shard),

@@ -9,6 +9,7 @@ import {
   jobState,
   type LeaseRecord,
   queueOf,
+  queueOfAttempt,
 } from './job.ts';
 import { formatLeaseId, leaseRefOf } from './lease-id.ts';
 
@@ -33,7 +34,7 @@ export function jobSummary(job: Job, now: number): JobSummary {
     ...routedBy(job.attempts.find(({ lease }) => lease)?.lease),
     externalId: job.externalId,
     sql: job.sql?.slice(0, maxSqlInList).toWellFormed(),
-    createdAt: iso(job.createdAt),
+    createdAt: iso(job.submittedAt),
     endedAt: isoIfAny(times.at(-1)?.endedAt),
     waitMs: times.reduce((sum, { waitMs = 0 }) => sum + waitMs, 0),
     runMs: times.reduce((sum, { runMs = 0 }) => sum + runMs, 0),
@@ -52,13 +53,13 @@ interface AttemptTimes {
 /** A lease's times count before the engine's, since they all come from Sluice's own clocks. */
 export function attemptTimes({ lease, run }: Attempt, now: number): AttemptTimes {
   const createdAt = lease?.createdAt ?? run?.startedAt ?? now;
-  const startedAt = lease ? grantTime(lease) : createdAt;
+  const startedAt = lease ? grantTime(lease) : createdAt + (run?.waitMs ?? 0);
   const endedAt = (lease ?? run)?.ending?.at;
   return {
     createdAt,
     startedAt,
     endedAt,
-    waitMs: lease && Math.max(0, (startedAt ?? endedAt ?? now) - createdAt),
+    waitMs: lease ? Math.max(0, (startedAt ?? endedAt ?? now) - createdAt) : run?.waitMs,
     runMs: startedAt === undefined ? undefined : Math.max(0, (endedAt ?? now) - startedAt),
   };
 }
@@ -85,7 +86,7 @@ function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
     endCode: lease?.ending?.code ?? (!lease && isAbandoned ? 'abandoned' : undefined),
     error: attemptError(job, attempt),
     leaseId: lease?.queue ? formatLeaseId(leaseRefOf(job, attempt.attempt, lease)) : undefined,
-    queue: lease?.queue || undefined,
+    queue: queueOfAttempt(attempt),
     capacity: lease?.capacity,
     ...routedBy(lease),
     priority: lease?.priority,

@@ -5,6 +5,8 @@ import type { WorkloadClass } from '../core/schemas.ts';
 export interface Job extends JobHeader {
   /** In rising order. There is at least one. */
   attempts: Attempt[];
+  /** What it is listed under: `createdAt`, or for a job that a profile created, the engine's own time. */
+  submittedAt: number;
   /** When the table may delete it. */
   keptUntil: number;
   /** Of the secrets that its requests have held. They must never be shown. */
@@ -15,6 +17,7 @@ export interface Job extends JobHeader {
 export interface JobHeader {
   jobId: string;
   user: string;
+  /** When its record was made. Its retention counts from then. */
   createdAt: number;
   sql?: string;
   externalId?: string;
@@ -96,7 +99,10 @@ export interface LeaseEnding {
 
 /** What the engine has reported of an attempt, through its profile and logs. */
 export interface RunRecord {
+  /** When the engine took it in. It then waited for `waitMs`, in the engine's own `queue`. */
   startedAt: number;
+  waitMs?: number;
+  queue?: string;
   lastSeenAt: number;
   ending?: RunEnding;
 }
@@ -117,9 +123,13 @@ export function grantTime(lease: LeaseRecord): number | undefined {
   return lease.queued ? lease.grantedAt : lease.createdAt;
 }
 
-/** The queue that a job is listed under: that of its first lease. */
+/** The queue that a job is listed under: that of its first lease, or with no lease the engine's own. */
 export function queueOf({ attempts }: Job): string | undefined {
-  return attempts.find(({ lease }) => lease?.queue)?.lease?.queue;
+  return attempts.map(queueOfAttempt).find(Boolean);
+}
+
+export function queueOfAttempt({ lease, run }: Attempt): string | undefined {
+  return (lease ?? run)?.queue || undefined;
 }
 
 /** A job is in the state of its last attempt. */

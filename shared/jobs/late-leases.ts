@@ -1,10 +1,10 @@
 import type { Platform } from '../platform/platform.ts';
 import type { StoredItem } from '../platform/table.ts';
-import type { JobHeader, LeaseRecord } from './job.ts';
+import type { Job, LeaseRecord } from './job.ts';
 import { deleteAt, listedAt } from './job-item.ts';
 
 /**
- * The indexes list a job by when it was created, so they cannot tell of a lease that it gets later,
+ * The indexes list a job by when it was submitted, so they cannot tell of a lease that it gets later,
  * such as a retry's. Each of those is noted here, in the indexes' order, for usage to find.
  */
 export const lateLeasesPartition = 'usage#late-leases';
@@ -15,8 +15,8 @@ export interface LateLease extends StoredItem {
   createdAt: number;
 }
 
-export function isLate(job: JobHeader, lease: LeaseRecord): boolean {
-  return lease.createdAt - job.createdAt > 5000;
+export function isLate(job: Job, lease: LeaseRecord): boolean {
+  return lease.createdAt - job.submittedAt > 5000;
 }
 
 export async function noteLateLease(

@@ -4,6 +4,7 @@ import { credentialsInSql, type TextKind } from './credentials/in-sql.ts';
 import { credentialsInText } from './credentials/in-text.ts';
 import { isCredentialName, mentionsCredential } from './credentials/names.ts';
 import type { SecretFinder } from './fingerprints.ts';
+import { type Immediate, immediateOf } from './immediate.ts';
 
 /**
  * Masks the credentials in a text, or in every text of a JSON document, which it changes in place.
@@ -26,7 +27,14 @@ const credentialMask = '****';
 export const maxSecretsTracked = 120;
 const maxUnnamedTracked = 20;
 /** The fields that hold a statement: a job's, a profile's, or a view's in a profile. */
-const sqlKeys = new Set(['sql', 'query']);
+const sqlKeys = new Set([
+  'sql',
+  'query',
+  'preparedQuery',
+  'Query Text',
+  'query_name',
+  'extra-info',
+]);
 const maxPlainKeys = 10_000;
 /** Options are often a list of `{name, value}`. */
 const optionValueKeys = new Set(['value', 'val', 'string_val', 'stringVal']);
@@ -75,7 +83,8 @@ class Masker {
       }
       const isOption = optionValueKeys.has(key);
       const name = isOption ? (object.name ?? object.key) : key;
-      const isSecret = typeof name === 'string' && isCredentialName(name);
+      const isSecret =
+        typeof name === 'string' && isCredentialName(name) && !namesUser(key, object);
       object[key] = isSecret ? this.#hide(value) : this.mask(value, depth + 1, key);
 
       const isWord = /^[A-Za-z]{1,39}$/.test(key);
@@ -83,7 +92,12 @@ class Masker {
       if (maskedKey !== key) {
         object[maskedKey] = object[key];
         delete object[key];
-      } else if (isWord && !isOption && !isSecret && this.#plainKeys.size < maxPlainKeys) {
+      } else if (
+        isWord &&
+        !isOption &&
+        !isCredentialName(key) &&
+        this.#plainKeys.size < maxPlainKeys
+      ) {
         this.#plainKeys.add(key);
       }
     }
@@ -95,10 +109,21 @@ class Masker {
       this.count++;
       return '';
     }
+    const immediate = kind === 'sql' ? immediateOf(text) : undefined;
+    if (immediate) return this.#immediate(immediate);
     const mayBeJson = /^\s*[[{]/.test(text) && this.#embeddings < maxEmbeddings;
     return (
       (mayBeJson && mentionsCredential(text) && this.#json(text)) || this.#plainText(text, kind)
     );
+  }
+
+  /** The values are data if a string would be, in the place of each `?`. They are then read as a query's. */
+  #immediate({ statement, values, rebuild }: Immediate): string {
+    const countIn = (sql: string) => credentialsIn(sql, 'sql').length;
+    const areData = countIn(statement.replaceAll('?', "'a value'")) === countIn(statement);
+    const keyword = areData ? 'SELECT ' : '';
+    const masked = this.#plainText(keyword + values, 'sql').slice(keyword.length);
+    return rebuild(this.#plainText(statement, 'sql'), masked);
   }
 
   /** JSON inside a string is masked by its structure, and rewritten only if that changed it. */
@@ -163,6 +188,11 @@ class Masker {
     this.#secrets.sort(longestFirst);
     if (reach !== 'document') this.secretsOfJob.push(secret);
   }
+}
+
+/** Beside each table and function that a query used, Trino says on whose authority it did. */
+function namesUser(key: string, object: object): boolean {
+  return key === 'authorization' && ('directlyReferenced' in object || 'routine' in object);
 }
 
 function credentialsIn(text: string, kind: TextKind): Found[] {

@@ -55,6 +55,7 @@ const statuses = {
   putExecutorPart:    [401,     404,  200,  200,    200],
   putTailPart:        [401,     404,  200,  200,    200],
   putFullProfile:     [401,     404,  200,  200,    200],
+  postTrinoEvent:     [401,     403,  403,  200,    200],
   createUpload:       [401,     404,  200,  200,    200],
   getProfile:         [401,     404,  200,  200,    200],
   getDiagnosis:       [401,     404,  200,  200,    200],

@@ -147,6 +147,14 @@ export const validRequests = {
   }),
   putTailPart: onPart(wholeProfile()),
   putFullProfile: onPart(wholeProfile()),
+  postTrinoEvent: () => ({
+    body: {
+      metadata: { queryId: randomUUID(), queryState: 'FINISHED', query: 'SELECT 1' },
+      context: { user: 'ann', resourceGroupId: ['global'] },
+      statistics: { wallTime: 2, queuedTime: 1 },
+      createTime: new Date().toISOString(),
+    },
+  }),
   createUpload: onJob({ body: { sizeBytes: 100 } }),
   getProfile: onJob({}),
   getDiagnosis: onJob({}),

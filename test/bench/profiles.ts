@@ -3,10 +3,12 @@ import { gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import { JobStore } from '../../shared/jobs/job-store.ts';
+import { profileJson } from '../../shared/profiles/formats/read-profile.ts';
 import { expr } from '../../shared/platform/expression.ts';
 import { requestBundle } from '../bundles/open-bundle.ts';
 import { attemptPath, largeProfileText, report, upload } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
+import { engineShapes } from './engine-profiles.ts';
 import { scratchFolder, stopAll, watchCpu } from './processes.ts';
 import { bodyOf, percentile, secret, startRig, startScript } from './rig.ts';
 
@@ -32,6 +34,8 @@ export async function benchProfiles({ sizesMb = [1, 10, 100], only = Object.keys
 
 /** Each gives the parts to send, by name, for a profile of about so many bytes. */
 const shapes = {
+  ...engineShapes,
+
   whole: (bytes) => ({ full: largeProfileText(bytes) }),
 
   '20 executors'(bytes) {
@@ -72,7 +76,7 @@ async function timeProfile({ url, pid }, partsOfSize, sizeMb) {
 
   const parts = asBytes(sizeMb * 1e6);
   const baselineMs = await elapsedMs(() => {
-    for (const [, bytes] of parts) gzipSync(JSON.stringify(JSON.parse(bytes.toString())));
+    for (const [, bytes] of parts) gzipSync(JSON.stringify(JSON.parse(profileJson(bytes).toString())));
   });
   const family = [pid, ...childrenOf(pid)];
   const cpuUse = watchCpu({ server: family });

@@ -1,10 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { findingSchema } from '../../shared/api/finding.ts';
-import { diagnose } from '../../shared/profiles/diagnosis/diagnose.ts';
+import { diagnose as diagnoseQuery } from '../../shared/profiles/diagnosis/diagnose.ts';
+import { readDremio } from '../../shared/profiles/formats/dremio.ts';
 import { operator, profile, start, thread } from './fixtures.ts';
 import { anyOddProfile } from './odd-profiles.ts';
 
+const diagnose = (profile) => diagnoseQuery(readDremio(profile)).findings;
 const single = (...operators) => profile([[thread(0, operators)]]);
 const stages = (...entries) => ({
   stateList: entries.map(([state, ms]) => ({ state, startTime: start + ms })),

@@ -20,7 +20,11 @@ describe('a profile with too much in it', () => {
       () => threads(`[{"operatorProfile":${list(maxOperators + 1, padded)}}]`),
       /different operators/,
     ],
-    ['a million nodes to convert', () => `{"children":${list(1e6, padded)}}`, /to convert/],
+    [
+      "too many of DuckDB's operators",
+      () => `{"children":${list(maxOperators + 1, padded)}}`,
+      /different operators/,
+    ],
   ])('is refused for %s', async (_name, text, cause) => {
     const { service } = await startSluice();
     const reply = await service.put(`${path}/profile/full`, gzipSync(text(), { level: 1 }));

@@ -77,12 +77,12 @@ describe('reading a profile', () => {
     ['in big-endian UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
     ['in gzip', gzipSync(`\ufeff${text}`)],
   ])('reads it %s', (_, bytes) => {
-    expect(readProfile(bytes)).toEqual({ query: "SELECT '汤姆'", state: 2 });
+    expect(readProfile(bytes)).toMatchObject({ sql: "SELECT '汤姆'", outcome: 'completed' });
   });
 
   it.each([
     ['', /empty/],
-    ['[]', /one JSON object/],
+    ['[]', /JSON list of another kind/],
     ['{"query": "cut', /ends early/],
     ['{"query": 1,, "state": 2}', /near character 12/],
     ['{"clusterInfo": {}}', /another kind/],

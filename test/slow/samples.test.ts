@@ -133,16 +133,17 @@ describe("Dremio's samples", () => {
 
 describe("Presto's samples", () => {
   it.each([
-    ['presto-finished.json', 'completed', 5, []],
-    ['presto-failed.json', 'failed', 0, ['log_attempt_0.json']],
-  ])('converts %s', async (name, state, totalFragments, logs) => {
+    ['presto-finished.json', 'completed', 5, [], []],
+    ['presto-failed.json', 'failed', 0, ['failure'], ['log_attempt_0.json']],
+  ])('converts %s', async (name, state, totalFragments, kinds, logs) => {
     const analyst = (await startSluice()).as('analyst');
     await analyst.put(`${path}/profile/full?format=presto`, sample(name));
     const { query } = JSON.parse(sample(name).toString());
     expect((await analyst.get(`/v1/jobs/${jobId}`)).body).toMatchObject({ state, sql: query });
     expect((await analyst.get(`${path}/profile`)).body).toMatchObject({ query, totalFragments });
-    expect((await analyst.get(`${path}/diagnosis`)).body.findings).toEqual([]);
+    const { findings } = (await analyst.get(`${path}/diagnosis`)).body;
+    expect(findings.map(({ kind }) => kind)).toEqual(kinds);
     const bundle = await openBundle(analyst, jobId);
-    expect(bundle.names.slice(1, -2)).toEqual(['profile_attempt_0.json', ...logs]);
+    expect(bundle.names.slice(1, -2)).toEqual(['profile_attempt_0.json', 'presto_attempt_0.json', ...logs]);
   });
 });

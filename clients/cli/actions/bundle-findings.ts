@@ -1,21 +1,19 @@
 import { buffer } from 'node:stream/consumers';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import * as z from 'zod';
-import { type Finding, findingSchema } from '../../../shared/api/finding.ts';
+import { type Diagnosis, diagnosisSchema } from '../../../shared/api/finding.ts';
 import { parse } from '../../../shared/core/parse.ts';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
 import { readProfile } from '../../../shared/profiles/formats/read-profile.ts';
 import { maxPartBytes } from '../../../shared/profiles/limits.ts';
 
-const diagnosisSchema = z.object({
-  attempts: z.array(z.object({ attempt: z.int(), findings: z.array(findingSchema) })),
-});
+const reportSchema = z.object({ attempts: z.array(diagnosisSchema.extend({ attempt: z.int() })) });
 
 /**
- * The findings for one attempt of a bundle, by default its last. A bundle of Sluice's brings its own,
+ * The diagnosis of one attempt of a bundle, by default its last. A bundle of Sluice's brings its own,
  * which also know of waits and retries. Dremio's has only profiles.
  */
-export async function findingsInBundle(bytes: Buffer, wanted?: number): Promise<Finding[]> {
+export async function diagnosisInBundle(bytes: Buffer, wanted?: number): Promise<Diagnosis> {
   const zip = await fromBufferPromise(bytes);
   const diagnoses: Entry[] = [];
   const profiles: { attempt: number; entry: Entry }[] = [];
@@ -34,7 +32,9 @@ export async function findingsInBundle(bytes: Buffer, wanted?: number): Promise<
   }
   if (!diagnoses[0]) return diagnose(readProfile(await read(zip, pick(profiles, wanted).entry)));
   const json = await read(zip, diagnoses[0]);
-  return pick(parse(diagnosisSchema, JSON.parse(json.toString())).attempts, wanted).findings;
+  const { attempts } = parse(reportSchema, JSON.parse(json.toString()));
+  const { findings, cannotJudge } = pick(attempts, wanted);
+  return { findings, cannotJudge };
 }
 
 function pick<Found extends { attempt: number }>(all: Found[], wanted: number | undefined): Found {

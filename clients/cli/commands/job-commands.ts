@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { profileFormats } from '../../../shared/api/profile-formats.ts';
 import {
   choice,
   count,
@@ -66,13 +67,13 @@ export function addJobCommands(program: Command): void {
 
   const profile = program.command('profile').description("upload or get a job's profile");
   resultCommand(profile, 'upload <job> <file>')
-    .description('store a profile from Dremio, Presto or DuckDB: JSON, plain or gzip')
+    .description(
+      'store a profile from Dremio, Trino, Presto, Postgres, DuckDB or Spark, plain or gzip',
+    )
     .addOption(attempt('0'))
     .addOption(choice('--part <part>', 'which part it is', 'full', 'planning', 'tail'))
     .addOption(new Option('--executor <node>', "it is this executor's report").conflicts('part'))
-    .addOption(
-      choice('--format <engine>', 'default: told from its fields', 'dremio', 'presto', 'duckdb'),
-    )
+    .addOption(choice('--format <engine>', 'default: told from its fields', ...profileFormats))
     .option('--sequence <n>', 'of two reports of a part, the higher counts', count)
     .option('--final', 'it counts before any report that is not final')
     .option('--user <name>', 'services only: the user that the job belongs to')
@@ -101,7 +102,9 @@ export function addJobCommands(program: Command): void {
     .action(lazily(transfers, 'saveBundle'));
 
   resultCommand(program, 'diagnose [file]')
-    .description('say where a query lost time; with a profile or a bundle, it needs no server')
+    .description(
+      'say why a query failed or lost time; with a profile or a bundle, it needs no server',
+    )
     .option('--job <id>', 'ask the server about this job, in place of a file')
     .addOption(attempt('the last'))
     .addHelpText(

@@ -1,37 +1,22 @@
-import {
-  executionOf,
-  type Operator,
-  type Run,
-  type Thread,
-  totalInput,
-} from '../../../shared/profiles/diagnosis/execution.ts';
-import { type Profile, stages, threadStates } from '../../../shared/profiles/dremio/profile.ts';
-import {
-  amountOf,
-  maxOf,
-  objectsOf,
-  sumOf,
-  textOf,
-  timeOf,
-} from '../../../shared/profiles/json/fields.ts';
+import { type Profile, stages } from '../../../shared/profiles/dremio/profile.ts';
+import { readDremio } from '../../../shared/profiles/formats/dremio.ts';
+import { maxOf, objectsOf, sumOf, textOf, timeOf } from '../../../shared/profiles/json/fields.ts';
+import type { Operator, Query, Run, Thread } from '../../../shared/profiles/model/query.ts';
 import type { OperatorOutline, Outline, PhaseOutline, ThreadOutline } from '../contract/outline.ts';
 
 const maxPlanLength = 200_000;
-const maxDetailLength = 300;
 
 export function outlineOf(profile: Profile): Outline {
-  const execution = executionOf(profile);
-  const threads = threadOutlines(execution.threads, execution.operators);
-  const plan = textOf(profile.plan);
-  const details = planDetails(plan ?? '');
+  const query = readDremio(profile);
+  const threads = threadOutlines(query);
   return {
     stages: stagesOf(profile),
     spanMs: maxOf(threads, ({ outline }) => outline.endMs),
     phases: phasesOf(threads),
-    operators: execution.operators
-      .map((operator) => operatorOutline(operator, details.get(operator.id)))
+    operators: query.operators
+      .map(operatorOutline)
       .sort((a, b) => b.busyMs + b.waitMs - (a.busyMs + a.waitMs)),
-    plan: plan?.slice(0, maxPlanLength),
+    plan: textOf(profile.plan)?.slice(0, maxPlanLength),
   };
 }
 
@@ -45,26 +30,26 @@ function stagesOf({ stateList }: Profile): Outline['stages'] {
   });
 }
 
-function threadOutlines(threads: Thread[], operators: Operator[]) {
+function threadOutlines({ threads, operators }: Query) {
   const runsOf = new Map<Thread, Run[]>(threads.map((thread) => [thread, []]));
   for (const { runs } of operators) for (const run of runs) runsOf.get(run.thread)?.push(run);
-  const starts = threads.flatMap(({ fields }) => timeOf(fields.startTime) ?? []);
-  // DuckDB keeps no clock times, so its one thread starts at 0.
+  const starts = threads.flatMap(({ startedAt }) => startedAt ?? []);
+  // DuckDB and Postgres keep no clock times, so their threads start at 0.
   const origin = starts.reduce((first, start) => Math.min(first, start), starts[0] ?? 0);
 
-  return [...runsOf].map(([{ id, phase, node, fields }, runs]) => {
-    const startMs = (timeOf(fields.startTime) ?? origin) - origin;
-    const [busyMs, waitMs] = [sumOf(runs, busyTime), sumOf(runs, (run) => run.waitMs)];
-    const end = timeOf(fields.endTime) ?? timeOf(fields.lastUpdate);
-    const outline: ThreadOutline = {
-      ...{ id, node, startMs, busyMs, waitMs },
-      state: nameOf(threadStates, fields.state),
-      endMs: end === undefined ? startMs + busyMs + waitMs : Math.max(startMs, end - origin),
-      rows: maxOf(runs, totalInput),
-      memoryBytes: amountOf(fields.maxMemoryUsed),
-    };
-    return { phase, outline };
-  });
+  return [...runsOf].map(
+    ([{ id, phase, node, state, startedAt, endedAt, memoryBytes = 0 }, runs]) => {
+      const startMs = (startedAt ?? origin) - origin;
+      const [busyMs, waitMs] = [sumOf(runs, busyTime), sumOf(runs, (run) => run.waitMs)];
+      const outline: ThreadOutline = {
+        ...{ id, node, state, startMs, busyMs, waitMs, memoryBytes },
+        endMs:
+          endedAt === undefined ? startMs + busyMs + waitMs : Math.max(startMs, endedAt - origin),
+        rows: maxOf(runs, ({ inputRows }) => inputRows),
+      };
+      return { phase, outline };
+    },
+  );
 }
 
 function phasesOf(threads: { phase: number; outline: ThreadOutline }[]): PhaseOutline[] {
@@ -79,28 +64,19 @@ function phasesOf(threads: { phase: number; outline: ThreadOutline }[]): PhaseOu
     });
 }
 
-function operatorOutline(operator: Operator, detail: string | undefined): OperatorOutline {
-  const { id, typeName, runs, outputRows } = operator;
+function operatorOutline(operator: Operator): OperatorOutline {
+  const { id, name: typeName, detail, runs, inputRows, outputRows } = operator;
   return {
-    ...{ id, typeName, detail, outputRows },
+    ...{ id, typeName, detail, inputRows, outputRows },
     threads: runs.length,
     busyMs: sumOf(runs, busyTime),
     waitMs: sumOf(runs, ({ waitMs }) => waitMs),
     slowestMs: maxOf(runs, (run) => busyTime(run) + run.waitMs),
-    inputRows: sumOf(runs, totalInput),
-    memoryBytes: maxOf(runs, ({ fields }) => amountOf(fields.peakLocalMemoryAllocated)),
+    memoryBytes: maxOf(runs, ({ memoryBytes = 0 }) => memoryBytes),
   };
 }
 
-/** What each line of a plan says before its row type and its costs. */
-function planDetails(plan: string): Map<string, string | undefined> {
-  const lines = [...plan.matchAll(/^(\d+-\d+) +(.*)/gm)];
-  return new Map(
-    lines.map(([, id = '', text = '']) => [id, text.slice(0, maxDetailLength).split(' : row')[0]]),
-  );
-}
-
-const busyTime = ({ processMs, fields }: Run) => processMs + amountOf(fields.setupNanos) / 1e6;
+const busyTime = ({ busyMs, setupMs = 0 }: Run) => busyMs + setupMs;
 
 function nameOf<Name extends string>(codes: Record<Name, number>, code: unknown) {
   return (Object.keys(codes) as Name[]).find((name) => codes[name] === code);

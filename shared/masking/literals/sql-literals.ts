@@ -92,3 +92,10 @@ export function contentOf(literal: string): string {
   const quote = open.slice(-1);
   return quote === '$' ? content : content.replaceAll(quote + quote, quote);
 }
+
+/** Whether a text that may be SQL or free text starts as a statement does. */
+export function isStatement(text: string): boolean {
+  return /^[\s(]*(?:--|\/\*|(?:select|with|insert|create|merge|update|delete|cache|optimize)\s)/i.test(
+    text,
+  );
+}

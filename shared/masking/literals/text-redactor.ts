@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { immediateOf } from '../immediate.ts';
 import { unquote } from '../sql-tokens.ts';
 import { QueryTerms } from './query-terms.ts';
 import { contentOf, isReadableAs, isSqlWord, literalTokens } from './sql-literals.ts';
@@ -15,6 +16,8 @@ import { isKnownWord, partsOf, sqlKeywords } from './vocabulary.ts';
 
 /** What a stand-in stands for. `text` is whatever is not known to be safe. */
 type Masked = 'literal' | 'name' | 'text';
+
+const address = /^[\w.+-]{1,64}@[\w.-]{1,255}$/;
 
 type FreeToken = 'word' | 'planWord' | 'figure' | 'row' | 'cited';
 
@@ -48,11 +51,21 @@ export class TextRedactor {
 
   /** Notes the text's literals and names, for wherever they recur in what is redacted later. */
   learn(text: string, syntax: Syntax): void {
-    this.#terms.learn(text, syntax);
+    const immediate = syntax === 'sql' ? immediateOf(text) : undefined;
+    const pieces = immediate ? [immediate.statement, immediate.values] : [text];
+    for (const piece of pieces) this.#terms.learn(piece, syntax);
     for (const verdicts of Object.values(this.#verdicts)) if (verdicts.size > 0) verdicts.clear();
   }
 
   redact(text: string, asked: Syntax): string {
+    const immediate = asked === 'sql' ? immediateOf(text) : undefined;
+    if (immediate) {
+      return immediate.rebuild(
+        this.redact(immediate.statement, asked),
+        this.redact(immediate.values, asked),
+      );
+    }
+    if (asked === 'name' && address.test(text)) return this.#address(text);
     const syntax = isReadableAs(text, asked) ? asked : 'prose';
     const pieces: string[] = [];
     let done = 0;
@@ -81,6 +94,13 @@ export class TextRedactor {
     });
   }
 
+  /** What an engine calls something of its own. Only a text of another form, or with a literal in it, is masked. */
+  enginesOwn(text: string): string {
+    return /^[\w .:,$@()<>/+-]{1,256}$/.test(text)
+      ? this.unlessLiteral(text)
+      : this.standIn('text', text);
+  }
+
   standIn(kind: Masked, value: string): string {
     const standIns = this.#standIns[kind];
     const known = standIns.get(value);
@@ -93,6 +113,12 @@ export class TextRedactor {
   /** How many different values of a kind have been masked. */
   count(kind: Masked): number {
     return this.#standIns[kind].size;
+  }
+
+  /** To mask only the words that a user's address shares with a literal would tell what they are. */
+  #address(text: string): string {
+    if (wordsIn(text).every((word) => this.#isLiteral(word))) return this.standIn('literal', text);
+    return this.#hidesNames ? this.standIn('name', foldCase(text)) : text;
   }
 
   #token(text: string, token: Token, syntax: Syntax): string {

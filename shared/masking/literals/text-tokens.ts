@@ -64,6 +64,7 @@ const row = raw`\((?<=RecordType\()[^':\n]+`;
 const planFigure = figureOf(
   raw`\d(?<=(?:^|\n|^")\d)\d{1,2}-\d{2,3}(?= {2}|"?$)`,
   raw`(?:EXPR)?\$f?\d{1,4}`,
+  raw`#\d{1,6}L?`,
   raw`splits=\[\d{1,10}\]`,
   raw`group=\[\{[\d, ]{0,200}\}\]`,
   raw`(?:idealNumFragments|idealNumNodes|numExecutors) {0,8}: \d{1,6}`,

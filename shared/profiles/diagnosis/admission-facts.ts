@@ -5,6 +5,7 @@ import { sumOf } from '../json/fields.ts';
 /** What a job's record knows of an attempt, and its profile may not. */
 export interface AdmissionFacts {
   queue?: string;
+  /** For its lease. A wait in the engine's own queue is the profile's to tell. */
   waitMs?: number;
   runMs?: number;
   earlierAttempts?: number;
@@ -19,7 +20,7 @@ export function admissionFacts(job: Job, attempt: Attempt, now: number): Admissi
     .map((each) => attemptTimes(each, now));
   return {
     queue: attempt.lease?.queue,
-    waitMs,
+    waitMs: attempt.lease && waitMs,
     runMs,
     earlierAttempts: earlier.length,
     earlierMs: sumOf(earlier, (times) => (times.waitMs ?? 0) + (times.runMs ?? 0)),

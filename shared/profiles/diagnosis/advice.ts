@@ -14,7 +14,8 @@ const slotsAdvice =
 
 const anyEngine: Record<Topic, string> = {
   failure: 'Mend the cause that the error names. A support bundle has the whole error.',
-  'out-of-memory': 'Give the query more memory, or have it hold less: filter earlier, and carry fewer columns.',
+  'out-of-memory':
+    'Give the query more memory, or have it hold less: filter earlier, and carry fewer columns.',
   'lease-wait': slotsAdvice,
   'queue-wait': slotsAdvice,
   'engine-start': 'Keep an engine running in busy hours, or let idle engines live longer.',
@@ -22,8 +23,10 @@ const anyEngine: Record<Topic, string> = {
   'slow-metadata': "Refresh the tables' metadata on a schedule, so that no query has to.",
   retries:
     'Read why they ended. A change of schema calls for a metadata refresh, and a lack of memory for a queue with more.',
-  'client-wait': 'Return fewer rows, fetch in larger batches, or move the client nearer to the engine.',
-  'cpu-starvation': "Lower the queues' limits so that fewer queries share the cores, or add executors.",
+  'client-wait':
+    'Return fewer rows, fetch in larger batches, or move the client nearer to the engine.',
+  'cpu-starvation':
+    "Lower the queues' limits so that fewer queries share the cores, or add executors.",
   'memory-wait': 'Run fewer large queries at once, or give the executors more memory.',
   'source-wait':
     "Check the source's latency and load. Read less through partition filters, compact small files, or cache the data near the engine.",
@@ -33,10 +36,12 @@ const anyEngine: Record<Topic, string> = {
   skew: 'Look for a very common or null key, and filter or salt it. For a scan, split the largest files.',
   'slow-node':
     'It got no more rows than the others. Look for a busy or failing node, or for a key with very many matches.',
-  spill: "Raise the queue's memory limit, or have the operator hold less: filter earlier, and carry fewer columns.",
+  spill:
+    "Raise the queue's memory limit, or have the operator hold less: filter earlier, and carry fewer columns.",
   'row-estimate':
     'Refresh the statistics of its tables. Then check the order of the joins, and which side of each is broadcast.',
-  'nested-loop-join': 'Give the join a condition of equality, and split a condition with OR into a UNION.',
+  'nested-loop-join':
+    'Give the join a condition of equality, and split a condition with OR into a UNION.',
   'exploding-join':
     'Each row matches many. Look for a missing condition or a key that repeats on both sides, or aggregate one side first.',
 };
@@ -56,8 +61,10 @@ const trino: Advice = {
   'source-wait':
     "Check the latency and load of the catalog's source. Filter on what its connector can push down, such as partition columns.",
   skew: 'Look for a very common or null key, and filter or salt it. If the other side of a join is small, set join_distribution_type to BROADCAST.',
-  spill: 'Filter earlier and carry fewer columns, run fewer large queries at once, or give the workers more memory.',
-  'row-estimate': 'Run ANALYZE on its tables, and check them with SHOW STATS. Then check the order of the joins.',
+  spill:
+    'Filter earlier and carry fewer columns, run fewer large queries at once, or give the workers more memory.',
+  'row-estimate':
+    'Run ANALYZE on its tables, and check them with SHOW STATS. Then check the order of the joins.',
 };
 
 const byEngine: Record<Engine, Advice> = {
@@ -73,14 +80,18 @@ const byEngine: Record<Engine, Advice> = {
     'source-wait':
       'Read fewer pages with an index, or keep them in memory with a larger shared_buffers. For a foreign table, push the filter down and raise fetch_size.',
     skew: 'One process got most of the rows. Let the largest partition be scanned in parallel (its parallel_workers), or split it.',
-    'slow-node': 'It got no more rows than the others. Look for rows that cost far more than the rest, or for a busy processor.',
-    spill: 'Raise work_mem for this query, or hash_mem_multiplier for a hash. An index in the right order saves a sort.',
-    'row-estimate': 'Run ANALYZE on its tables. For columns that depend on each other, use CREATE STATISTICS.',
+    'slow-node':
+      'It got no more rows than the others. Look for rows that cost far more than the rest, or for a busy processor.',
+    spill:
+      'Raise work_mem for this query, or hash_mem_multiplier for a hash. An index in the right order saves a sort.',
+    'row-estimate':
+      'Run ANALYZE on its tables. For columns that depend on each other, use CREATE STATISTICS.',
     'nested-loop-join':
       'Give the join a condition of equality, or an index on the inner side. Split a condition with OR into a UNION.',
   },
   duckdb: {
-    spill: 'Raise memory_limit, lower threads, or set preserve_insertion_order to false. Filter earlier, and carry fewer columns.',
+    spill:
+      'Raise memory_limit, lower threads, or set preserve_insertion_order to false. Filter earlier, and carry fewer columns.',
     'row-estimate':
       'Check the order of the joins in EXPLAIN. To fix it yourself, put the filtered table in a temporary table first.',
   },
@@ -92,7 +103,8 @@ const byEngine: Record<Engine, Advice> = {
     'cpu-starvation':
       'Give an executor no more spark.executor.cores than its machine or container really has, and look for other programs on it.',
     skew: 'Look for a very common or null key, and filter or salt it. For a join, turn on spark.sql.adaptive.skewJoin.enabled, or broadcast the smaller side.',
-    spill: 'Raise spark.sql.shuffle.partitions so that each task holds less, or raise spark.executor.memory.',
+    spill:
+      'Raise spark.sql.shuffle.partitions so that each task holds less, or raise spark.executor.memory.',
   },
 };
 
@@ -103,7 +115,8 @@ export const howToGetTimes: Record<Engine, string> = {
   dremio: "Send the whole profile, or the executors' reports, of a query that has run.",
   trino: fetchSooner,
   presto: fetchSooner,
-  postgres: 'Use EXPLAIN (ANALYZE, FORMAT JSON), or turn on auto_explain.log_analyze and log_timing.',
+  postgres:
+    'Use EXPLAIN (ANALYZE, FORMAT JSON), or turn on auto_explain.log_analyze and log_timing.',
   duckdb: 'DuckDB writes none for a query that failed, or for EXPLAIN without ANALYZE.',
   spark: 'The log has no task that ended. Send all the files of a rolling log, joined in order.',
 };

@@ -42,7 +42,8 @@ const slowPlanning: Rule = ({ query: { planningMs = 0, metadataMs = 0 }, matters
 
 const retries: Rule = ({ facts: { earlierAttempts = 0, earlierMs = 0 } }) => {
   if (earlierAttempts === 0) return [];
-  const attempts = earlierAttempts === 1 ? 'An earlier attempt' : `${earlierAttempts} earlier attempts`;
+  const attempts =
+    earlierAttempts === 1 ? 'An earlier attempt' : `${earlierAttempts} earlier attempts`;
   return [
     {
       kind: 'retries',

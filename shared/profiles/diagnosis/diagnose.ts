@@ -41,7 +41,13 @@ export function diagnose(profiled: Query | undefined, facts: AdmissionFacts = {}
   const findings = ranked.map(({ topic, operator, ...found }): Finding => {
     const advice = adviceOn(topic ?? found.kind, query.engine);
     if (!operator) return { ...found, advice };
-    return { ...found, advice, operator: operator.id, operatorType: operator.name, tables: titles.tablesOf(operator) };
+    return {
+      ...found,
+      advice,
+      operator: operator.id,
+      operatorType: operator.name,
+      tables: titles.tablesOf(operator),
+    };
   });
   return { findings, cannotJudge: whyUnjudged(profiled) };
 }
@@ -50,7 +56,9 @@ const byTimeLost = (a: Found, b: Found) => b.timeLostMs - a.timeLostMs;
 
 function whyUnjudged(query: Query | undefined): string | undefined {
   if (!query) return 'Its engine has sent no profile, so Sluice cannot judge how it ran.';
-  const isTimed = query.operators.some(({ runs }) => runs.some(({ busyMs, waitMs }) => busyMs + waitMs > 0));
+  const isTimed = query.operators.some(({ runs }) =>
+    runs.some(({ busyMs, waitMs }) => busyMs + waitMs > 0),
+  );
   if (isTimed || query.outcome === 'failed') return undefined;
   return `The profile has no operator times, so Sluice cannot judge how the query ran. ${howToGetTimes[query.engine]}`;
 }

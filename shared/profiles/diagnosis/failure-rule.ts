@@ -9,7 +9,8 @@ export const failure: Rule = ({ query, title }) => {
   const { elapsedMs, peakMemoryBytes = 0 } = query;
   const { code, message = '', isOutOfMemory, operator } = query.failure ?? {};
   const line = message.trim().split('\n', 1)[0] ?? '';
-  const said = line.length > maxCauseLength ? `${line.slice(0, maxCauseLength).toWellFormed()}…` : line;
+  const said =
+    line.length > maxCauseLength ? `${line.slice(0, maxCauseLength).toWellFormed()}…` : line;
   const cause = [code && !said.includes(code) ? code : '', said].filter(Boolean).join(': ');
   const facts = [
     isOutOfMemory ? 'The query ran out of memory' : 'The query failed',

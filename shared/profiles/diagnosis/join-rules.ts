@@ -30,7 +30,8 @@ const nestedLoopJoin = eachOperator((join, { matters, title }) => {
   // This is how a subquery with one row is applied, at no more cost than a filter.
   if (join.children.some(({ outputRows }) => outputRows === 1)) return undefined;
   // If it also gave most of the pairs that it compared, it is an exploding join.
-  if ((join.outputRows ?? 0) >= Math.max(minRows, minExplosionRatio * join.inputRows)) return undefined;
+  if ((join.outputRows ?? 0) >= Math.max(minRows, minExplosionRatio * join.inputRows))
+    return undefined;
   return {
     kind: 'nested-loop-join',
     timeLostMs: ownMs(join),
@@ -42,7 +43,8 @@ const nestedLoopJoin = eachOperator((join, { matters, title }) => {
 /** Only too low an estimate at a join is reported: that is what leads a planner to a plan that is too weak. */
 const rowEstimate = eachOperator((operator, { matters, title }) => {
   const { estimatedRows, outputRows = 0, parent } = operator;
-  if (estimatedRows === undefined || !(isJoin(operator) || (parent && isJoin(parent)))) return undefined;
+  if (estimatedRows === undefined || !(isJoin(operator) || (parent && isJoin(parent))))
+    return undefined;
   if (outputRows < minRows || outputRows < minEstimateRatio * estimatedRows) return undefined;
   // Better statistics would not remove the work, only some of it.
   const timeLostMs = (ownMs(operator) + (parent ? ownMs(parent) : 0)) / 2;

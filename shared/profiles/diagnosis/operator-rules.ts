@@ -26,13 +26,19 @@ const skew = eachOperator((operator, { query, matters, title }) => {
   const ofPieces = spreadOf(operator.pieces ?? [], piece);
   const isUneven = ofPieces && ofPieces.rowsRatio >= minRowsRatioOfPieces;
   const spreads = [spreadOf(operator.runs, thread), isUneven ? ofPieces : undefined];
-  const spread = worst(spreads.flatMap((each) => each ?? []), ({ lostMs }) => lostMs);
+  const spread = worst(
+    spreads.flatMap((each) => each ?? []),
+    ({ lostMs }) => lostMs,
+  );
   if (!spread || !matters(spread.lostMs)) return undefined;
+  const hadMoreRows = spread.rowsRatio >= minSkewRatio;
+  // A query that was cut short caught its threads at different points.
+  if (query.failure && !hadMoreRows) return undefined;
   const { slowest, median, unit } = spread;
   const took = ({ busyMs, inputRows }: Work) => `${duration(busyMs)} for ${count(inputRows)} rows`;
   return {
     kind: 'skew',
-    topic: spread.rowsRatio >= minSkewRatio ? undefined : 'slow-node',
+    topic: hadMoreRows ? undefined : 'slow-node',
     timeLostMs: spread.lostMs,
     summary: `In ${title(operator)}, one ${unit} took ${took(slowest)}, and the median ${unit} ${took(median)}.`,
     ...where(slowest),
@@ -94,7 +100,8 @@ const waits = eachOperator((operator, { query, matters, title }) => {
 const wastefulScan = eachOperator((operator, { matters, title }) => {
   const { discardedRows = 0, outputRows = 0, runs } = operator;
   const timeLostMs = maxOf(runs, ({ busyMs, waitMs }) => busyMs + waitMs);
-  if (discardedRows < minDiscardRatio * Math.max(1, outputRows) || !matters(timeLostMs)) return undefined;
+  if (discardedRows < minDiscardRatio * Math.max(1, outputRows) || !matters(timeLostMs))
+    return undefined;
   return {
     kind: 'wasteful-scan',
     timeLostMs,
@@ -105,7 +112,9 @@ const wastefulScan = eachOperator((operator, { matters, title }) => {
 
 export const operatorRules = [skew, spill, waits, wastefulScan];
 
-export function eachOperator(check: (operator: Operator, subject: Subject) => Found | undefined): Rule {
+export function eachOperator(
+  check: (operator: Operator, subject: Subject) => Found | undefined,
+): Rule {
   return (subject) =>
     subject.query.operators.flatMap((operator) => {
       const found = check(operator, subject);

@@ -4,8 +4,16 @@ import { type Found, type Rule, rounded } from './rule.ts';
 
 /** Time that threads spent unable to run. Threads wait side by side, so the worst one counts. */
 export const threadRules = [
-  worstWait('client-wait', 'clientWaitMs', (time) => `The query waited ${time} for the client to take its results.`),
-  worstWait('cpu-starvation', 'starvedMs', (time) => `The processor was busy: work was ready to run for ${time}, but had no core.`),
+  worstWait(
+    'client-wait',
+    'clientWaitMs',
+    (time) => `The query waited ${time} for the client to take its results.`,
+  ),
+  worstWait(
+    'cpu-starvation',
+    'starvedMs',
+    (time) => `The processor was busy: work was ready to run for ${time}, but had no core.`,
+  ),
   worstWait('memory-wait', 'memoryWaitMs', (time) => `A thread waited ${time} for memory.`),
 ];
 

@@ -22,7 +22,9 @@ export class Titles {
   of(operator: Operator): string {
     const name = this.#showsIds ? `${operator.name} ${operator.id}` : operator.name;
     if (operator.table) return `${name} of ${operator.table}`;
-    const tables = this.#tables.get(operator)?.map((table, index) => (index < maxNamed ? table : 'others'));
+    const tables = this.#tables
+      .get(operator)
+      ?.map((table, index) => (index < maxNamed ? table : 'others'));
     if (!tables) return name;
     return `${name} ${isJoin(operator) ? 'of' : 'over'} ${new Intl.ListFormat('en-GB').format(tables)}`;
   }

@@ -1,6 +1,6 @@
-import { checkCount } from '../model/query.ts';
 import { numberOf, objectsOf } from '../json/fields.ts';
 import { maxOperatorRuns, maxOperators, maxPhaseId, maxThreads } from '../limits.ts';
+import { checkCount } from '../model/query.ts';
 import type { Profile } from './profile.ts';
 
 /** Refuses a profile with more phases, threads or operators than can be diagnosed. */

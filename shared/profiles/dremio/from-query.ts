@@ -21,7 +21,8 @@ export function profileOf(query: Query): Profile {
     plan: planText(query.operators),
     state: queryStates[outcome ?? 'running'],
     totalFragments: query.threads.length,
-    finishedFragments: phases.flatMap((phase) => phase.minorFragmentProfile).filter(hasFinished).length,
+    finishedFragments: phases.flatMap((phase) => phase.minorFragmentProfile).filter(hasFinished)
+      .length,
     fragmentProfile: phases,
     user: query.user,
     error: failure?.message,
@@ -29,7 +30,9 @@ export function profileOf(query: Query): Profile {
     planningEnd,
     clientInfo: { name: engineNames[query.engine], application: query.source },
     datasetProfile: [...tables].map((datasetPath) => ({ datasetPath })),
-    operatorTypeMetricsMap: { metricsDef: operatorTypes.map(() => ({ metricDef: [{ ...spillMetric }] })) },
+    operatorTypeMetricsMap: {
+      metricsDef: operatorTypes.map(() => ({ metricDef: [{ ...spillMetric }] })),
+    },
     resourceSchedulingProfile: { queueName: query.queue },
     stateList: [
       { state: stages.queued, startTime: start },
@@ -47,7 +50,10 @@ function phasesOf({ threads, operators }: Query) {
   const runsOf = new Map<Thread, JsonObject[]>(threads.map((thread) => [thread, []]));
   for (const operator of operators) {
     const type = typeOf(operator);
-    const named = { operatorId: numberIn(operator.id), operatorType: type && operatorTypes.indexOf(type) };
+    const named = {
+      operatorId: numberIn(operator.id),
+      operatorType: type && operatorTypes.indexOf(type),
+    };
     for (const run of operator.runs) runsOf.get(run.thread)?.push({ ...named, ...figuresOf(run) });
   }
   const byPhase = new Map<number, JsonObject[]>(threads.map(({ phase }) => [phase, []]));
@@ -65,7 +71,11 @@ function phasesOf({ threads, operators }: Query) {
   }
   return [...byPhase]
     .sort(([a], [b]) => a - b)
-    .map(([majorFragmentId, minorFragmentProfile]) => ({ majorFragmentId, minorFragmentProfile, nodePhaseProfile: [] }));
+    .map(([majorFragmentId, minorFragmentProfile]) => ({
+      majorFragmentId,
+      minorFragmentProfile,
+      nodePhaseProfile: [],
+    }));
 }
 
 function figuresOf(run: Run): JsonObject {
@@ -107,7 +117,9 @@ function typeOf({ role, name }: Operator): OperatorType | undefined {
 const maxIndentedDepth = 200;
 
 function planText(operators: Operator[]): string {
-  const pending = operators.flatMap((operator) => (operator.parent ? [] : { operator, depth: 0 })).reverse();
+  const pending = operators
+    .flatMap((operator) => (operator.parent ? [] : { operator, depth: 0 }))
+    .reverse();
   let text = '';
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { id, name, table, detail, estimatedRows, children } = next.operator;

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../jobs/job.ts';
 import { digitsOf, type JsonObject } from '../json/exact-json.ts';
-import { amountOf, objectOf, objectsOf } from '../json/fields.ts';
+import { amountOf, objectOf, objectsOf, textOf } from '../json/fields.ts';
 
 /**
  * Dremio's `QueryProfile`. Its major fragments are called phases here and its minor fragments
@@ -48,6 +48,19 @@ export function timeInStage({ stateList }: Profile, stage: number): number {
     const [start, end] = [amountOf(startTime), amountOf(entries[index + 1]?.startTime)];
     return state === stage && start > 0 ? sum + Math.max(0, end - start) : sum;
   }, 0);
+}
+
+/** The span of resource scheduling also holds the time that an engine takes to start. */
+export function timeQueued(profile: Profile): number {
+  const scheduling = objectOf(profile.resourceSchedulingProfile);
+  const start = amountOf(scheduling.resourceSchedulingStart);
+  const spanMs = start > 0 ? amountOf(scheduling.resourceSchedulingEnd) - start : 0;
+  const staged = timeInStage(profile, stages.queued);
+  return Math.max(staged, spanMs - timeInStage(profile, stages.engineStart));
+}
+
+export function queueNameOf({ resourceSchedulingProfile }: Profile): string | undefined {
+  return textOf(objectOf(resourceSchedulingProfile).queueName);
 }
 
 /** A query's id, `{part1, part2}`, as the UUID that Dremio shows. */

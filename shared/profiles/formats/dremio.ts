@@ -1,10 +1,39 @@
 import { operatorTypeName } from '../dremio/operator-types.ts';
 import { type PlanNode, planNodes } from '../dremio/plan-nodes.ts';
-import { outcomeOf, type Profile, stages, threadStates, timeInStage, uuidOf } from '../dremio/profile.ts';
-import { isObject, type JsonObject } from '../json/exact-json.ts';
-import { amountOf, maxOf, numberOf, objectOf, objectsOf, sumOf, textOf, timeOf, worst } from '../json/fields.ts';
 import {
-  addOperator, addThread, type Engine, engineNames, type Failure, type Operator, pairId, type Query, type Run, spillOf, type Thread,
+  outcomeOf,
+  type Profile,
+  queueNameOf,
+  stages,
+  threadStates,
+  timeInStage,
+  timeQueued,
+  uuidOf,
+} from '../dremio/profile.ts';
+import { isObject, type JsonObject } from '../json/exact-json.ts';
+import {
+  amountOf,
+  maxOf,
+  numberOf,
+  objectOf,
+  objectsOf,
+  sumOf,
+  textOf,
+  timeOf,
+  worst,
+} from '../json/fields.ts';
+import {
+  addOperator,
+  addThread,
+  type Engine,
+  engineNames,
+  type Failure,
+  type Operator,
+  pairId,
+  type Query,
+  type Run,
+  spillOf,
+  type Thread,
 } from '../model/query.ts';
 import type { Format } from './format.ts';
 
@@ -34,7 +63,7 @@ export function readDremio(profile: Profile): Query {
     id: uuidOf(profile.id),
     sql: textOf(profile.query),
     user: textOf(profile.user),
-    queue: textOf(objectOf(profile.resourceSchedulingProfile).queueName),
+    queue: queueNameOf(profile),
     outcome: outcomeOf(profile),
     submittedAt: timeOf(profile.start),
     elapsedMs: 0,
@@ -46,7 +75,9 @@ export function readDremio(profile: Profile): Query {
   // A profile that is still running has no end, but its threads say when they last reported.
   const end = amountOf(profile.end) || maxOf(query.threads, ({ endedAt = 0 }) => endedAt);
   if (profile.start !== undefined) query.elapsedMs = Math.max(0, end - amountOf(profile.start));
-  query.peakMemoryBytes = maxOf(objectsOf(profile.nodeProfile), (node) => amountOf(node.maxMemoryUsed));
+  query.peakMemoryBytes = maxOf(objectsOf(profile.nodeProfile), (node) =>
+    amountOf(node.maxMemoryUsed),
+  );
   query.failure = failureOf(profile, query.operators);
   return query;
 }
@@ -60,16 +91,20 @@ function engineOf({ clientInfo, foreman }: Profile): Engine {
 function delaysOf(profile: Profile) {
   const engineStartMs = timeInStage(profile, stages.engineStart);
   const metadataMs = timeInStage(profile, stages.metadata);
-  // The span of resource scheduling also holds the time that an engine takes to start.
-  const scheduling = objectOf(profile.resourceSchedulingProfile);
-  const start = amountOf(scheduling.resourceSchedulingStart);
-  const schedulingMs = start > 0 ? amountOf(scheduling.resourceSchedulingEnd) - start : 0;
-  const queuedMs = Math.max(timeInStage(profile, stages.queued), schedulingMs - engineStartMs);
+  const queuedMs = timeQueued(profile);
   const stagedMs =
-    metadataMs + timeInStage(profile, stages.planning) + timeInStage(profile, stages.executionPlanning);
+    metadataMs +
+    timeInStage(profile, stages.planning) +
+    timeInStage(profile, stages.executionPlanning);
   // The span from `planningStart` to `planningEnd` holds the wait in the queue.
-  const spanMs = amountOf(profile.planningEnd) - amountOf(profile.planningStart ?? profile.planningEnd);
-  return { queuedMs, engineStartMs, metadataMs, planningMs: stagedMs || Math.max(0, spanMs - queuedMs) };
+  const spanMs =
+    amountOf(profile.planningEnd) - amountOf(profile.planningStart ?? profile.planningEnd);
+  return {
+    queuedMs,
+    engineStartMs,
+    metadataMs,
+    planningMs: stagedMs || Math.max(0, spanMs - queuedMs),
+  };
 }
 
 /** An operator, with what the profile says of it that the model has no place for. */
@@ -87,7 +122,11 @@ function addExecution(query: Query, profile: Profile): void {
   for (const [position, entry] of objectsOf(profile.fragmentProfile).entries()) {
     const phase = numberOf(entry.majorFragmentId) ?? position;
     for (const [index, fields] of objectsOf(entry.minorFragmentProfile).entries()) {
-      const thread = addThread(query, numberOf(fields.minorFragmentId) ?? index, threadOf(phase, fields));
+      const thread = addThread(
+        query,
+        numberOf(fields.minorFragmentId) ?? index,
+        threadOf(phase, fields),
+      );
       for (const [place, ran] of objectsOf(fields.operatorProfile).entries()) {
         const id = pairId(phase, numberOf(ran.operatorId) ?? place);
         const type = numberOf(ran.operatorType);
@@ -131,7 +170,9 @@ function addRun(found: Found, thread: Thread, fields: JsonObject, ids?: Map<stri
   const metric = (...names: string[]) => {
     const id = names.map((name) => ids?.get(name)).find((each) => each !== undefined);
     if (id === undefined || !Array.isArray(fields.metric)) return 0;
-    const { longValue, doubleValue } = objectOf(fields.metric.find((each) => each?.metricId === id));
+    const { longValue, doubleValue } = objectOf(
+      fields.metric.find((each) => each?.metricId === id),
+    );
     return amountOf(longValue ?? doubleValue);
   };
   const sides = objectsOf(fields.inputProfile);
@@ -154,7 +195,8 @@ function addRun(found: Found, thread: Thread, fields: JsonObject, ids?: Map<stri
   found.operator.inputRows += run.inputRows;
   found.hasSingleRowSide &&= sides.some(({ records }) => records === 1);
   found.countedOutput += metric('OUTPUT_RECORDS');
-  if (found.typeName === 'SCREEN') thread.clientWaitMs = Math.max(thread.clientWaitMs ?? 0, run.waitMs);
+  if (found.typeName === 'SCREEN')
+    thread.clientWaitMs = Math.max(thread.clientWaitMs ?? 0, run.waitMs);
 }
 
 function place(found: Found, node: PlanNode | undefined, parent: Operator | undefined): void {

@@ -1,5 +1,14 @@
 import { isObject, type JsonObject } from '../json/exact-json.ts';
-import { amountOf, figureOf, objectOf, objectsOf, sumOf, textOf, textsOf, worst } from '../json/fields.ts';
+import {
+  amountOf,
+  figureOf,
+  objectOf,
+  objectsOf,
+  sumOf,
+  textOf,
+  textsOf,
+  worst,
+} from '../json/fields.ts';
 import { addOperator, addThread, type Operator, type Query, spillOf } from '../model/query.ts';
 import type { Format } from './format.ts';
 
@@ -16,7 +25,8 @@ export const duckDb: Format = {
 
 /** `EXPLAIN` without `ANALYZE` gives a bare list of operators. */
 function rootsOf(document: unknown): JsonObject[] | undefined {
-  if (Array.isArray(document)) return isObject(document[0]?.extra_info) ? objectsOf(document) : undefined;
+  if (Array.isArray(document))
+    return isObject(document[0]?.extra_info) ? objectsOf(document) : undefined;
   const { children, operator } = objectOf(document);
   const roots = children ?? operator;
   return Array.isArray(roots) ? objectsOf(roots) : undefined;
@@ -36,11 +46,17 @@ function readDuckDb(document: unknown): Query {
     operators: [],
   };
   // DuckDB sums each operator's time over its threads, so the model has one.
-  const thread = addThread(query, 0, { phase: 0, state: 'completed', memoryBytes: query.peakMemoryBytes });
+  const thread = addThread(query, 0, {
+    phase: 0,
+    state: 'completed',
+    memoryBytes: query.peakMemoryBytes,
+  });
 
   function add(node: JsonObject, parent?: Operator): number {
     const operator = addOperator(query, { ...described(node), phase: 0, parent });
-    const outputRows = amount(node.intermediate_rows ?? node.operator_cardinality ?? node.cardinality);
+    const outputRows = amount(
+      node.intermediate_rows ?? node.operator_cardinality ?? node.cardinality,
+    );
     const children = objectsOf(node.children);
     const inputRows =
       children.length > 0
@@ -70,7 +86,9 @@ const millis = (seconds: unknown) => amount(seconds) * 1000;
 /** Before 2.0 these are present only with `PRAGMA profiling_mode = 'detailed'`. */
 function planningMs(root: JsonObject): number {
   const steps = ['planner', 'optimizer', 'all_optimizers', 'physical_planner'];
-  const listed = objectsOf(root.timings).filter(({ annotation }) => steps.includes(String(annotation)));
+  const listed = objectsOf(root.timings).filter(({ annotation }) =>
+    steps.includes(String(annotation)),
+  );
   return (
     sumOf(steps, (step) => millis(objectOf(root[step]).total_time ?? root[step])) +
     sumOf(listed, ({ timing }) => millis(timing))
@@ -113,9 +131,17 @@ const minSpillerShare = 0.2;
  * DuckDB gives only the peak size of its temporary folder, and keeps that figure from one query to the
  * next. So it counts only if this query allocated as much, and spent its time where it could spill.
  */
-function markSpill(query: Query, { tempBytes, allocatedBytes }: { tempBytes: number; allocatedBytes?: number }) {
+function markSpill(
+  query: Query,
+  { tempBytes, allocatedBytes }: { tempBytes: number; allocatedBytes?: number },
+) {
   if ((allocatedBytes ?? tempBytes) < tempBytes) return;
-  const able = query.operators.filter(({ name }) => /^HASH_|ORDER_BY|^WINDOW|MERGE|IE_JOIN|ASOF/.test(name));
-  const run = worst(able.flatMap(({ runs }) => runs), ({ busyMs }) => busyMs);
+  const able = query.operators.filter(({ name }) =>
+    /^HASH_|ORDER_BY|^WINDOW|MERGE|IE_JOIN|ASOF/.test(name),
+  );
+  const run = worst(
+    able.flatMap(({ runs }) => runs),
+    ({ busyMs }) => busyMs,
+  );
   if (run && run.busyMs > minSpillerShare * query.elapsedMs) run.spill = spillOf(tempBytes);
 }

@@ -10,6 +10,8 @@ export interface Format {
   unwrap?(text: Buffer): Buffer | undefined;
   recognises(document: unknown): boolean;
   read(document: unknown): Query;
+  /** Set if the engine writes each item of the document's list on a line, with no list around them. */
+  isLines?: true;
 }
 
 /** Enough of a text's start to recognise it by. */

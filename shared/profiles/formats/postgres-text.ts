@@ -32,7 +32,8 @@ function printed(output: string): string {
 function logged(log: string): string | undefined {
   const [entry, ...others] = log.matchAll(loggedPlan);
   if (!entry) return undefined;
-  if (others.length > 0) throw invalid(`This log holds ${others.length + 1} plans. Send the entry of one.`);
+  if (others.length > 0)
+    throw invalid(`This log holds ${others.length + 1} plans. Send the entry of one.`);
   const prefix = log.slice(log.lastIndexOf('\n', entry.index) + 1, entry.index);
   const plan = message(log.slice(entry.index + entry[0].length), prefix, entry[2] !== undefined);
   const [, day, time, hours, minutes = '00'] = timestamp.exec(prefix) ?? [];

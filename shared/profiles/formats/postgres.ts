@@ -1,8 +1,26 @@
 import type { JsonObject } from '../json/exact-json.ts';
 import { isObject } from '../json/exact-json.ts';
-import { amountOf, figureOf, instantOf, maxOf, objectOf, objectsOf, sumOf, textOf, textsOf } from '../json/fields.ts';
+import {
+  amountOf,
+  figureOf,
+  instantOf,
+  maxOf,
+  objectOf,
+  objectsOf,
+  sumOf,
+  textOf,
+  textsOf,
+} from '../json/fields.ts';
 import { invalid } from '../json/sent-json.ts';
-import { addOperator, addThread, type Operator, type Query, type Spill, spillOf, type Thread } from '../model/query.ts';
+import {
+  addOperator,
+  addThread,
+  type Operator,
+  type Query,
+  type Spill,
+  spillOf,
+  type Thread,
+} from '../model/query.ts';
 import type { Format } from './format.ts';
 import { planInText } from './postgres-text.ts';
 
@@ -41,7 +59,9 @@ class PlanReader {
   constructor(explain: JsonObject) {
     const plan = objectOf(explain.Plan);
     const planningMs = amount(explain['Planning Time']);
-    const runMs = amount(explain['Execution Time'] ?? explain.Duration ?? plan['Actual Total Time']);
+    const runMs = amount(
+      explain['Execution Time'] ?? explain.Duration ?? plan['Actual Total Time'],
+    );
     const compilingMs = amount(objectOf(objectOf(explain.JIT).Timing).Total);
     const endedAt = instantOf(explain['Logged At']);
     this.#triggersMs = sumOf(objectsOf(explain.Triggers), ({ Time }) => amount(Time));
@@ -75,7 +95,9 @@ class PlanReader {
     // A Gather waits for its slowest worker. Any other node waits for its children in its own process.
     const isGather = launched !== undefined;
     for (const [process, { ms, rows }] of shares) {
-      const inputs = below.flatMap((each) => (isGather ? [...each.values()] : (each.get(process) ?? [])));
+      const inputs = below.flatMap((each) =>
+        isGather ? [...each.values()] : (each.get(process) ?? []),
+      );
       const ownMs = Math.max(0, ms - (isGather ? maxOf : sumOf)(inputs, (input) => input.ms));
       const waitMs = Math.min(ownMs, this.#waitMs(node, operator, ownMs, processes));
       operator.runs.push({
@@ -91,18 +113,26 @@ class PlanReader {
     return shares;
   }
 
-  #waitMs(node: JsonObject, { role, inputRows }: Operator, ownMs: number, processes: number): number {
+  #waitMs(
+    node: JsonObject,
+    { role, inputRows }: Operator,
+    ownMs: number,
+    processes: number,
+  ): number {
     if (role === 'lock') {
       const lockingMs = ownMs - this.#triggersMs;
       return lockingMs >= minLockWaitMsPerRow * Math.max(1, inputRows) ? lockingMs : 0;
     }
     if (node['Node Type'] === 'Foreign Scan') return ownMs;
-    const readMs = role === 'scan' ? own(node, 'I/O Read Time') + own(node, 'Shared I/O Read Time') : 0;
+    const readMs =
+      role === 'scan' ? own(node, 'I/O Read Time') + own(node, 'Shared I/O Read Time') : 0;
     return readMs / processes;
   }
 
   #thread(process: number): Thread {
-    const thread = this.#threads.get(process) ?? addThread(this.query, process, { phase: 0, state: 'completed' });
+    const thread =
+      this.#threads.get(process) ??
+      addThread(this.query, process, { phase: 0, state: 'completed' });
     this.#threads.set(process, thread);
     return thread;
   }
@@ -115,7 +145,10 @@ const msOf = (node: JsonObject) => amount(node['Actual Total Time']) * loopsOf(n
 
 /** A figure that Postgres gives for a node together with its children, for the node alone. */
 function own(node: JsonObject, field: string): number {
-  return Math.max(0, amount(node[field]) - sumOf(objectsOf(node.Plans), (child) => amount(child[field])));
+  return Math.max(
+    0,
+    amount(node[field]) - sumOf(objectsOf(node.Plans), (child) => amount(child[field])),
+  );
 }
 
 /** Workers have figures of their own only with `VERBOSE`. Without, the mean stands for each. */
@@ -124,7 +157,8 @@ function sharesOf(node: JsonObject, processes: number): Shares {
   const sharers = workers.length > 0 ? 1 : Math.max(1, Math.min(processes, loopsOf(node)));
   const rest = (of: typeof msOf) => Math.max(0, of(node) - sumOf(workers, of));
   const shares: Shares = new Map();
-  if (loopsOf(node) > sumOf(workers, loopsOf)) shares.set(0, { ms: rest(msOf) / sharers, rows: rest(rowsOf) });
+  if (loopsOf(node) > sumOf(workers, loopsOf))
+    shares.set(0, { ms: rest(msOf) / sharers, rows: rest(rowsOf) });
   for (const worker of workers) {
     shares.set(amount(worker['Worker Number']) + 1, { ms: msOf(worker), rows: rowsOf(worker) });
   }
@@ -134,12 +168,14 @@ function sharesOf(node: JsonObject, processes: number): Shares {
 /** A join may read one side many times over. Each row counts once. */
 function inputRowsOf(node: JsonObject): number {
   return sumOf(sidesOf(node), (side) => {
-    const [stored] = /^(?:Materialize|Sort)$/.test(String(side['Node Type'])) ? sidesOf(side) : [];
+    const [stored] = storesRows(side) ? sidesOf(side) : [];
     if (stored) return Math.min(rowsOf(side), rowsOf(stored));
     const isRepeated = side['Parent Relationship'] === 'Inner' && comparesAll(node);
     return isRepeated ? amount(side['Actual Rows']) * loopsOf(node) : rowsOf(side);
   });
 }
+
+const storesRows = (node: JsonObject) => /^(?:Materialize|Sort)$/.test(String(node['Node Type']));
 
 const sidesOf = (node: JsonObject) =>
   objectsOf(node.Plans).filter((child) => !/Plan$/.test(String(child['Parent Relationship'])));
@@ -150,7 +186,15 @@ function comparesAll(node: JsonObject): boolean {
   return node['Node Type'] === 'Nested Loop' && /^(?:Materialize|Seq Scan|CTE Scan)$/.test(inner);
 }
 
-const detailFields = ['Hash Cond', 'Merge Cond', 'Join Filter', 'Index Cond', 'Filter', 'Sort Key', 'Group Key'];
+const detailFields = [
+  'Hash Cond',
+  'Merge Cond',
+  'Join Filter',
+  'Index Cond',
+  'Filter',
+  'Sort Key',
+  'Group Key',
+];
 
 function described(node: JsonObject) {
   const name = textOf(node['Node Type']) ?? 'Node';
@@ -159,7 +203,8 @@ function described(node: JsonObject) {
     role: roleOf(node, name),
     table: textOf(node['Relation Name']),
     detail: detailFields.flatMap((field) => textsOf(node[field])).join(', '),
-    estimatedRows: amount(node['Plan Rows']) * Math.max(1, loopsOf(node)),
+    // A merge join reads these again for each match, and their count of rows includes that.
+    estimatedRows: storesRows(node) ? undefined : amount(node['Plan Rows']) * Math.max(1, loopsOf(node)),
   };
 }
 
@@ -177,7 +222,9 @@ function spillIn(node: JsonObject): Spill | undefined {
   const batches = amount(hash?.['Hash Batches'] ?? node['HashAgg Batches']);
   const diskKb = sumOf([node, ...objectsOf(node.Workers)], (each) => {
     const isOnDisk = each['Sort Space Type'] === 'Disk' || each.Storage === 'Disk';
-    return amount(isOnDisk ? (each['Sort Space Used'] ?? each['Maximum Storage']) : each['Disk Usage']);
+    return amount(
+      isOnDisk ? (each['Sort Space Used'] ?? each['Maximum Storage']) : each['Disk Usage'],
+    );
   });
   const blocks = own(node, 'Temp Written Blocks') + (hash ? own(hash, 'Temp Written Blocks') : 0);
   return spillOf(diskKb * 1024 || blocks * blockBytes, batches > 1 ? batches : 0);

@@ -1,9 +1,9 @@
 import type { ProfileFormat } from '../../api/profile-formats.ts';
 import { checkExtent } from '../dremio/check-extent.ts';
-import { maxPhaseId } from '../limits.ts';
 import { isObject, type JsonObject, parseSent } from '../json/exact-json.ts';
 import { objectOf, objectsOf } from '../json/fields.ts';
 import { invalid, sentJson } from '../json/sent-json.ts';
+import { maxPhaseId } from '../limits.ts';
 import type { Query } from '../model/query.ts';
 import { dremio } from './dremio.ts';
 import { duckDb } from './duckdb.ts';
@@ -31,7 +31,10 @@ export function readProfile(bytes: Uint8Array): Query {
 /** The JSON of a profile, however it was saved, packed or printed. It is not parsed yet. */
 export function profileJson(bytes: Uint8Array): Buffer {
   const text = sentJson(bytes);
-  return formats.reduce<Buffer | undefined>((json, { unwrap }) => json ?? unwrap?.(text), undefined) ?? text;
+  return (
+    formats.reduce<Buffer | undefined>((json, { unwrap }) => json ?? unwrap?.(text), undefined) ??
+    text
+  );
 }
 
 export function formatOf(document: unknown): Format | undefined {

@@ -1,3 +1,4 @@
+import { isStatement } from '../../masking/literals/sql-literals.ts';
 import type { JsonObject } from '../json/exact-json.ts';
 import { maxOf, numberOf, objectOf, objectsOf, textOf, timeOf, worst } from '../json/fields.ts';
 import type { Failure, Operator, Query } from '../model/query.ts';
@@ -9,6 +10,7 @@ import { addStages, type Task, taskOf } from './spark/stages.ts';
 export const spark: Format = {
   name: 'spark',
   title: "an event log of Spark's",
+  isLines: true,
   unwrap(text) {
     if (!/^\s*\{ ?"Event" ?:/.test(startOf(text))) return undefined;
     const lines = text.toString().split('\n');
@@ -21,7 +23,8 @@ export const spark: Format = {
 type Events = (name: string) => JsonObject[];
 
 function readEvents(all: JsonObject[]): Query {
-  const events: Events = (name) => all.filter(({ Event }) => textOf(Event)?.endsWith(`SparkListener${name}`));
+  const events: Events = (name) =>
+    all.filter(({ Event }) => textOf(Event)?.endsWith(`SparkListener${name}`));
   const [application = {}] = events('ApplicationStart');
   const tasks = events('TaskEnd').map(taskOf);
   const executions = events('SQLExecutionStart');
@@ -31,7 +34,7 @@ function readEvents(all: JsonObject[]): Query {
     id: textOf(application['App ID']),
     sql: statementOf(events),
     user: textOf(application.User),
-    queue: queueOf(events),
+    queue: poolOf(events),
     submittedAt,
     elapsedMs,
     queuedMs: waitForExecutors(events, tasks),
@@ -41,12 +44,17 @@ function readEvents(all: JsonObject[]): Query {
   const plans = new Plans(query);
   // Adaptive execution replaces a plan as it runs. The last one is the one that ran.
   const latest = new Map(
-    [...executions, ...events('SQLAdaptiveExecutionUpdate')].map((each) => [each.executionId, each.sparkPlanInfo]),
+    [...executions, ...events('SQLAdaptiveExecutionUpdate')].map((each) => [
+      each.executionId,
+      each.sparkPlanInfo,
+    ]),
   );
   for (const [id, plan] of latest) plans.add(`${numberOf(id)}`, objectOf(plan));
   const mainOperators = addStages(query, plans, tasks, events('StageSubmitted'));
   countRows(query.operators);
-  query.peakMemoryBytes = maxOf(query.operators, ({ runs }) => maxOf(runs, (run) => run.memoryBytes ?? 0));
+  query.peakMemoryBytes = maxOf(query.operators, ({ runs }) =>
+    maxOf(runs, (run) => run.memoryBytes ?? 0),
+  );
   query.failure = failureOf(events, tasks, mainOperators);
   const isIdle = events('JobStart').length <= events('JobEnd').length;
   if (query.failure) query.outcome = 'failed';
@@ -67,12 +75,16 @@ function spanOf(events: Events, tasks: Task[]) {
 
 /** Of the longest execution. Only a shell or a server for SQL describes an execution by its statement. */
 function statementOf(events: Events): string | undefined {
-  const ends = new Map(events('SQLExecutionEnd').map(({ executionId, time }) => [executionId, timeOf(time)]));
-  const lengthOf = ({ executionId, time }: JsonObject) => (ends.get(executionId) ?? Infinity) - (timeOf(time) ?? 0);
-  return textOf(worst(events('SQLExecutionStart'), lengthOf)?.description);
+  const ends = new Map(
+    events('SQLExecutionEnd').map(({ executionId, time }) => [executionId, timeOf(time)]),
+  );
+  const lengthOf = ({ executionId, time }: JsonObject) =>
+    (ends.get(executionId) ?? Infinity) - (timeOf(time) ?? 0);
+  const description = textOf(worst(events('SQLExecutionStart'), lengthOf)?.description);
+  return description && isStatement(description) ? description : undefined;
 }
 
-function queueOf(events: Events): string | undefined {
+function poolOf(events: Events): string | undefined {
   const settings = objectOf(events('EnvironmentUpdate')[0]?.['Spark Properties']);
   const pool = objectOf(events('JobStart')[0]?.Properties)['spark.scheduler.pool'];
   return textOf(pool) ?? textOf(settings['spark.yarn.queue']);
@@ -93,14 +105,24 @@ function waitForExecutors(events: Events, tasks: Task[]): number {
   return waitedMs;
 }
 
-const outOfMemory = /OutOfMemory|acquire \d+ bytes|not enough memory|exceeding .{0,20}memory limits|OOMKilled|Java heap space/i;
+const outOfMemory =
+  /OutOfMemory|acquire \d+ bytes|not enough memory|exceeding .{0,20}memory limits|OOMKilled|Java heap space/i;
 
 /** A task that failed and was tried again with success is no failure, so jobs and executions decide. */
-function failureOf(events: Events, tasks: Task[], mainOperators: Map<number, Operator>): Failure | undefined {
-  const ofJobs = events('JobEnd').map((event) => objectOf(objectOf(event['Job Result']).Exception).Message);
+function failureOf(
+  events: Events,
+  tasks: Task[],
+  mainOperators: Map<number, Operator>,
+): Failure | undefined {
+  const ofJobs = events('JobEnd').map(
+    (event) => objectOf(objectOf(event['Job Result']).Exception).Message,
+  );
   const ofExecutions = events('SQLExecutionEnd').map(({ errorMessage }) => errorMessage);
   // Adaptive execution cancels the jobs that a better plan has no more use for.
-  const message = [...ofExecutions, ...ofJobs.filter((text) => !/^(?:\[\w+\] )?Job \d+ cancel/.test(String(text)))]
+  const message = [
+    ...ofExecutions,
+    ...ofJobs.filter((text) => !/^(?:\[\w+\] )?Job \d+ cancel/.test(String(text))),
+  ]
     .map(textOf)
     .find(Boolean);
   if (message === undefined) return undefined;

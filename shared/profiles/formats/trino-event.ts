@@ -1,5 +1,13 @@
 import { isObject } from '../json/exact-json.ts';
-import { amountOf, embeddedIn, instantOf, objectOf, objectsOf, textOf, textsOf } from '../json/fields.ts';
+import {
+  amountOf,
+  embeddedIn,
+  instantOf,
+  objectOf,
+  objectsOf,
+  textOf,
+  textsOf,
+} from '../json/fields.ts';
 import type { Query } from '../model/query.ts';
 import type { Format } from './format.ts';
 import { endingOf } from './trino/ending.ts';
@@ -31,7 +39,8 @@ function readEvent(document: unknown): Query {
     queue: textsOf(context.resourceGroupId).join('.') || undefined,
     source: textOf(context.source),
     submittedAt,
-    elapsedMs: submittedAt && endedAt ? Math.max(0, endedAt - submittedAt) : eventMillis(stats.wallTime),
+    elapsedMs:
+      submittedAt && endedAt ? Math.max(0, endedAt - submittedAt) : eventMillis(stats.wallTime),
     queuedMs: eventMillis(stats.queuedTime),
     planningMs: metadataMs + eventMillis(stats.planningTime),
     metadataMs,
@@ -42,7 +51,10 @@ function readEvent(document: unknown): Query {
   // An event holds its stages, its summaries and its error as JSON inside strings.
   const stages = stagesIn(embeddedIn(metadata.payload));
   addStages(query, stages, objectsOf([stats.operatorSummaries].flat().map(embeddedIn)));
-  const failureInfo = { message: failure.failureMessage, ...objectOf(embeddedIn(failure.failuresJson)) };
+  const failureInfo = {
+    message: failure.failureMessage,
+    ...objectOf(embeddedIn(failure.failuresJson)),
+  };
   const ending = { state: metadata.queryState, errorCode: failure.errorCode, failureInfo };
   return { ...query, ...endingOf(ending, stages, query.operators) };
 }

@@ -32,9 +32,12 @@ function readQueryInfo(document: unknown): Query {
     queue: textsOf(info.resourceGroupId).join('.') || undefined,
     source: textOf(session.source),
     submittedAt,
-    elapsedMs: submittedAt && endedAt ? Math.max(0, endedAt - submittedAt) : millis(stats.elapsedTime),
+    elapsedMs:
+      submittedAt && endedAt ? Math.max(0, endedAt - submittedAt) : millis(stats.elapsedTime),
     queuedMs: millis(stats.waitingForPrerequisitesTime) + millis(stats.queuedTime),
-    planningMs: isPresto ? millis(stats.totalPlanningTime) : metadataMs + millis(stats.planningTime),
+    planningMs: isPresto
+      ? millis(stats.totalPlanningTime)
+      : metadataMs + millis(stats.planningTime),
     metadataMs,
     peakMemoryBytes: bytes(stats.peakTotalMemoryReservation ?? stats.peakUserMemoryReservation),
     threads: [],

@@ -21,8 +21,6 @@ export interface Step extends Omit<Run, 'thread' | 'busyMs' | 'waitMs'> {
   blockedMs?: number;
 }
 
-/** Trino runs two threads on each core by design, so less than this is no sign of other load. */
-const minSlowdown = 3;
 /** On less work than this, one pause would pass for a busy processor. */
 const minCpuMs = 20;
 
@@ -32,8 +30,10 @@ const minCpuMs = 20;
  * Time off the processor is either a wait for a source or a wait for a core, and a scan cannot tell
  * which. But steps that only compute can wait for nothing but a core. So their wall time over their
  * CPU time is the node's slowdown, and a scan waited for its source only beyond that.
+ *
+ * An engine may itself run more threads than it has cores. `ownSlowdown` is what that can account for.
  */
-export function shareTime(timed: TimedThread[]): void {
+export function shareTime(timed: TimedThread[], ownSlowdown: number): void {
   const slowdowns = slowdownsByNode(timed);
   for (const { thread, elapsedMs, steps } of timed) {
     const slowdown = slowdowns.get(thread.node) ?? 1;
@@ -47,7 +47,7 @@ export function shareTime(timed: TimedThread[]): void {
       const [busyMs, waitMs] = [(wallMs - sourceMs) * scale, (sourceMs + blockedMs) * scale];
       operator.runs.push({ ...run, thread, busyMs, waitMs });
     }
-    if (slowdown >= minSlowdown) thread.starvedMs = starvedMs * scale;
+    if (slowdown >= ownSlowdown + 1) thread.starvedMs = starvedMs * scale;
   }
 }
 

@@ -34,6 +34,8 @@ export interface PartEntry extends StoredJson {
   rank: string;
   /** The id of the query that prepared this one. */
   preparedBy?: string;
+  /** The engine's own file, if the part was written from one in Dremio's layout. */
+  original?: StoredJson;
 }
 
 export interface LogEntry extends StoredJson {

@@ -15,9 +15,12 @@ import { checkExtent } from '../dremio/check-extent.ts';
 import { mergeProfile } from '../dremio/merge.ts';
 import { partsInUse } from '../dremio/part.ts';
 import type { Profile } from '../dremio/profile.ts';
+import { readDremio } from '../formats/dremio.ts';
+import { formatOf } from '../formats/read-profile.ts';
 import { parseExact, writeExact } from '../json/exact-json.ts';
 import { objectOf, sumOf } from '../json/fields.ts';
 import { maxProfileBytes } from '../limits.ts';
+import type { Query } from '../model/query.ts';
 import type { PartEntry, StoredJson } from './manifest-store.ts';
 
 interface Merged {
@@ -50,11 +53,24 @@ export class PartStore {
     const { value, isAsSent } = read(json);
     const { count: credentialsMasked, secrets } = maskCredentials(value, findKnown);
     const isUnchanged = isAsSent && credentialsMasked === 0;
-    const { packed, bytes } = await (isUnchanged ? packingAsSent : packChunks(writeExact(value)));
+    const packing = isUnchanged ? packingAsSent : packChunks(writeExact(value));
+    return { value, secrets, ...(await this.#keep(id, await packing, credentialsMasked)) };
+  }
+
+  /** Stores a value that was made from one that is masked already. */
+  async putDerived(id: AttemptId, value: unknown, credentialsMasked: number) {
+    return this.#keep(id, await packChunks(writeExact(value)), credentialsMasked);
+  }
+
+  async #keep(
+    id: AttemptId,
+    { packed, bytes }: { packed: Buffer; bytes: number },
+    credentialsMasked: number,
+  ) {
     const digest = hash('sha256', packed, 'hex').slice(0, 32);
     const key = `${bucketPrefixes.parts}${id.jobId}.${id.attempt}.${digest}.json.gz`;
     await this.#bucket.put(key, packed, 'application/gzip');
-    return { value, stored: { key, bytes, credentialsMasked }, digest, secrets };
+    return { stored: { key, bytes, credentialsMasked }, digest };
   }
 
   /** The JSON as it was written, or `undefined` if the object is gone. */
@@ -67,6 +83,15 @@ export class PartStore {
   async value(stored: StoredJson): Promise<unknown> {
     const text = await this.text(stored);
     return text && parseExact(text);
+  }
+
+  /** What the parts say of their query. The engine's own file says more than what was made of it. */
+  async query(parts: PartEntry[]): Promise<Query | undefined> {
+    const { original } = partsInUse(parts).base ?? {};
+    const document = original && (await this.value(original));
+    if (document) return formatOf(document)?.read(document);
+    const { profile } = await this.merge(parts);
+    return profile && readDremio(profile);
   }
 
   async merge(parts: PartEntry[]): Promise<Merged> {

@@ -1,4 +1,5 @@
 import type { LogRecord } from '../../api/log-record.ts';
+import type { ProfileFormat } from '../../api/profile-formats.ts';
 import type { Bucket } from '../../aws/bucket.ts';
 import { bucketPrefixes } from '../../aws/bucket-schema.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -11,17 +12,22 @@ import { fingerprintsOf, secretFinder } from '../../masking/fingerprints.ts';
 import { maxSecretsTracked } from '../../masking/mask-credentials.ts';
 import { expr } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
+import { profileOf } from '../dremio/from-query.ts';
 import { isBase, type PartName, rankOf, type Sending } from '../dremio/part.ts';
 import { uuidOf } from '../dremio/profile.ts';
+import { dremio } from '../formats/dremio.ts';
+import type { Format } from '../formats/format.ts';
 import {
-  type ProfileFormat,
+  profileJson,
   type ReadPart,
   readBasePart,
   readExecutorPart,
 } from '../formats/read-profile.ts';
-import { sentJson } from '../json/sent-json.ts';
+import type { JsonObject } from '../json/exact-json.ts';
+import { objectOf } from '../json/fields.ts';
 import { maxPartBytes } from '../limits.ts';
-import { ManifestStore } from './manifest-store.ts';
+import type { Query } from '../model/query.ts';
+import { ManifestStore, type PartEntry, type StoredJson } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
 import { reportOf } from './run-report.ts';
 
@@ -29,6 +35,15 @@ interface PartOptions extends Sending {
   format?: ProfileFormat;
   uploadId?: string;
   user?: string;
+  externalId?: string;
+}
+
+/** A part that is in the bucket, and not yet in the table. */
+interface Kept {
+  value: JsonObject;
+  stored: StoredJson & Pick<PartEntry, 'original'>;
+  digest: string;
+  secrets: string[];
   externalId?: string;
 }
 
@@ -119,24 +134,47 @@ export class ProfileIntake {
   }
 
   async #store(reporter: Reporter, name: PartName, options: PartOptions, bytes: Uint8Array) {
-    const { attempt } = reporter;
+    const json = profileJson(bytes);
+    const kept = isBase(name)
+      ? await this.#keepBase(reporter, json, name === 'full' ? options.format : 'dremio')
+      : await this.#keep(reporter, json, readExecutorPart);
+    return this.#record(reporter, name, options, kept);
+  }
+
+  #keep<Value>(reporter: Reporter, json: Buffer, read: (json: Buffer) => ReadPart<Value>) {
+    return this.#parts.put(reporter, json, read, secretFinder(reporter.job ?? reporter));
+  }
+
+  /** Another engine's file is kept as it is, and the part is that query in Dremio's layout. */
+  async #keepBase(reporter: Reporter, json: Buffer, asked?: ProfileFormat): Promise<Kept> {
+    let engines: { format: Format; query: Query } | undefined;
+    const kept = await this.#keep(reporter, json, () => {
+      const read = readBasePart(json, asked);
+      const { format, value } = read;
+      // It is read before it is stored, so that nothing is kept of a file that is refused.
+      if (format !== dremio) engines = { format, query: format.read(value) };
+      return read;
+    });
+    if (!engines) return { ...kept, value: objectOf(kept.value) };
+    const { credentialsMasked } = kept.stored;
+    const query = credentialsMasked > 0 ? engines.format.read(kept.value) : engines.query;
+    const value = profileOf(query);
+    const { stored } = await this.#parts.putDerived(reporter, value, credentialsMasked);
+    return { ...kept, value, stored: { ...stored, original: kept.stored }, externalId: query.id };
+  }
+
+  async #record(reporter: Reporter, name: PartName, options: PartOptions, kept: Kept) {
+    const { value: part, stored, digest, secrets } = kept;
     const now = this.#platform.clock.now();
-    const read = (json: Buffer) => readPart(name, options, json);
-    const put = await this.#parts.put(
-      reporter,
-      sentJson(bytes),
-      read,
-      secretFinder(reporter.job ?? reporter),
-    );
-    const { value: part, stored, digest, secrets } = put;
     const rank = rankOf(part, options, { at: now, digest });
     const report = isBase(name) ? reportOf(name, part, { final: options.final, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
-    if (options.externalId) await this.#jobs.setExternalId(job, options.externalId);
+    const externalId = options.externalId ?? kept.externalId?.slice(0, 128);
+    if (externalId) await this.#jobs.setExternalId(job, externalId);
     await this.#remember(job, secrets);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
-    const current = await this.#manifests.put(job, attempt, { kind: 'part', ...entry });
+    const current = await this.#manifests.put(job, reporter.attempt, { kind: 'part', ...entry });
     await this.#runs.end(reporter, report);
     return { job, receipt: { current, credentialsMasked: stored.credentialsMasked } };
   }
@@ -148,11 +186,6 @@ export class ProfileIntake {
     const append = expr`#fingerprints = list_append(if_not_exists(#fingerprints, ${[]}), ${unknown})`;
     await this.#jobs.change(jobId, { set: [append] }, expr`attribute_exists(#pk)`);
   }
-}
-
-function readPart(name: PartName, { format }: PartOptions, json: Buffer): ReadPart {
-  if (!isBase(name)) return readExecutorPart(json);
-  return readBasePart(json, name === 'full' ? format : 'dremio');
 }
 
 /** Only the caller who asked for an upload can name it, and only for the same attempt. */

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import type { Finding } from '../../api/finding.ts';
+import type { Diagnosis } from '../../api/finding.ts';
 import type { Bucket, PresignedUrl } from '../../aws/bucket.ts';
 import { bucketPrefixes, temporaryObjectMs } from '../../aws/bucket-schema.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -66,14 +66,11 @@ export class ProfileReader {
     return json;
   }
 
-  async diagnosis(
-    caller: Caller,
-    id: AttemptId,
-  ): Promise<{ findings: Finding[]; hasProfile: boolean }> {
+  async diagnosis(caller: Caller, id: AttemptId): Promise<Diagnosis & { hasProfile: boolean }> {
     const { job, attempt, manifest } = await this.#find(caller, id);
-    const { profile } = await this.#parts.merge(manifest.parts);
-    const findings = diagnose(profile ?? {}, admissionFacts(job, attempt, this.#clock.now()));
-    return { findings, hasProfile: profile !== undefined };
+    const query = await this.#parts.query(manifest.parts);
+    const facts = admissionFacts(job, attempt, this.#clock.now());
+    return { ...diagnose(query, facts), hasProfile: query !== undefined };
   }
 
   async #find(caller: Caller, id: AttemptId) {

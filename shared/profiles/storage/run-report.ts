@@ -1,10 +1,11 @@
 import type { Report } from '../../jobs/job-runs.ts';
 import { type BaseName, baseNames } from '../dremio/part.ts';
-import { outcomeOf, type Profile } from '../dremio/profile.ts';
+import { outcomeOf, type Profile, queueNameOf, timeQueued } from '../dremio/profile.ts';
 import { amountOf, textOf, timeOf } from '../json/fields.ts';
 
 /** All of a job's attempts share one item. The profile has the whole error. */
 const maxErrorLength = 1000;
+const maxQueueLength = 64;
 
 /** What a part of the coordinator's tells the job's record. */
 export function reportOf(
@@ -17,13 +18,18 @@ export function reportOf(
   const isLast = name === 'tail' || (name === 'full' && final);
   const implied = textOf(part.error) ? 'failed' : 'completed';
   const outcome = outcomeOf(part) ?? (isLast ? implied : undefined);
-  if (!outcome) return { sql, startedAt: timeOf(part.start) };
-  // DuckDB's profile has a duration, but no time of day.
+  const queue = queueNameOf(part)?.slice(0, maxQueueLength).toWellFormed();
+  const spanMs = (timeOf(part.end) ?? now) - (timeOf(part.start) ?? now);
+  const waitMs = Math.round(Math.min(timeQueued(part), Math.max(0, spanMs)));
+  if (!outcome) return { sql, queue, waitMs, startedAt: timeOf(part.start) };
+  // A profile of DuckDB's or Postgres's has a duration, but no time of day.
   const isUndated = part.start === 0;
   const at = (isUndated ? undefined : timeOf(part.end)) ?? now;
   const error = textOf(part.error) ?? textOf(part.cancelReason);
   return {
     sql,
+    queue,
+    waitMs,
     startedAt: timeOf(isUndated ? now - amountOf(part.end) : part.start),
     ending: {
       at,

@@ -3,8 +3,9 @@
 //
 //   node --import tsx test/engines/profiles/ENGINE.ts [PATTERN]
 //
-// A case is named SET/FINDING.WHAT. The rules were tuned on the set `tuned`, and `later` was written
-// after them. FINDING is the one that should come first, or `none`. The set `planted` holds secrets.
+// A case is named SET/FINDING.WHAT, where FINDING is the one that should come first, or `none`. The rules
+// were tuned on the set `tuned`. `later` was written after them, and `last` after the changes that
+// `later` led to. The set `planted` holds secrets. Healthy cases need a processor that is not busy.
 import { spawn } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism, homedir, hostname, tmpdir } from 'node:os';

@@ -35,7 +35,9 @@ const cases = {
   'later/none.window': {
     sql: 'SELECT max(s) FROM (SELECT sum(price) OVER (PARTITION BY customer_id ORDER BY note) s FROM orders)',
   },
-  'later/none.self-join': { sql: 'SELECT max(sha256(a.note || b.note)) FROM orders a JOIN orders b USING (id)' },
+  'later/none.self-join': {
+    sql: 'SELECT max(sha256(a.note || b.note)) FROM orders a JOIN orders b USING (id)',
+  },
   'later/none.exists': {
     sql: 'SELECT max(sha256(note)) FROM orders o WHERE EXISTS (FROM customers c WHERE c.id = o.customer_id AND c.region < 20)',
   },

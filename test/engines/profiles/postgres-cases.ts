@@ -45,7 +45,9 @@ export const cases = {
     sql: 'SELECT (SELECT max(price) FROM orders WHERE customer_id = c.id) FROM customers c WHERE id < 20',
   },
 
-  'later/none.window': { sql: 'SELECT sum(price) OVER (PARTITION BY customer_id ORDER BY note) FROM orders' },
+  'later/none.window': {
+    sql: 'SELECT sum(price) OVER (PARTITION BY customer_id ORDER BY note) FROM orders',
+  },
   'later/none.anti-join': {
     sql: 'SELECT max(md5(note)) FROM orders o WHERE NOT EXISTS (SELECT FROM customers c WHERE c.id = o.id)',
   },
@@ -64,7 +66,10 @@ export const cases = {
     sql: 'SELECT note, count(*) FROM orders GROUP BY 1',
     before: "SET work_mem = '2MB'; SET enable_sort = off",
   },
-  'later/spill.window': { sql: 'SELECT note, count(*) OVER () FROM orders', before: "SET work_mem = '1MB'" },
+  'later/spill.window': {
+    sql: 'SELECT note, count(*) OVER () FROM orders',
+    before: "SET work_mem = '1MB'",
+  },
   'later/spill.parallel-sort': {
     sql: 'SELECT note FROM orders ORDER BY md5(note)',
     before: `${parallel}; SET work_mem = '1MB'; SET parallel_tuple_cost = 0`,

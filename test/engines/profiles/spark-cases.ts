@@ -50,7 +50,10 @@ export const cases = {
     settings: shuffled,
   },
   'later/none.two-statements': {
-    sql: ['SELECT max(md5(name)) FROM parquet.customers', 'SELECT price % 10, max(md5(note)) FROM parquet.orders GROUP BY 1'],
+    sql: [
+      'SELECT max(md5(name)) FROM parquet.customers',
+      'SELECT price % 10, max(md5(note)) FROM parquet.orders GROUP BY 1',
+    ],
   },
   'later/none.sort': { sql: 'SELECT id FROM parquet.orders ORDER BY md5(note) LIMIT 10' },
   'later/skew.join': {
@@ -74,7 +77,7 @@ export const cases = {
   'later/exploding-join.no-condition': {
     sql: 'SELECT max(a.id - b.id) FROM parquet.customers a, parquet.customers b WHERE b.id < 1000',
   },
-  'later/out-of-memory.sort': {
+  'later/spill.large-pages': {
     sql: 'SELECT max(r) FROM (SELECT row_number() OVER (PARTITION BY price ORDER BY note) r FROM parquet.orders)',
     settings: { ...memory(20e6), 'spark.buffer.pageSize': '32m' },
   },

@@ -97,8 +97,47 @@ export const cases = {
     sql: 'SELECT nationkey, count(DISTINCT clerk) FROM orders JOIN customer USING (custkey) GROUP BY 1',
     busy: true,
   },
-  'later/cpu-starvation.generated': { sql: 'SELECT max(comment) FROM tpch.sf1.customer', busy: true },
+  'later/cpu-starvation.generated': {
+    sql: 'SELECT max(comment) FROM tpch.sf1.customer',
+    busy: true,
+  },
   'later/queue-wait.then-works': { sql: 'SELECT max(lower(comment)) FROM orders', queued: true },
+
+  'last/none.left-join': {
+    sql: `SELECT ${hashed('name || comment')} FROM orders LEFT JOIN customer USING (custkey) WHERE orderkey % 3 = 0`,
+  },
+  'last/none.percentiles': { sql: 'SELECT clerk, approx_percentile(totalprice, 0.9), approx_distinct(comment) FROM orders GROUP BY 1' },
+  'last/none.generated': { sql: 'SELECT max(address) FROM tpch.sf10.customer' },
+  'last/skew.row-number': {
+    sql: 'SELECT max(n) FROM (SELECT ntile(9) OVER (PARTITION BY totalprice > 400000 ORDER BY comment) n FROM orders WHERE orderkey < 2500000)',
+  },
+  'last/skew.list': {
+    sql: 'SELECT max(cardinality(a)) FROM (SELECT array_agg(clerk ORDER BY comment) a FROM orders WHERE orderkey < 3000000 GROUP BY account)',
+  },
+  'last/spill.order': {
+    sql: 'SELECT comment FROM orders ORDER BY totalprice OFFSET 1499990',
+    session: spilling,
+  },
+  'last/spill.group': {
+    sql: 'SELECT max(n) FROM (SELECT orderkey, clerk, sum(totalprice) n FROM orders GROUP BY 1, 2)',
+    session: spilling,
+  },
+  'last/exploding-join.by-clerk': {
+    sql: 'SELECT max(a.orderkey - b.orderkey) FROM orders a JOIN orders b USING (clerk) WHERE a.orderkey % 53 = 0',
+  },
+  'last/exploding-join.inequality': {
+    sql: 'SELECT sum(c.acctbal) FROM customer c JOIN tpch.tiny.supplier s ON c.acctbal + s.acctbal > 0',
+  },
+  'last/out-of-memory.window': {
+    sql: 'SELECT max(r) FROM (SELECT rank() OVER (ORDER BY comment) r FROM tpch.sf1.orders)',
+    session: 'query_max_memory_per_node=25MB',
+  },
+  'last/out-of-memory.broadcast': {
+    sql: 'SELECT max(b.comment) FROM tpch.sf1.lineitem a JOIN tpch.sf1.orders b USING (orderkey)',
+    session: 'query_max_memory_per_node=40MB,join_distribution_type=BROADCAST',
+  },
+  'last/cpu-starvation.group': { sql: 'SELECT clerk, max(comment), count(*) FROM orders GROUP BY 1', busy: true },
+  'last/queue-wait.join': { sql: 'SELECT count(*) FROM orders JOIN customer USING (custkey)', queued: true },
 
   'planted/filter': {
     sql: `SELECT '${planted.text}' AS tag, count(*) FROM orders o JOIN tpch.tiny.customer c ON o.custkey = c.custkey

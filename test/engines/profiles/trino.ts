@@ -1,4 +1,5 @@
-// Saves each case's QueryInfo and completed event, from a Trino of two nodes. See capture.ts.
+// Saves each case's QueryInfo and completed event, from a Trino of two nodes, or of one if
+// TRINO_WORKERS is 0, as it was for the set `last`. See capture.ts.
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -21,7 +22,7 @@ const group = (name, hardConcurrencyLimit) => ({
 });
 
 const trino = await startTrino({
-  workers: 1,
+  workers: Number(process.env.TRINO_WORKERS ?? 1),
   plugins: ['memory', 'blackhole', 'resource-group-managers', 'http-event-listener'],
   config: {
     'query.min-hash-partition-count': 2,
@@ -72,7 +73,7 @@ try {
     while (!events.has(id)) await sleep(50);
     const info = await fetch(`${trino.url}/v1/query/${id}`, { headers: { 'x-trino-user': 'ann' } });
     await save('trino', `${name}.json`, await info.text());
-    await save('trino-event', `${name}.json`, events.get(id));
+    if (/^(tuned|planted)/.test(name)) await save('trino-event', `${name}.json`, events.get(id));
   }
 } finally {
   await trino.stop();

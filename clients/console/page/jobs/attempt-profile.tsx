@@ -1,4 +1,4 @@
-import type { Finding } from '../../../../shared/api/finding.ts';
+import type { Diagnosis } from '../../../../shared/api/finding.ts';
 import type { AttemptView } from '../../../../shared/api/job-routes.ts';
 import { hasCode } from '../../../sdk/errors.ts';
 import { api } from '../api.ts';
@@ -25,8 +25,8 @@ export function AttemptProfile({ jobId, attempt }: { jobId: string; attempt: Att
   const outline = useLive(key, (options) => api.getOutline(id, options), everyMs);
   return (
     <>
-      <Panel title="Findings" note="By time lost">
-        <Loaded live={diagnosis}>{({ findings }) => <Findings findings={findings} />}</Loaded>
+      <Panel title="Findings" note="A failure first, then by time lost">
+        <Loaded live={diagnosis}>{(loaded) => <Findings {...loaded} />}</Loaded>
       </Panel>
       {hasCode(outline.error, 'not-found') ? (
         <Panel title="Timeline">
@@ -48,20 +48,24 @@ export function AttemptProfile({ jobId, attempt }: { jobId: string; attempt: Att
   );
 }
 
-function Findings({ findings }: { findings: Finding[] }) {
-  if (findings.length === 0) return <Empty title="No lost time was found" />;
+function Findings({ findings, cannotJudge }: Diagnosis) {
+  const unjudged = cannotJudge && <Empty title="Not judged">{cannotJudge}</Empty>;
+  if (findings.length === 0) return unjudged || <Empty title="No lost time was found" />;
   return (
-    <ol class="findings">
-      {findings.map(({ kind, operator, timeLostMs, summary, advice, node }) => (
-        <li key={`${kind} ${operator}`}>
-          <span class="tag">{kind}</span>
-          <b class="number">{duration(timeLostMs)}</b>
-          <div>
-            {summary} {node && <span class="muted">On {node}.</span>}
-            <p class="muted">{advice}</p>
-          </div>
-        </li>
-      ))}
-    </ol>
+    <>
+      <ol class="findings">
+        {findings.map(({ kind, operator, timeLostMs, summary, advice, node }) => (
+          <li key={`${kind} ${operator}`}>
+            <span class="tag">{kind}</span>
+            <b class="number">{duration(timeLostMs)}</b>
+            <div>
+              {summary} {node && <span class="muted">On {node}.</span>}
+              <p class="muted">{advice}</p>
+            </div>
+          </li>
+        ))}
+      </ol>
+      {unjudged}
+    </>
   );
 }

@@ -3,7 +3,8 @@ import { embeddedIn, numberOf, objectOf, objectsOf, textOf } from '../../json/fi
 import { addOperator, type Operator, type Query } from '../../model/query.ts';
 
 /** These only say how the nodes below them are run. */
-const isWrapper = /^(?:WholeStageCodegen|InputAdapter|AdaptiveSparkPlan|ColumnarToRow|\w+QueryStage)/;
+const isWrapper =
+  /^(?:WholeStageCodegen|InputAdapter|AdaptiveSparkPlan|ColumnarToRow|\w+QueryStage)/;
 
 /** The plans of an application's SQL. Tasks name a node only by the ids of its metrics. */
 export class Plans {
@@ -27,7 +28,8 @@ export class Plans {
     const opened = name.startsWith('WholeStageCodegen') ? [] : undefined;
     if (opened) this.#byScope.set(`${execution} ${name}`, opened);
     const scope = opened ?? (name === 'InputAdapter' ? undefined : compiled);
-    for (const child of objectsOf(node.children)) this.add(execution, child, operator ?? parent, scope);
+    for (const child of objectsOf(node.children))
+      this.add(execution, child, operator ?? parent, scope);
   }
 
   /** The operators of a stage, by the scopes that its `SparkListenerStageSubmitted` lists. */
@@ -51,7 +53,8 @@ export class Plans {
       table: table ?? /\[([^,\]]+)/.exec(location)?.[1]?.split('/').at(-1),
       detail: textOf(node.simpleString)?.replace(name, '').trim(),
     });
-    if (/\[file:/.test(location) || /^(?:Range|Local|InMemory)/.test(name)) this.localScans.add(operator);
+    if (/\[file:/.test(location) || /^(?:Range|Local|InMemory)/.test(name))
+      this.localScans.add(operator);
     for (const metric of objectsOf(node.metrics)) {
       const id = numberOf(metric.accumulatorId);
       if (id === undefined || this.byMetric.has(id)) continue;

@@ -1,6 +1,25 @@
 import type { JsonObject } from '../../json/exact-json.ts';
-import { amountOf, figureOf, maxOf, numberOf, objectOf, objectsOf, sumOf, textOf, timeOf, worst } from '../../json/fields.ts';
-import { addOperator, addThread, isJoin, type Operator, pairId, type Query, spillOf } from '../../model/query.ts';
+import {
+  amountOf,
+  figureOf,
+  maxOf,
+  numberOf,
+  objectOf,
+  objectsOf,
+  sumOf,
+  textOf,
+  timeOf,
+  worst,
+} from '../../json/fields.ts';
+import {
+  addOperator,
+  addThread,
+  isJoin,
+  type Operator,
+  pairId,
+  type Query,
+  spillOf,
+} from '../../model/query.ts';
 import { type Step, shareTime, type TimedThread } from '../../model/share-time.ts';
 import type { Plans } from './plans.ts';
 
@@ -33,15 +52,23 @@ export function taskOf(event: JsonObject): Task {
  * Adds each stage as a phase, with a thread for each executor, and returns each stage's operator.
  * Spark times tasks and not operators, so all of a task's time goes to the weightiest operator in it.
  */
-export function addStages(query: Query, plans: Plans, tasks: Task[], submissions: JsonObject[]): Map<number, Operator> {
-  const submitted = new Map(submissions.map((each) => [objectOf(each['Stage Info'])['Stage ID'], each]));
+export function addStages(
+  query: Query,
+  plans: Plans,
+  tasks: Task[],
+  submissions: JsonObject[],
+): Map<number, Operator> {
+  const submitted = new Map(
+    submissions.map((each) => [objectOf(each['Stage Info'])['Stage ID'], each]),
+  );
   const timed: TimedThread[] = [];
   const mainOperators = new Map<number, Operator>();
   for (const [phase, ofStage] of groupBy(tasks, ({ stage }) => stage)) {
     const counted = countMembers(plans, ofStage);
     // A task that fails reports none of its operators' metrics.
     const members = counted.length > 0 ? counted : plans.compiledIn(submitted.get(phase) ?? {});
-    const operator = worst(members, weightOf) ?? addOperator(query, { phase, name: `Stage ${phase}` });
+    const operator =
+      worst(members, weightOf) ?? addOperator(query, { phase, name: `Stage ${phase}` });
     for (const member of members) if (member.runs.length === 0) moveTo(member, phase);
     mainOperators.set(phase, operator);
     const waitsFor = waitOf(members, plans);
@@ -50,12 +77,18 @@ export function addStages(query: Query, plans: Plans, tasks: Task[], submissions
       const endedAt = maxOf(own, (task) => task.endedAt);
       const state = own.some(({ info }) => info.Failed === true) ? 'failed' : 'completed';
       const thread = addThread(query, number, { phase, node, state, startedAt, endedAt });
-      timed.push({ thread, elapsedMs: endedAt - startedAt, steps: [{ ...stepOf(own), operator, waitsFor }] });
+      timed.push({
+        thread,
+        elapsedMs: endedAt - startedAt,
+        steps: [{ ...stepOf(own), operator, waitsFor }],
+      });
       operator.pieces ??= [];
-      for (const task of own) operator.pieces.push({ thread, busyMs: runMs(task), inputRows: rowsIn(task) });
+      for (const task of own)
+        operator.pieces.push({ thread, busyMs: runMs(task), inputRows: rowsIn(task) });
     }
   }
-  shareTime(timed);
+  // An executor runs a task on each core, beside the threads of its compiler and its collector.
+  shareTime(timed, 2);
   return mainOperators;
 }
 
@@ -72,7 +105,8 @@ function countMembers({ byMetric }: Plans, tasks: Task[]): Operator[] {
     }
   }
   // A sort reads its input twice, in two stages, the first time for a sample.
-  for (const [operator, count] of rows) operator.outputRows = Math.max(operator.outputRows ?? 0, count);
+  for (const [operator, count] of rows)
+    operator.outputRows = Math.max(operator.outputRows ?? 0, count);
   return [...members];
 }
 
@@ -91,8 +125,14 @@ function weightOf(operator: Operator): number {
 
 function waitOf(members: Operator[], { localScans }: Plans): Step['waitsFor'] {
   // The JVM's clock does not count the work of Python, and a stage with no plan may do anything.
-  if (members.length === 0 || members.some(({ name }) => /Python|Pandas|Arrow|Write|Insert/.test(name))) return 'other';
-  return members.some((each) => each.role === 'scan' && !localScans.has(each)) ? 'source' : undefined;
+  if (
+    members.length === 0 ||
+    members.some(({ name }) => /Python|Pandas|Arrow|Write|Insert/.test(name))
+  )
+    return 'other';
+  return members.some((each) => each.role === 'scan' && !localScans.has(each))
+    ? 'source'
+    : undefined;
 }
 
 function stepOf(tasks: Task[]): Omit<Step, 'operator'> {
@@ -101,13 +141,17 @@ function stepOf(tasks: Task[]): Omit<Step, 'operator'> {
   // These are waits too, but neither for a core nor for a source.
   const pausedMs = total('JVM GC Time') + total('Shuffle Read Metrics', 'Fetch Wait Time');
   // A task that fails reports no CPU time.
-  const untimedMs = sumOf(tasks, (task) => (metric(task, 'Executor CPU Time') > 0 ? 0 : runMs(task)));
+  const untimedMs = sumOf(tasks, (task) =>
+    metric(task, 'Executor CPU Time') > 0 ? 0 : runMs(task),
+  );
   return {
     wallMs,
     cpuMs: Math.min(wallMs, total('Executor CPU Time') / 1e6 + pausedMs + untimedMs),
     inputRows: sumOf(tasks, rowsIn),
     inputBytes: total('Input Metrics', 'Bytes Read'),
-    outputRows: total('Shuffle Write Metrics', 'Shuffle Records Written') + total('Output Metrics', 'Records Written'),
+    outputRows:
+      total('Shuffle Write Metrics', 'Shuffle Records Written') +
+      total('Output Metrics', 'Records Written'),
     memoryBytes: maxOf(tasks, (task) => metric(task, 'Peak Execution Memory')),
     spill: spillOf(total('Disk Bytes Spilled')),
   };
@@ -115,7 +159,8 @@ function stepOf(tasks: Task[]): Omit<Step, 'operator'> {
 
 const runMs = (task: Task) => metric(task, 'Executor Run Time');
 const rowsIn = (task: Task) =>
-  metric(task, 'Input Metrics', 'Records Read') + metric(task, 'Shuffle Read Metrics', 'Total Records Read');
+  metric(task, 'Input Metrics', 'Records Read') +
+  metric(task, 'Shuffle Read Metrics', 'Total Records Read');
 
 function metric({ metrics }: Task, ...path: string[]): number {
   return amountOf(figureOf(path.reduce<unknown>((holder, key) => objectOf(holder)[key], metrics)));

@@ -44,7 +44,9 @@ function hasFailed(stage: JsonObject): boolean {
 
 function blamed(suspects: Operator[], error: string, isOutOfMemory: boolean): Operator | undefined {
   const classNames = error.match(/\b[A-Z][A-Za-z]{1,60}Operator/g) ?? [];
-  const [nodeName] = classNames.flatMap((each) => nodesByClass.find(([family]) => family.test(each))?.[1] ?? []);
+  const [nodeName] = classNames.flatMap(
+    (each) => nodesByClass.find(([family]) => family.test(each))?.[1] ?? [],
+  );
   const named = suspects.filter(({ name }) => nodeName?.test(name));
   if (named.length === 1 || !isOutOfMemory) return named.length === 1 ? named[0] : undefined;
   const memoryOf = ({ runs }: Operator) => maxOf(runs, ({ memoryBytes = 0 }) => memoryBytes);

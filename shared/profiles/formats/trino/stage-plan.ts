@@ -3,7 +3,15 @@ import { embeddedIn, numberOf, objectOf, objectsOf, textOf, textsOf } from '../.
 import { addOperator, type Operator, type Query } from '../../model/query.ts';
 
 /** The fields in which a node of `plan.root` holds its inputs. */
-const inputFields = ['source', 'sources', 'left', 'right', 'filteringSource', 'probeSource', 'indexSource'];
+const inputFields = [
+  'source',
+  'sources',
+  'left',
+  'right',
+  'filteringSource',
+  'probeSource',
+  'indexSource',
+];
 /** These make their rows in memory, so a scan of theirs waits for nothing but a core. */
 const inMemory = /^(?:memory|tpch|tpcds|faker|blackhole)$/;
 
@@ -32,12 +40,15 @@ export class StagePlan {
     const shown = objectOf(embeddedIn(plan.jsonRepresentation));
     if (shown.name !== undefined) this.#add(shown, readers.get(textOf(plan.id) ?? `${phase}`));
     this.#addHiddenIds(objectOf(plan.root), undefined);
-    for (const [id, table] of Object.entries(objectOf(stage.tables))) this.#nameTable(id, objectOf(table));
+    for (const [id, table] of Object.entries(objectOf(stage.tables)))
+      this.#nameTable(id, objectOf(table));
   }
 
   /** The operator of a summary. Without a plan, each feeds the next in its pipeline. */
   operatorOf(summary: JsonObject, next: Operator | undefined): Operator {
-    const id = textOf(summary.planNodeId) ?? `${numberOf(summary.pipelineId)}.${numberOf(summary.operatorId)}`;
+    const id =
+      textOf(summary.planNodeId) ??
+      `${numberOf(summary.pipelineId)}.${numberOf(summary.operatorId)}`;
     const name = textOf(summary.operatorType) ?? 'Operator';
     const operator =
       this.operators.get(id) ??
@@ -59,7 +70,9 @@ export class StagePlan {
       table: role === 'scan' ? (textOf(table) ?? prestoTable(textOf(node.identifier))) : undefined,
       detail: textOf(node.identifier) ?? said.map(([key, value]) => `${key} = ${value}`).join(', '),
       // An exchange counts a broadcast row once for each node that gets it.
-      estimatedRows: /Exchange|Remote/.test(name) ? undefined : numberOf(objectOf(this.#estimates[id]).outputRowCount),
+      estimatedRows: /Exchange|Remote/.test(name)
+        ? undefined
+        : numberOf(objectOf(this.#estimates[id]).outputRowCount),
     });
     this.operators.set(id, operator);
     if (/dynamicFilter/.test(operator.detail ?? '')) this.scansWithDynamicFilters.add(operator);

@@ -1,5 +1,13 @@
 import type { JsonObject } from '../../json/exact-json.ts';
-import { amountOf, instantOf, numberOf, objectOf, objectsOf, sumOf, textOf } from '../../json/fields.ts';
+import {
+  amountOf,
+  instantOf,
+  numberOf,
+  objectOf,
+  objectsOf,
+  sumOf,
+  textOf,
+} from '../../json/fields.ts';
 import { addThread, type Operator, type Query, spillOf, type Thread } from '../../model/query.ts';
 import { type Step, shareTime, type TimedThread } from '../../model/share-time.ts';
 import { StagePlan } from './stage-plan.ts';
@@ -22,7 +30,8 @@ export function phaseOf({ stageId }: JsonObject): number | undefined {
 export function addStages(query: Query, stages: JsonObject[], totals: JsonObject[]): void {
   const totalsByPhase = new Map(totals.map((summary) => [phaseOf(summary), [] as JsonObject[]]));
   for (const summary of totals) totalsByPhase.get(phaseOf(summary))?.push(summary);
-  const listed = stages.length > 0 ? stages : [...totalsByPhase.keys()].map((stageId) => ({ stageId }));
+  const listed =
+    stages.length > 0 ? stages : [...totalsByPhase.keys()].map((stageId) => ({ stageId }));
   const readers = new Map<string, Operator>();
   const runningMs = Math.max(0, query.elapsedMs - (query.queuedMs ?? 0) - (query.planningMs ?? 0));
   const timed = listed
@@ -38,8 +47,16 @@ export function addStages(query: Query, stages: JsonObject[], totals: JsonObject
         return { thread, elapsedMs, steps: stepsOf(task, plan, thread) };
       });
     });
-  shareTime(timed);
+  shareTime(timed, threadsPerCore * nodesPerHost(query));
   for (const operator of query.operators) mergeRuns(operator);
+}
+
+/** What each node runs by default, on all its host's cores. */
+const threadsPerCore = 2;
+
+function nodesPerHost({ threads }: Query): number {
+  const nodes = new Set(threads.map(({ node }) => node));
+  return nodes.size / new Set([...nodes].map((node) => node?.replace(/:\d+$/, ''))).size;
 }
 
 /** The tasks of an old query are pruned. The stage's totals then stand for one. */
@@ -50,7 +67,9 @@ function tasksOf(stage: JsonObject, queryTotals: JsonObject[]): JsonObject[] {
   const own = objectsOf(objectOf(execution.stats ?? stage.stageStats).operatorSummaries);
   const operatorSummaries = own.length > 0 ? own : queryTotals;
   if (operatorSummaries.length === 0) return tasks;
-  return [{ taskStatus: { state: execution.state }, stats: { pipelines: [{ operatorSummaries }] } }];
+  return [
+    { taskStatus: { state: execution.state }, stats: { pipelines: [{ operatorSummaries }] } },
+  ];
 }
 
 function pipelinesOf(task: JsonObject): JsonObject[][] {
@@ -106,7 +125,8 @@ function stepOf(summary: JsonObject, operator: Operator, plan: StagePlan): Step 
     cpuMs: timeOn(summary, 'Cpu'),
     waitsFor: readsSource ? 'source' : spill || waitsOnStorage.test(type) ? 'other' : undefined,
     readMs: millis(summary.physicalInputReadTime),
-    blockedMs: isScan && !plan.scansWithDynamicFilters.has(operator) ? millis(summary.blockedWall) : 0,
+    blockedMs:
+      isScan && !plan.scansWithDynamicFilters.has(operator) ? millis(summary.blockedWall) : 0,
     inputRows: isForwarder ? 0 : amountOf(summary.inputPositions),
     inputBytes: isForwarder ? 0 : bytes(summary.inputDataSize),
     outputRows: isForwarder || buildsJoinSide.test(type) ? 0 : amountOf(summary.outputPositions),
@@ -127,19 +147,37 @@ const maxDrivers = 32;
  * CPU times are compared, which a busy node does not change. A scan's drivers are its splits, which
  * differ by nature.
  */
-function addDrivers({ operator, cpuMs, inputRows }: Step, summary: JsonObject, thread: Thread): void {
+function addDrivers(
+  { operator, cpuMs, inputRows }: Step,
+  summary: JsonObject,
+  thread: Thread,
+): void {
   const most = (metric: string) => amountOf(objectOf(objectOf(summary.metrics)[metric]).max);
-  const [busyMs, rows] = [most('CPU time distribution (s)') * 1000, most('Input rows distribution')];
+  const [busyMs, rows] = [
+    most('CPU time distribution (s)') * 1000,
+    most('Input rows distribution'),
+  ];
   const isProbeOrOther = inputRows > 0 && !buildsJoinSide.test(String(summary.operatorType));
   if (operator.role === 'scan' || !isProbeOrOther || busyMs === 0) return;
   const others = amountOf(summary.totalDrivers) - 1;
-  const other = { thread, busyMs: (cpuMs - busyMs) / others, inputRows: (inputRows - rows) / others };
+  const other = {
+    thread,
+    busyMs: Math.max(0, cpuMs - busyMs) / others,
+    inputRows: (inputRows - rows) / others,
+  };
   operator.pieces ??= [];
   operator.pieces.push({ thread, busyMs, inputRows: rows });
   for (let count = 0; count < Math.min(others, maxDrivers); count++) operator.pieces.push(other);
 }
 
-const summed = ['busyMs', 'waitMs', 'inputRows', 'inputBytes', 'outputRows', 'memoryBytes'] as const;
+const summed = [
+  'busyMs',
+  'waitMs',
+  'inputRows',
+  'inputBytes',
+  'outputRows',
+  'memoryBytes',
+] as const;
 
 /** Several of Trino's operators do the work of one plan node, as a join's two sides do. */
 function mergeRuns(operator: Operator): void {
@@ -153,5 +191,6 @@ function mergeRuns(operator: Operator): void {
     return merged;
   }, []);
   operator.inputRows = sumOf(operator.runs, ({ inputRows }) => inputRows);
-  if (operator.inputRows > 0) operator.outputRows = sumOf(operator.runs, ({ outputRows = 0 }) => outputRows);
+  if (operator.inputRows > 0)
+    operator.outputRows = sumOf(operator.runs, ({ outputRows = 0 }) => outputRows);
 }
