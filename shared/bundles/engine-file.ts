@@ -17,10 +17,10 @@ const ownForms = new RegExp(
     String.raw`\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d)`,
     String.raw`\d{1,6}(?:\.\d{1,3}){0,2}|\[[\d, ]{0,60}\]`,
     String.raw`(?:local-|app-|application_)\d{13,14}(?:[-_]\d{4,6})?`,
-    String.raw`AAAA[A-Za-z\d+/]{40,}={0,2}`,
+    String.raw`A[A-Za-z\d+/]{40,}={0,2}`,
   ].join('|')})$`,
 );
-const fieldName = /^(?:[a-z]+(?:[A-Z][a-z]*)+|[A-Z][A-Za-z/-]*(?: [A-Za-z()]+)+|\d{1,6})$/;
+const fieldName = /^(?:[a-z]+(?:[A-Z][a-z]*)+|[A-Z][A-Za-z/-]*(?: [A-Za-z()/]+)+|p?\d{1,6}|df_\d{1,6})$/;
 /** The settings that an engine defines. A program may keep anything in one of its own. */
 const enginesSetting =
   /^(?:\w+$|spark\.(?:sql|executor|driver|memory|shuffle|dynamicAllocation|default|task|scheduler)\.)/;
@@ -86,22 +86,22 @@ export class EngineFileRedactor {
       if (kind === 'emptied') this.#dropped.add(key);
       const isSetting = kind === 'settings' && outer === kind && !isObject(value);
       const shown = isSetting ? this.#setting(key, String(value)) : this.redact(value, kind);
-      const name = this.#key(key, value, outer);
+      const name = this.#key(key, outer);
       if (name !== key) delete object[key];
       object[name] = shown;
     }
     return object;
   }
 
-  #key(key: string, value: unknown, outer: Kind): string {
+  #key(key: string, outer: Kind): string {
     if (outer === 'opaque' && key !== '@type') return this.#text(key, 'plan');
     if (outer === 'settings' && !this.#fields.has(key)) {
       return enginesSetting.test(key) ? this.#text(key, 'own') : this.#text(key, 'prose');
     }
     if (this.#fields.has(key) || fieldName.test(key)) return key;
-    // A map from users' names to figures is rare, and a new figure of the engine's is not.
-    const isSafe = typeof value === 'number' || typeof value === 'boolean' || isKnownWord(key);
-    return this.#text(key, isSafe ? 'own' : 'prose');
+    // A key that the query does not know is a field that a later version of the engine has added.
+    const isField = isKnownWord(key) || (/^[a-z_]{1,40}$/i.test(key) && !this.#texts.isOfQuery(key));
+    return isField ? key : this.#text(key, 'plan');
   }
 
   #setting(name: string, value: string): string {

@@ -20,7 +20,9 @@ export const engineShapes = {
   'trino event'(bytes) {
     const event = realJson('trino-event/tuned/skew.join.json');
     // Each quote inside the string takes two bytes.
-    event.metadata.payload = JSON.stringify(withMoreTasks(JSON.parse(event.metadata.payload), bytes * 0.9));
+    event.metadata.payload = JSON.stringify(
+      withMoreTasks(JSON.parse(event.metadata.payload), bytes * 0.9),
+    );
     return { full: JSON.stringify(event) };
   },
 
@@ -32,7 +34,13 @@ export const engineShapes = {
 
   duckdb(bytes) {
     const root = realJson('duckdb/tuned/none.join.json');
-    return { full: JSON.stringify({ ...root, children: copies(root.children[0], bytes * 0.9, 4) }, null, 4) };
+    return {
+      full: JSON.stringify(
+        { ...root, children: copies(root.children[0], bytes * 0.9, 4) },
+        null,
+        4,
+      ),
+    };
   },
 
   spark(bytes) {

@@ -3,8 +3,8 @@ import { gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { DynamoTable, dynamoClient } from '../../shared/aws/dynamo-table.ts';
 import { JobStore } from '../../shared/jobs/job-store.ts';
-import { profileJson } from '../../shared/profiles/formats/read-profile.ts';
 import { expr } from '../../shared/platform/expression.ts';
+import { profileJson } from '../../shared/profiles/formats/read-profile.ts';
 import { requestBundle } from '../bundles/open-bundle.ts';
 import { attemptPath, largeProfileText, report, upload } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
@@ -76,7 +76,8 @@ async function timeProfile({ url, pid }, partsOfSize, sizeMb) {
 
   const parts = asBytes(sizeMb * 1e6);
   const baselineMs = await elapsedMs(() => {
-    for (const [, bytes] of parts) gzipSync(JSON.stringify(JSON.parse(profileJson(bytes).toString())));
+    for (const [, bytes] of parts)
+      gzipSync(JSON.stringify(JSON.parse(profileJson(bytes).toString())));
   });
   const family = [pid, ...childrenOf(pid)];
   const cpuUse = watchCpu({ server: family });

@@ -20,7 +20,7 @@ const plantedWords = /zanzibar|quokka|marigold|73914628|pelican|hunter2|xylophon
 
 /** Each field's path and type. The fields that hold users' names as keys are left out. */
 function layoutOf(value, path = '', found = new Set()) {
-  const parsed = typeof value === 'string' && /^\{\s*"/.test(value) ? JSON.parse(value) : value;
+  const parsed = typeof value === 'string' && /^\{\s*"\w+" ?:/.test(value) ? JSON.parse(value) : value;
   found.add(`${path} ${typeof value}`);
   if (typeof parsed !== 'object' || parsed === null || keyedByNames.test(path)) return found;
   for (const [key, child] of Object.entries(parsed)) {
@@ -30,7 +30,8 @@ function layoutOf(value, path = '', found = new Set()) {
 }
 const keyedByNames =
   /(symbols|assignments|aggregations|windowFunctions|connectorHandle|symbolStatistics|Properties|Entries)$/;
-const documentOf = (text) => JSON.parse(text.startsWith('{"Event"') ? `[${text.trim().split('\n')}]` : text);
+const documentOf = (text) =>
+  JSON.parse(text.startsWith('{"Event"') ? `[${text.trim().split('\n')}]` : text);
 
 describe("a bundle of another engine's query", () => {
   it('has none of what was planted in its query, plan, settings and errors', async () => {
@@ -38,7 +39,10 @@ describe("a bundle of another engine's query", () => {
     for (const name of realNames(/planted/)) {
       expect(realText(name), name).toMatch(plantedWords);
       const { all } = await bundleOf(realText(name));
-      expect(new RegExp(`.{0,80}(${plantedWords.source}).{0,40}`, 'i').exec(all)?.[0], name).toBeUndefined();
+      expect(
+        new RegExp(`.{0,80}(${plantedWords.source}).{0,40}`, 'i').exec(all)?.[0],
+        name,
+      ).toBeUndefined();
     }
   });
 
@@ -46,7 +50,9 @@ describe("a bundle of another engine's query", () => {
     const bundleOf = await startBundling();
     for (const name of realNames(/planted\/password|spark\/planted\/filter/)) {
       expect(realText(name), name).toContain(planted.password);
-      expect((await bundleOf(realText(name), 'credentials')).all, name).not.toContain(planted.password);
+      expect((await bundleOf(realText(name), 'credentials')).all, name).not.toContain(
+        planted.password,
+      );
     }
   });
 
@@ -56,23 +62,32 @@ describe("a bundle of another engine's query", () => {
     ['postgres/tuned/skew.partitions.json', 'postgres_attempt_0.json'],
     ['duckdb-2.0/tuned/spill.sort.json', 'duckdb_attempt_0.json'],
     ['spark/later/exploding-join.broadcast.jsonl', 'spark_attempt_0.jsonl'],
-  ])("holds the engine's own file, still valid, and with no name if asked: %s", async (name, entry) => {
-    const bundleOf = await startBundling();
-    const text = realText(name);
-    const figuresOf = (findings) => findings.map(({ kind, timeLostMs, evidence }) => [kind, timeLostMs, evidence]);
-    const { findings } = diagnosisOf(text);
-    for (const redaction of ['literals', 'identifiers']) {
-      const { names, own, all, json } = await bundleOf(text, redaction);
-      expect(names.slice(0, 3)).toEqual(['header.json', 'profile_attempt_0.json', entry]);
-      const kept = layoutOf(documentOf(own));
-      expect([...layoutOf(documentOf(text))].filter((field) => !kept.has(field))).toEqual([]);
-      expect(figuresOf(diagnosisOf(own).findings)).toEqual(figuresOf(findings));
-      const { findings: bundled } = json('diagnosis.json');
-      expect(figuresOf(bundled)).toEqual(figuresOf(findings));
-      if (redaction === 'literals') expect(bundled[0].tables).toEqual(findings[0].tables);
-      else expect(/.{0,60}(?<![a-z])(orders|customers?|visits|custkey|ann)(?![a-z]).{0,30}/.exec(all)?.[0]).toBeUndefined();
-    }
-  });
+  ])(
+    "holds the engine's own file, still valid, and with no name if asked: %s",
+    async (name, entry) => {
+      const bundleOf = await startBundling();
+      const text = realText(name);
+      const figuresOf = (findings) =>
+        findings.map(({ kind, timeLostMs, evidence }) => [kind, timeLostMs, evidence]);
+      const { findings } = diagnosisOf(text);
+      for (const redaction of ['literals', 'identifiers']) {
+        const { names, own, all, json } = await bundleOf(text, redaction);
+        expect(names.slice(0, 3)).toEqual(['header.json', 'profile_attempt_0.json', entry]);
+        const kept = layoutOf(documentOf(own));
+        expect([...layoutOf(documentOf(text))].filter((field) => !kept.has(field))).toEqual([]);
+        expect(figuresOf(diagnosisOf(own).findings)).toEqual(figuresOf(findings));
+        const { findings: bundled } = json('diagnosis.json');
+        expect(figuresOf(bundled)).toEqual(figuresOf(findings));
+        if (redaction === 'literals') expect(bundled[0].tables).toEqual(findings[0].tables);
+        else
+          expect(
+            /.{0,60}(?<![a-z])(orders|customers?|visits|custkey|ann)(?![a-z]).{0,30}/.exec(
+              all,
+            )?.[0],
+          ).toBeUndefined();
+      }
+    },
+  );
 
   it("keeps Trino's query id, version, error code and peak memory, and is named by job and redaction", async () => {
     const info = realJson('trino/tuned/out-of-memory.join.json');

@@ -11,7 +11,9 @@ import { startSluice } from '../support/sluice.ts';
 import { pgProgram, startPostgres } from './postgres.ts';
 import { startTrino } from './trino.ts';
 
-it("takes a query from Trino's event listener, set up as the docs say", { timeout: 500_000 }, async () => {
+it("takes a query from Trino's event listener, set up as the docs say", {
+  timeout: 500_000,
+}, async () => {
   const server = await startSluice();
   const listener = [
     'event-listener.name=http',
@@ -26,13 +28,20 @@ it("takes a query from Trino's event listener, set up as the docs say", { timeou
   });
   onTestFinished(trino.stop);
 
-  const sql = "SELECT sum(nationkey / (regionkey - regionkey)) FROM tpch.tiny.nation WHERE comment <> 'Zanzibar'";
+  const sql =
+    "SELECT sum(nationkey / (regionkey - regionkey)) FROM tpch.tiny.nation WHERE comment <> 'Zanzibar'";
   const { id } = await trino.query(sql, { 'x-trino-user': 'ann' }).catch((error) => error);
   const ann = server.as('ann');
   const told = { user: 'ann', queue: 'global', state: 'failed', sql };
-  await vi.waitFor(async () => expect((await ann.get(`/v1/jobs/${id}`)).body).toMatchObject(told), 60_000);
+  await vi.waitFor(
+    async () => expect((await ann.get(`/v1/jobs/${id}`)).body).toMatchObject(told),
+    60_000,
+  );
   const [finding] = (await ann.get(`${attemptPath(id)}/diagnosis`)).body.findings;
-  expect(finding).toMatchObject({ kind: 'failure', summary: expect.stringContaining('DIVISION_BY_ZERO') });
+  expect(finding).toMatchObject({
+    kind: 'failure',
+    summary: expect.stringContaining('DIVISION_BY_ZERO'),
+  });
   const bundle = await openBundle(ann, id);
   expect(bundle.json('trino_attempt_0.json').metadata.queryId).toBe(id);
   expect(bundle.all).not.toContain('Zanzibar');
@@ -52,16 +61,22 @@ it("reads Postgres's plan as psql prints it, and from each format of its log", a
   });
   onTestFinished(postgres.stop);
   const psql = async (...words) =>
-    (await promisify(execFile)(pgProgram('psql'), ['-X', ...words], { env: postgres.env() })).stdout;
+    (await promisify(execFile)(pgProgram('psql'), ['-X', ...words], { env: postgres.env() }))
+      .stdout;
   const sort = 'SELECT md5(i::text) FROM generate_series(1, 20000) i ORDER BY 1 OFFSET 20000';
   const expectSpill = (text) =>
-    expect(diagnosisOf(text).findings).toContainEqual(expect.objectContaining({ kind: 'spill', operatorType: 'Sort' }));
+    expect(diagnosisOf(text).findings).toContainEqual(
+      expect.objectContaining({ kind: 'spill', operatorType: 'Sort' }),
+    );
 
   for (const style of [[], ['-At'], ['--csv']]) {
     expectSpill(await psql(...style, '-c', `EXPLAIN (ANALYZE, FORMAT JSON) ${sort}`));
   }
   await psql('-c', 'SET auto_explain.log_min_duration = 0', '-c', sort);
   for (const name of ['server.log', 'server.csv', 'server.json']) {
-    await vi.waitFor(async () => expectSpill(await readFile(join(postgres.folder, 'data/log', name), 'utf8')), 10_000);
+    await vi.waitFor(
+      async () => expectSpill(await readFile(join(postgres.folder, 'data/log', name), 'utf8')),
+      10_000,
+    );
   }
 });

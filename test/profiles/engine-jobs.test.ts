@@ -7,7 +7,8 @@ import { realJson, realText } from './real-files.ts';
 
 const path = attemptPath('job');
 const jobOf = async (caller, jobId = 'job') => (await caller.get(`/v1/jobs/${jobId}`)).body;
-const listed = async (caller, filter) => (await caller.get(`/v1/jobs?${filter}`)).body.jobs.map(({ jobId }) => jobId);
+const listed = async (caller, filter) =>
+  (await caller.get(`/v1/jobs?${filter}`)).body.jobs.map(({ jobId }) => jobId);
 
 describe('an uploaded query', () => {
   it("is listed with Trino's own time, wait and queue", async () => {
@@ -23,8 +24,17 @@ describe('an uploaded query', () => {
   it("is listed with Dremio's, and kept for as long as any other however old it is", async () => {
     const server = await startSluice();
     const start = Date.UTC(2022, 4, 1);
-    const stateList = [[4, 0], [8, 7000], [9, 7200]].map(([state, ms]) => ({ state, startTime: start + ms }));
-    const old = { start, end: start + 7200, stateList, resourceSchedulingProfile: { queueName: 'LARGE' } };
+    const stateList = [
+      [4, 0],
+      [8, 7000],
+      [9, 7200],
+    ].map(([state, ms]) => ({ state, startTime: start + ms }));
+    const old = {
+      start,
+      end: start + 7200,
+      stateList,
+      resourceSchedulingProfile: { queueName: 'LARGE' },
+    };
     await server.service.put(`${path}/profile/full`, profile([], old));
     await server.cleanUp();
     expect(await jobOf(server.service)).toMatchObject({
@@ -45,7 +55,10 @@ describe('an uploaded query', () => {
     const refusal = await ann.put(`${path}/profile/full?format=trino`, realText(name));
     expect(refusal.body.detail).toMatch(/^This is .*, not Trino's or Presto's QueryInfo/);
     await ann.put(`${path}/profile/full`, realText(name));
-    expect(await jobOf(ann)).toMatchObject({ state: 'completed', sql: expect.stringContaining('SELECT') });
+    expect(await jobOf(ann)).toMatchObject({
+      state: 'completed',
+      sql: expect.stringContaining('SELECT'),
+    });
     const [finding] = (await ann.get(`${path}/diagnosis`)).body.findings;
     expect(finding.kind).toBe(kind);
     const { plan } = (await ann.get(`${path}/profile`)).body;
@@ -74,13 +87,25 @@ describe("Trino's event listener", () => {
     for (const _ of [1, 2]) expect((await post(server, event)).body).toEqual({ jobId });
 
     const ann = server.as('ann');
-    const told = { user: 'ann', queue: 'global.adhoc', createdAt: event.createTime, waitMs: 2794, runMs: 206 };
+    const told = {
+      user: 'ann',
+      queue: 'global.adhoc',
+      createdAt: event.createTime,
+      waitMs: 2794,
+      runMs: 206,
+    };
     expect(await jobOf(ann, jobId)).toMatchObject({ ...told, state: 'completed' });
     const { findings } = (await ann.get(`${attemptPath(jobId)}/diagnosis`)).body;
-    expect(findings).toMatchObject([{ kind: 'queue-wait', advice: expect.stringContaining('resource group') }]);
+    expect(findings).toMatchObject([
+      { kind: 'queue-wait', advice: expect.stringContaining('resource group') },
+    ]);
     await server.cleanUp();
-    const usage = await server.admin.get(`/v1/usage?by=queue&from=${new Date(createdAt - 7_200_000).toISOString()}`);
-    expect(usage.body.rows).toMatchObject([{ key: 'global.adhoc', queries: 1, slotSeconds: expect.closeTo(0.206) }]);
+    const usage = await server.admin.get(
+      `/v1/usage?by=queue&from=${new Date(createdAt - 7_200_000).toISOString()}`,
+    );
+    expect(usage.body.rows).toMatchObject([
+      { key: 'global.adhoc', queries: 1, slotSeconds: expect.closeTo(0.206) },
+    ]);
   });
 
   it('passes over the events of a start and of a split, and refuses other JSON', async () => {

@@ -10,7 +10,8 @@ import { anyOddProfile } from './odd-profiles.ts';
 import { diagnosisOf, queryIn, realJson, realText } from './real-files.ts';
 
 const kindsOf = (file) => diagnosisOf(file).findings.map(({ kind }) => kind);
-const without = (name, keys) => JSON.parse(realText(name), (key, value) => (keys.test(key) ? undefined : value));
+const without = (name, keys) =>
+  JSON.parse(realText(name), (key, value) => (keys.test(key) ? undefined : value));
 
 describe("Trino's QueryInfo", () => {
   const skewed = 'trino/tuned/skew.join.json';
@@ -22,14 +23,20 @@ describe("Trino's QueryInfo", () => {
   const oneTask = (...operatorSummaries) => ({
     state: 'FINISHED',
     queryStats: { elapsedTime: '20.00s' },
-    outputStage: { tasks: [{ stats: { elapsedTime: '20.00s', pipelines: [{ operatorSummaries }] } }] },
+    outputStage: {
+      tasks: [{ stats: { elapsedTime: '20.00s', pipelines: [{ operatorSummaries }] } }],
+    },
   });
 
   it('is one tree over all its stages', () => {
     const join = queryIn(realText(skewed)).operators.find(({ name }) => name === 'InnerJoin');
     const leafOf = (node) => (node.children[0] ? leafOf(node.children[0]) : node.table);
     expect(join.children.map(leafOf)).toEqual(['memory.default.orders', 'memory.default.customer']);
-    expect(join).toMatchObject({ inputRows: 1_650_000, outputRows: 1_500_000, parent: { name: 'Project' } });
+    expect(join).toMatchObject({
+      inputRows: 1_650_000,
+      outputRows: 1_500_000,
+      parent: { name: 'Project' },
+    });
   });
 
   it('tells two nodes on one host apart', () => {
@@ -53,8 +60,12 @@ describe("Trino's QueryInfo", () => {
 
   it('blames a busy processor, and not the source, if what only computes was as slow', () => {
     const scan = summary(0, 'TableScanOperator', '16.00s', '2.00s');
-    expect(kindsOf(oneTask(scan, summary(1, 'WindowOperator', '4.00s', '0.50s')))).toEqual(['cpu-starvation']);
-    expect(kindsOf(oneTask(scan, summary(1, 'WindowOperator', '4.00s', '3.90s')))).toEqual(['source-wait']);
+    expect(kindsOf(oneTask(scan, summary(1, 'WindowOperator', '4.00s', '0.50s')))).toEqual([
+      'cpu-starvation',
+    ]);
+    expect(kindsOf(oneTask(scan, summary(1, 'WindowOperator', '4.00s', '3.90s')))).toEqual([
+      'source-wait',
+    ]);
   });
 
   it("puts the time after a join down to the join's rows, even with no plan", () => {
@@ -62,7 +73,9 @@ describe("Trino's QueryInfo", () => {
       summary(0, 'NestedLoopJoinOperator', '0.10s', '0.10s', { outputPositions: 5e8 }),
       summary(1, 'FilterAndProjectOperator', '19.00s', '19.00s', { inputPositions: 5e8 }),
     );
-    expect(diagnosisOf(info).findings).toMatchObject([{ kind: 'exploding-join', timeLostMs: 19_100 }]);
+    expect(diagnosisOf(info).findings).toMatchObject([
+      { kind: 'exploding-join', timeLostMs: 19_100 },
+    ]);
   });
 
   it("falls back on the stages' totals, and cannot judge a query that is pruned of those too", () => {
@@ -75,7 +88,10 @@ describe("Trino's QueryInfo", () => {
   });
 
   it('takes a canceled query for no failure', () => {
-    const canceled = { ...realJson('trino/tuned/failure.division.json'), errorCode: { name: 'USER_CANCELED' } };
+    const canceled = {
+      ...realJson('trino/tuned/failure.division.json'),
+      errorCode: { name: 'USER_CANCELED' },
+    };
     expect(queryIn(canceled).outcome).toBe('canceled');
     expect(kindsOf(canceled)).toEqual([]);
   });
@@ -96,12 +112,21 @@ describe("Postgres's plan", () => {
 
   it.each([
     ['a client library', JSON.stringify([{ 'QUERY PLAN': JSON.parse(json) }])],
-    ['psql', `SET\n     QUERY PLAN     \n--------\n ${json.replaceAll('\n', '   +\n ')}\n(1 row)\n\nTime: 2.1 ms\n`],
+    [
+      'psql',
+      `SET\n     QUERY PLAN     \n--------\n ${json.replaceAll('\n', '   +\n ')}\n(1 row)\n\nTime: 2.1 ms\n`,
+    ],
     ['psql --csv', `QUERY PLAN\n${quoted(json)}\n`],
-    ['a log among other lines', `${time} [1] LOG:  checkpoint starting\n${log}${time} [1] LOG:  {done}\n`],
+    [
+      'a log among other lines',
+      `${time} [1] LOG:  checkpoint starting\n${log}${time} [1] LOG:  {done}\n`,
+    ],
     ['a log saved on Windows', log.replaceAll('\n', '\r\n')],
     ['csvlog', `${time},"ann","shop",7,,LOG,00000,${quoted(message)},,,"psql"\n`],
-    ['jsonlog', `${JSON.stringify({ timestamp: time, user: 'ann', message, backend_type: 'client' })}\n`],
+    [
+      'jsonlog',
+      `${JSON.stringify({ timestamp: time, user: 'ann', message, backend_type: 'client' })}\n`,
+    ],
   ])('is read as it comes from %s', (_, text) => {
     expect(diagnosisOf(text).findings).toMatchObject([
       { kind: 'exploding-join', evidence: { inputRows: 102_999, outputRows: 11_996_000 } },
@@ -132,7 +157,9 @@ describe("Postgres's plan", () => {
 
   it('shows a spill without BUFFERS, and counts parallel work once without VERBOSE', () => {
     expect(kindsOf(without('postgres/tuned/spill.hash-join.json', /Blocks$/))).toEqual(['spill']);
-    const { operators, elapsedMs } = queryIn(without('postgres/later/none.parallel-join.json', /^Workers$/));
+    const { operators, elapsedMs } = queryIn(
+      without('postgres/later/none.parallel-join.json', /^Workers$/),
+    );
     const busyMs = operators.flatMap(({ runs }) => runs).reduce((sum, run) => sum + run.busyMs, 0);
     expect(busyMs / elapsedMs).toBeCloseTo(1, 1);
   });
@@ -141,7 +168,9 @@ describe("Postgres's plan", () => {
 describe("DuckDB's profile", () => {
   it('reads numbers that are written as text', () => {
     const text = realText('duckdb/tuned/nested-loop-join.sum.json');
-    const asText = JSON.parse(text, (_, value) => (typeof value === 'number' ? String(value) : value));
+    const asText = JSON.parse(text, (_, value) =>
+      typeof value === 'number' ? String(value) : value,
+    );
     expect(diagnosisOf(asText)).toEqual(diagnosisOf(text));
   });
 
@@ -163,8 +192,14 @@ describe("Spark's event log", () => {
   const log = realText('spark/tuned/skew.window.jsonl');
 
   it('is of an application that still runs, if a job has not ended', () => {
-    expect(queryIn(log.slice(0, log.lastIndexOf('{"Event":"SparkListenerJobEnd'))).outcome).toBeUndefined();
-    expect(queryIn(log)).toMatchObject({ outcome: 'completed', user: 'ann', sql: expect.stringMatching(/^SELECT/) });
+    expect(
+      queryIn(log.slice(0, log.lastIndexOf('{"Event":"SparkListenerJobEnd'))).outcome,
+    ).toBeUndefined();
+    expect(queryIn(log)).toMatchObject({
+      outcome: 'completed',
+      user: 'ann',
+      sql: expect.stringMatching(/^SELECT/),
+    });
   });
 
   it('is refused if it is cut within a line, or packed with zstd', () => {
@@ -175,14 +210,19 @@ describe("Spark's event log", () => {
 
 describe("Dremio's layout", () => {
   it("takes Drill's profile, and not a line of Dremio's query log", () => {
-    expect(queryIn({ ...profile(), queryId: 'a' })).toMatchObject({ engine: 'dremio', user: 'alice' });
+    expect(queryIn({ ...profile(), queryId: 'a' })).toMatchObject({
+      engine: 'dremio',
+      user: 'alice',
+    });
     expect(() => queryIn({ queryId: 'a', start: 1 })).toThrow(/JSON of another kind/);
   });
 
   it('puts a failure first, at the operator that its error names', () => {
     const operators = [operator(0, 'TEXT_SUB_SCAN', { waitMs: 9e6 }), operator(4, 'HASH_JOIN')];
     const error = 'OUT_OF_MEMORY ERROR: Query was cancelled\nLocation 0:0:4';
-    expect(diagnosisOf(profile([[thread(0, operators)]], { state: 4, error })).findings).toMatchObject([
+    expect(
+      diagnosisOf(profile([[thread(0, operators)]], { state: 4, error })).findings,
+    ).toMatchObject([
       { kind: 'out-of-memory', operator: '00-04', timeLostMs: 10_000 },
       { kind: 'source-wait', timeLostMs: 10_000 },
     ]);
@@ -205,7 +245,11 @@ it.each([
   'spark/tuned/failure.division.jsonl',
 ])('takes %s with any field absent or odd', (name) => {
   const text = realText(name);
-  const lines = () => text.trim().split('\n').filter((line) => !/EnvironmentUpdate/.test(line));
+  const lines = () =>
+    text
+      .trim()
+      .split('\n')
+      .filter((line) => !/EnvironmentUpdate/.test(line));
   const document = JSON.parse(name.endsWith('l') ? `[${lines()}]` : text);
   const { read } = formatOf(document);
   const check = (odd) => {

@@ -18,5 +18,6 @@ export const realText = (name) => gunzipSync(readFileSync(join(folder, `${name}.
 export const realJson = (name) => JSON.parse(realText(name));
 
 /** These take a file's text, or its JSON. */
-export const queryIn = (file) => readProfile(Buffer.from(typeof file === 'string' ? file : JSON.stringify(file)));
+export const queryIn = (file) =>
+  readProfile(Buffer.from(typeof file === 'string' ? file : JSON.stringify(file)));
 export const diagnosisOf = (file) => diagnose(queryIn(file));

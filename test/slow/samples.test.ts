@@ -144,6 +144,10 @@ describe("Presto's samples", () => {
     const { findings } = (await analyst.get(`${path}/diagnosis`)).body;
     expect(findings.map(({ kind }) => kind)).toEqual(kinds);
     const bundle = await openBundle(analyst, jobId);
-    expect(bundle.names.slice(1, -2)).toEqual(['profile_attempt_0.json', 'presto_attempt_0.json', ...logs]);
+    expect(bundle.names.slice(1, -2)).toEqual([
+      'profile_attempt_0.json',
+      'presto_attempt_0.json',
+      ...logs,
+    ]);
   });
 });

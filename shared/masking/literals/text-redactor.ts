@@ -101,6 +101,11 @@ export class TextRedactor {
       : this.standIn('text', text);
   }
 
+  /** Whether a word is one of the query's names or literals. */
+  isOfQuery(word: string): boolean {
+    return this.#terms.isName(word) || this.#isLiteral(word);
+  }
+
   standIn(kind: Masked, value: string): string {
     const standIns = this.#standIns[kind];
     const known = standIns.get(value);
@@ -177,7 +182,10 @@ export class TextRedactor {
   #word(word: string): string {
     if (this.#terms.isName(word) && !isShortNumber(word)) return this.#name(word);
     if (isNumber(word) || this.#isLiteral(word)) return this.standIn('literal', word);
-    return isKnownWord(word) ? word : this.standIn('text', word);
+    if (isKnownWord(word)) return word;
+    // Trino tells two uses of a column apart by a number after its name.
+    const [, column = '', suffix] = /^(.+)(_\d{1,3})$/.exec(word) ?? [];
+    return this.#terms.isName(column) ? this.#name(column) + suffix : this.standIn('text', word);
   }
 
   #name(word: string): string {

@@ -46,6 +46,16 @@ const plans = `
   vectorize victim writer
 `;
 
+/** Those of Trino's, Postgres's and Spark's plans and files. */
+const otherPlans = `
+  accessor accumulable accumulator adapter adaptive aqe average builtin callsite children codegen
+  collect collection columnar consumer criteria currentrow dependency descriptor description
+  deterministic digest ensure factor global hashpartitioning histogram isnotnull jit locale locality
+  nullability ordering payload principal replicate requirement reservation reuse revocable routine
+  scheme self spark speculative strategy summary suppress timezone unboundedpreceding utilization
+  wall windowspecdefinition
+`;
+
 const prose = `
   a able abort about above accept access account acquire action active actual address admin after
   again against agent ago alias alive allocate allocation allocator allow already also although
@@ -103,7 +113,7 @@ const prose = `
   zero zone zookeeper
 `;
 
-const known = new Set([...sqlKeywords, ...wordsOf(functions + plans + prose)]);
+const known = new Set([...sqlKeywords, ...wordsOf(functions + plans + otherPlans + prose)]);
 
 const maxWordLength = 80;
 const part = /[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\w$]+/g;

@@ -204,7 +204,9 @@ function described(node: JsonObject) {
     table: textOf(node['Relation Name']),
     detail: detailFields.flatMap((field) => textsOf(node[field])).join(', '),
     // A merge join reads these again for each match, and their count of rows includes that.
-    estimatedRows: storesRows(node) ? undefined : amount(node['Plan Rows']) * Math.max(1, loopsOf(node)),
+    estimatedRows: storesRows(node)
+      ? undefined
+      : amount(node['Plan Rows']) * Math.max(1, loopsOf(node)),
   };
 }
 

@@ -106,7 +106,9 @@ export const cases = {
   'last/none.left-join': {
     sql: `SELECT ${hashed('name || comment')} FROM orders LEFT JOIN customer USING (custkey) WHERE orderkey % 3 = 0`,
   },
-  'last/none.percentiles': { sql: 'SELECT clerk, approx_percentile(totalprice, 0.9), approx_distinct(comment) FROM orders GROUP BY 1' },
+  'last/none.percentiles': {
+    sql: 'SELECT clerk, approx_percentile(totalprice, 0.9), approx_distinct(comment) FROM orders GROUP BY 1',
+  },
   'last/none.generated': { sql: 'SELECT max(address) FROM tpch.sf10.customer' },
   'last/skew.row-number': {
     sql: 'SELECT max(n) FROM (SELECT ntile(9) OVER (PARTITION BY totalprice > 400000 ORDER BY comment) n FROM orders WHERE orderkey < 2500000)',
@@ -136,8 +138,14 @@ export const cases = {
     sql: 'SELECT max(b.comment) FROM tpch.sf1.lineitem a JOIN tpch.sf1.orders b USING (orderkey)',
     session: 'query_max_memory_per_node=40MB,join_distribution_type=BROADCAST',
   },
-  'last/cpu-starvation.group': { sql: 'SELECT clerk, max(comment), count(*) FROM orders GROUP BY 1', busy: true },
-  'last/queue-wait.join': { sql: 'SELECT count(*) FROM orders JOIN customer USING (custkey)', queued: true },
+  'last/cpu-starvation.group': {
+    sql: 'SELECT clerk, max(comment), count(*) FROM orders GROUP BY 1',
+    busy: true,
+  },
+  'last/queue-wait.join': {
+    sql: 'SELECT count(*) FROM orders JOIN customer USING (custkey)',
+    queued: true,
+  },
 
   'planted/filter': {
     sql: `SELECT '${planted.text}' AS tag, count(*) FROM orders o JOIN tpch.tiny.customer c ON o.custkey = c.custkey
