@@ -20,7 +20,8 @@ const ownForms = new RegExp(
     String.raw`A[A-Za-z\d+/]{40,}={0,2}`,
   ].join('|')})$`,
 );
-const fieldName = /^(?:[a-z]+(?:[A-Z][a-z]*)+|[A-Z][A-Za-z/-]*(?: [A-Za-z()/]+)+|p?\d{1,6}|df_\d{1,6})$/;
+const fieldName =
+  /^(?:[a-z]+(?:[A-Z][a-z]*)+|[A-Z][A-Za-z/-]*(?: [A-Za-z()/]+)+|p?\d{1,6}|df_\d{1,6})$/;
 /** The settings that an engine defines. A program may keep anything in one of its own. */
 const enginesSetting =
   /^(?:\w+$|spark\.(?:sql|executor|driver|memory|shuffle|dynamicAllocation|default|task|scheduler)\.)/;
@@ -72,6 +73,7 @@ export class EngineFileRedactor {
   #kindOf(key: string, outer: Kind): Kind {
     if (outer === 'emptied' || (outer === 'opaque' && key !== '@type')) return outer;
     const listed = this.#fields.get(key);
+    if (outer === 'name' && key === 'name') return outer;
     if (outer === 'settings') return key.includes('.') && listed ? listed : outer;
     // Within a plan, `source` is a node and `name` may be a column's.
     if (outer === 'plan')
@@ -100,7 +102,8 @@ export class EngineFileRedactor {
     }
     if (this.#fields.has(key) || fieldName.test(key)) return key;
     // A key that the query does not know is a field that a later version of the engine has added.
-    const isField = isKnownWord(key) || (/^[a-z_]{1,40}$/i.test(key) && !this.#texts.isOfQuery(key));
+    const isField =
+      isKnownWord(key) || (/^[a-z_]{1,40}$/i.test(key) && !this.#texts.isOfQuery(key));
     return isField ? key : this.#text(key, 'plan');
   }
 

@@ -63,7 +63,7 @@ describe('support bundles', () => {
       { levelName: 'DEBUG' },
     ]);
     expect(bundle.json('header.json')).toMatchObject({
-      submission: { ...submission, submissionId: bundle.reply.fileName.replace('.zip', '') },
+      submission: { ...submission, submissionId: bundle.reply.bundleId },
       job: { state: 3, info: { jobId: { id: 'job' }, user: 'alice' } },
     });
     expect(bundle.json('diagnosis.json').findings).toMatchObject([{ kind: 'retries' }]);

@@ -20,7 +20,8 @@ const plantedWords = /zanzibar|quokka|marigold|73914628|pelican|hunter2|xylophon
 
 /** Each field's path and type. The fields that hold users' names as keys are left out. */
 function layoutOf(value, path = '', found = new Set()) {
-  const parsed = typeof value === 'string' && /^\{\s*"\w+" ?:/.test(value) ? JSON.parse(value) : value;
+  const parsed =
+    typeof value === 'string' && /^\{\s*"\w+" ?:/.test(value) ? JSON.parse(value) : value;
   found.add(`${path} ${typeof value}`);
   if (typeof parsed !== 'object' || parsed === null || keyedByNames.test(path)) return found;
   for (const [key, child] of Object.entries(parsed)) {

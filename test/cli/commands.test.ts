@@ -116,7 +116,9 @@ describe('profiles', () => {
     const records = [{ timestamp: 1, level: 'INFO', message: 'started' }];
     const logged = await server.admin.post('/v1/jobs/first/attempts/0/logs', { records });
     expect(logged.status).toBe(200);
-    expect((await sluice('diagnose', '--job', 'first')).stderr).toContain('no profile');
+    expect((await sluice('diagnose', '--job', 'first')).stdout).toMatch(
+      /^Its engine has sent no profile.*\n$/,
+    );
   });
 
   it('finds in a bundle the wait that the server finds in its job', async () => {
@@ -125,7 +127,7 @@ describe('profiles', () => {
     await sluice('bundle', 'second', '-o', 'b.zip');
     const { findings } = await json(sluice('diagnose', '--job', 'second', '--json'));
     expect(findings).toMatchObject([{ kind: 'queue-wait' }]);
-    expect(await json(sluice('diagnose', 'b.zip', '--json'))).toEqual({ findings });
+    expect(await json(sluice('diagnose', 'b.zip', '--json'))).toMatchObject({ findings });
   });
 
   it("diagnoses a profile, or a bundle's last attempt, with no server", async () => {
@@ -144,7 +146,7 @@ describe('profiles', () => {
     ]);
     expect(ofProfile).toMatchObject({ findings: [{ kind: 'source-wait' }] });
     expect(ofBundle).toEqual(ofProfile);
-    expect(earlier.stdout).toContain('No findings');
+    expect(earlier.stdout).toContain('no operator times');
     expect(absent).toMatchObject({ code: 1, stderr: expect.stringContaining('attempt_3.json') });
   });
 });

@@ -94,11 +94,14 @@ export class TextRedactor {
     });
   }
 
-  /** What an engine calls something of its own. Only a text of another form, or with a literal in it, is masked. */
+  /** What an engine calls something of its own. It stays, but for its words that only the query knows. */
   enginesOwn(text: string): string {
-    return /^[\w .:,$@()<>/+-]{1,256}$/.test(text)
-      ? this.unlessLiteral(text)
-      : this.standIn('text', text);
+    if (!/^[\w .:,$@()<>/+-]{1,256}$/.test(text)) return this.standIn('text', text);
+    const isUsers = (word: string) =>
+      this.#terms.isName(word) && !isKnownWord(word) && !isNumber(word);
+    return replaceWords(text, (word) =>
+      isUsers(word) ? this.#name(word) : this.unlessLiteral(word),
+    );
   }
 
   /** Whether a word is one of the query's names or literals. */

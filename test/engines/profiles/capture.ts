@@ -25,7 +25,7 @@ export async function save(engine, name, output) {
   const file = join(fixtures, engine, `${name}.gz`);
   const text = output
     .replaceAll(process.cwd(), '/srv/work')
-    .replaceAll(`${homedir()}/`, '/srv/home/')
+    .replaceAll(homedir(), '/srv/home')
     .replaceAll(`${tmpdir()}/`, '/srv/scratch/')
     .replaceAll(new RegExp(`\\b${hostname()}\\b`, 'g'), 'localhost');
   await mkdir(dirname(file), { recursive: true });
