@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http';
-import { millis } from '../../../shared/profiles/formats/presto-units.ts';
+import { millis } from '../../../shared/profiles/formats/trino/units.ts';
 import type { Query } from '../core/query.ts';
 import { headerOf } from './exchange.ts';
 

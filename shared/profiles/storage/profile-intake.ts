@@ -170,7 +170,7 @@ export class ProfileIntake {
     const report = isBase(name) ? reportOf(name, part, { final: options.final, rank, now }) : {};
 
     const job = await this.#runs.open(reporter, report);
-    const externalId = options.externalId ?? kept.externalId?.slice(0, 128);
+    const externalId = options.externalId ?? job.externalId ?? kept.externalId?.slice(0, 128);
     if (externalId) await this.#jobs.setExternalId(job, externalId);
     await this.#remember(job, secrets);
     const entry = { name, rank, preparedBy: uuidOf(part.prepareId), ...stored };
