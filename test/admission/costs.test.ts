@@ -7,6 +7,7 @@ import { startServer } from './start-servers.ts';
 describe('the cost of a query with a free slot', () => {
   it.each([
     ['a plain queue', {}, {}],
+    ['a wide lease', {}, { slots: 8 }],
     ['a long lease', {}, { ttlSeconds: 3600 }],
     ['a queue with caps and fair shares', { perUserLimit: 2, fairShare: true }, {}],
   ])(
@@ -28,6 +29,18 @@ describe('the cost of a query with a free slot', () => {
       ]).toEqual([4, 4, 2]);
     },
   );
+
+  it('is one round trip more in a nested capacity, unless its gate was just seen', async () => {
+    const capacities = {
+      all: { limit: 9, shares: { inner: 1 } },
+      inner: { limit: 5, shares: { q: 1 } },
+    };
+    const { ann, store, clock } = await startServer(oneQueue({ limit: 10 }, { capacities }));
+    clock.advance(1500);
+    const tripsOfAllocate = async () =>
+      (await store.roundTrips(() => granted(ann))).trips.flatMap((trip) => trip.length);
+    expect([await tripsOfAllocate(), await tripsOfAllocate()]).toEqual([[2, 1], [2]]);
+  });
 
   it('is still one round trip when the configuration is due to be read again', async () => {
     const { ann, store, clock } = await startServer(oneQueue({ limit: 10 }));

@@ -12,8 +12,15 @@ const [limit, holdMs, countedMs] = [20, 200, 10_000];
 const lines = {
   saturated: { callers: 60, warmUpMs: 2000 },
   policy: { callers: 60, warmUpMs: 2000, hasPolicy: true },
+  wide: { callers: 60, warmUpMs: 2000, widths: [1, 1, 1, 2, 5] },
+  nested: { callers: 60, warmUpMs: 2000, isNested: true },
   'deep-300': { callers: 300, warmUpMs: 6000 },
   'deep-3000': { callers: 3000, warmUpMs: 45_000 },
+};
+
+const capacities = {
+  all: { limit, shares: { inner: 3, s: 1 } },
+  inner: { limit: 14, shares: { q: 2, r: 1 } },
 };
 
 /**
@@ -28,11 +35,11 @@ export async function benchVirtual() {
   return figures;
 }
 
-async function play({ callers, warmUpMs, hasPolicy }, servers) {
+async function play({ callers, warmUpMs, hasPolicy, widths = [1], isNested }, servers) {
   const world = new World(1);
   const { time, counts } = world;
   world.startServers(servers, createAdmission);
-  const totals = { grants: 0, calls: 0, writes: 0 };
+  const totals = { grants: 0, slots: 0, calls: 0, writes: 0 };
   world.afterWrite = () => totals.writes++;
   const tally = () => ({ ...totals, requests: counts.storeCalls });
 
@@ -43,7 +50,8 @@ async function play({ callers, warmUpMs, hasPolicy }, servers) {
 
   async function keepAsking(index) {
     const { user, isUrgent } = hasPolicy ? withPolicy(index) : {};
-    const request = { ...defaults, label: 'q', user, tag: isUrgent ? 'urgent' : undefined };
+    const [label, slots] = [isNested ? 'qrs'[index % 3] : 'q', widths[index % widths.length]];
+    const request = { ...defaults, label, slots, user, tag: isUrgent ? 'urgent' : undefined };
     for (await time.sleep(index); ; ) {
       let lease = await call('allocate', request);
       while (lease.state === 'queued') {
@@ -51,13 +59,15 @@ async function play({ callers, warmUpMs, hasPolicy }, servers) {
         lease = await call('renew', lease.leaseId, request.waitSeconds);
       }
       totals.grants++;
+      totals.slots += slots;
       await time.sleep(holdMs);
       await call('release', lease.leaseId, {});
     }
   }
 
   async function story() {
-    const config = configSchema.parse(configFor([{ name: 'q', limit, hasPolicy }]));
+    const queues = [...(isNested ? 'qrs' : 'q')].map((name) => ({ name, limit, hasPolicy }));
+    const config = configSchema.parse({ ...configFor(queues), ...(isNested && { capacities }) });
     await world.request(({ liveConfig }) => liveConfig.replace({ config, author: 'admin' }));
     for (let index = 0; index < callers; index++) void keepAsking(index);
     await time.sleep(warmUpMs);
@@ -65,7 +75,7 @@ async function play({ callers, warmUpMs, hasPolicy }, servers) {
     await time.sleep(countedMs);
     const counted = (name) => tally()[name] - before[name];
     return {
-      slotUsePercent: (100 * counted('grants') * holdMs) / (limit * countedMs),
+      slotUsePercent: (100 * counted('slots') * holdMs) / (limit * countedMs),
       callsPerQuery: counted('calls') / counted('grants'),
       requestsPerQuery: counted('requests') / counted('grants'),
       writesPerQuery: counted('writes') / counted('grants'),

@@ -52,11 +52,12 @@ export async function arrive(
   const guess = guessFrom(seen, policy, joiner.key, draft);
   const lease = { ...draft, inUserLane: queue?.hasUserLanes ?? false, queued: guess.waits };
 
-  const [appended, outcome] = await settle([
+  const [appended, outcome, read] = await settle([
     guess.appends
       ? gates.append(policy, joiner, { provisional: true, checkedIn: seen })
       : undefined,
     record(stores, header, attempt, lease).catch((error: Error) => error),
+    guess.appends || guess.overflows ? undefined : gates.read(policy.gate),
   ]);
   if (outcome instanceof Error) {
     // If the record may have been written, an entry that this call did not see land may be a twin's.
@@ -82,7 +83,7 @@ export async function arrive(
     await gates.read(gateNameOf(recorded.ref));
     return { ...recorded, arrival: 'seeking', mayBeRepeat: true };
   }
-  const gate = appended ?? (guess.overflows ? undefined : await gates.read(policy.gate));
+  const gate = appended ?? (guess.appends ? await gates.read(policy.gate) : read);
   if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
   const noted = await noteIfUnenforced(stores, appended, queue, recorded);
   return { ...noted, outside: 'surely-nowhere', arrival: 'seeking', mayBeRepeat: !appended };
