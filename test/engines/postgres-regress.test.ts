@@ -18,10 +18,12 @@ done
 apt="apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=$PWD/sources
   -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD/cache"
 $apt update
-$apt source --download-only "$version" || $apt source --download-only "postgresql-$MAJOR"
-tar -xf ./*.orig.tar.bz2 --strip-components 1 --wildcards '*/src/test' '*/contrib/spi'
+$apt source --download-only "$version"
+tar -xf ./*.orig.tar.bz2 --strip-components 1 --wildcards '*/src/test' '*/src/include' '*/contrib/spi'
 for file in src/test/regress/regress.c contrib/spi/autoinc.c contrib/spi/refint.c; do
-  gcc -shared -fPIC -DREFINT_VERBOSE -I "$(pg_config --includedir-server)" "$file" -o "$(basename "$file" .c).so"
+  # The installed headers may be of another minor version, so only the generated ones come from there.
+  gcc -shared -fPIC -DREFINT_VERBOSE -I src/include -I "$(pg_config --includedir-server)" \\
+    "$file" -o "$(basename "$file" .c).so"
 done
 mkdir -m 777 out out/results`;
 

@@ -10,6 +10,9 @@ export type UpstreamTls = 'verify' | 'no-verify' | 'off';
 const cancelWithinMs = 10_000;
 export const keepAliveMs = 30_000;
 
+/** Plain sockets all read into this. Left to itself, Node allocates 64 kB for every read. */
+const readBuffer = Buffer.allocUnsafeSlow(256 * 1024);
+
 /** The Postgres that a proxy guards. */
 export class Upstream {
   readonly #address: Address;
@@ -25,7 +28,12 @@ export class Upstream {
   /** A connection that is ready for its first packet. The signal destroys it, also later. */
   async connect(signal: AbortSignal): Promise<Socket> {
     const keepAlive = { keepAlive: true, keepAliveInitialDelay: keepAliveMs };
-    const socket = connect({ ...this.#address, ...keepAlive, noDelay: true, signal });
+    const callback = (length: number) => {
+      socket.emit('data', Buffer.from(readBuffer.subarray(0, length)));
+      return true;
+    };
+    const onread = this.#tls === 'off' ? { buffer: readBuffer, callback } : undefined;
+    const socket = connect({ ...this.#address, ...keepAlive, noDelay: true, signal, onread });
     // Whoever uses the socket sees it close.
     socket.on('error', () => {});
     try {

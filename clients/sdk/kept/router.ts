@@ -7,6 +7,7 @@ import { slotsFor } from '../../../shared/admission/leases/draft-lease.ts';
 import type { LeaseRequest } from '../../../shared/api/lease-routes.ts';
 import type { Rules } from '../../../shared/api/sync-routes.ts';
 import { type Principal, principalOf } from '../../../shared/core/caller.ts';
+import { ListMap } from '../../../shared/core/list-map.ts';
 import { Problem } from '../../../shared/core/problem.ts';
 import { costOf, routeQuery } from '../../../shared/routing/route-query.ts';
 
@@ -40,7 +41,7 @@ export class Router {
   readonly #state;
   /** Every number that a rule compares a cost or an expected time with. */
   readonly #thresholds: number[];
-  readonly #routes = new Map<string, Route>();
+  readonly #routes = new ListMap<Route>();
   /** Rules can tell one minute from the next. */
   #minute = 0;
 
@@ -67,18 +68,27 @@ export class Router {
     const minute = Math.floor(time / minuteMs);
     if (minute !== this.#minute || this.#routes.size >= maxRoutesKept) this.#routes.clear();
     this.#minute = minute;
-    const { user, groups, workloadClass, source, queryType, tag, tags, label, engine } = request;
-    const key = JSON.stringify([
-      ...[user, groups, workloadClass, source, queryType, tag, tags, label, engine, request.queue],
-      this.#band(costOf(request)),
-      this.#band(request.expectedSeconds),
-    ]);
-    let route = this.#routes.get(key);
-    if (!route) {
-      route = this.#decide(request, time);
-      this.#routes.set(key, route);
-    }
-    return route;
+    const { user, groups, workloadClass, source, queryType, tag, tags, label, engine, queue } =
+      request;
+    const cost = this.#band(costOf(request));
+    const seconds = this.#band(request.expectedSeconds);
+    return this.#routes.ensure(
+      [
+        workloadClass,
+        queue,
+        cost,
+        seconds,
+        queryType,
+        engine,
+        source,
+        tag,
+        tags,
+        groups,
+        label,
+        user,
+      ],
+      () => this.#decide(request, time),
+    );
   }
 
   /** The same for two numbers that no rule tells apart. */

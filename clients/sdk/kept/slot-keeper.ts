@@ -1,3 +1,4 @@
+import { compile } from 'zod';
 import { leaseRoutes } from '../../../shared/api/lease-routes.ts';
 import { maxClasses } from '../../../shared/api/sync-routes.ts';
 import { hasCode } from '../errors.ts';
@@ -11,6 +12,9 @@ import type { LocalQueues } from './local-queues.ts';
 import type { Route } from './router.ts';
 import { SlotSync } from './slot-sync.ts';
 import type { KeepOptions, Surroundings } from './surroundings.ts';
+
+/** It checks every query, and is several times quicker once compiled. */
+const requestSchema = compile(leaseRoutes.allocate.body);
 
 /** Stands for all classes, until there are rules to tell them apart. */
 const anyClass = '';
@@ -43,7 +47,7 @@ export class SlotKeeper {
     const { jobId, attempt, ttlSeconds = this.#ttlSeconds, signal } = options;
     const hasOwnTerms = jobId !== undefined || attempt || ttlSeconds !== this.#ttlSeconds;
     // The server says best what is wrong with a request.
-    const request = !hasOwnTerms && leaseRoutes.allocate.body.safeParse(requestOf(options)).data;
+    const request = !hasOwnTerms && requestSchema.safeParse(requestOf(options)).data;
     const now = this.#world.clock.now();
     if (!request || signal?.aborted || this.#closed || !this.#sync.isOffered(now)) {
       return this.#world.acquireAlone(options);
@@ -60,7 +64,7 @@ export class SlotKeeper {
 
   queueOf(options: LeaseOptions): string | undefined {
     const now = this.#world.clock.now();
-    const request = leaseRoutes.allocate.body.safeParse(requestOf(options)).data;
+    const request = requestSchema.safeParse(requestOf(options)).data;
     // This asks for newer rules if it is time to. Until they come, the last ones are the best guess.
     if (!this.#closed && this.#sync.isOffered(now)) this.#sync.hasFreshRules(now);
     return (request && this.#sync.route(request, now)?.queue) || undefined;

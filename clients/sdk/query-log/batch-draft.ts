@@ -1,4 +1,5 @@
 import type { LogBatch, LogRow, QueryKind } from '../../../shared/api/log-batch.ts';
+import { ListMap } from '../../../shared/core/list-map.ts';
 import type { Shape } from '../../../shared/masking/shape.ts';
 
 /** A query that has ended. Other fields are ignored, so a lease's options may be spread into it. */
@@ -24,7 +25,8 @@ const longerRowLength = 128;
 
 /** A batch that is still being filled. */
 export class BatchDraft {
-  readonly #kinds = new Map<string, number>();
+  readonly #kinds: QueryKind[] = [];
+  readonly #indexes = new ListMap<number>();
   readonly #rows: LogRow[] = [];
   readonly #shapes: Shape[] = [];
   #length = 0;
@@ -59,17 +61,15 @@ export class BatchDraft {
   }
 
   toBatch(id: string, dropped: number): LogBatch {
-    const kinds = [...this.#kinds.keys()].map((json) => JSON.parse(json));
+    const kinds = this.#kinds;
     const { startsAt } = this;
     return { format: 1, id, startsAt, kinds, queries: this.#rows, shapes: this.#shapes, dropped };
   }
 
   #indexOfKind(query: FinishedQuery, shape: string | undefined): number {
-    const json = JSON.stringify({
-      user: text(query.user) ?? '',
+    const kind: QueryKind = {
       queue: query.queue,
       state: query.state,
-      shape,
       slots: query.slots === 1 ? undefined : query.slots,
       memoryBytes: Number.isFinite(query.memoryBytes) ? query.memoryBytes : undefined,
       direct: query.direct,
@@ -82,11 +82,13 @@ export class BatchDraft {
         : undefined,
       label: text(query.label),
       engine: text(query.engine),
-    } satisfies QueryKind);
-    const known = this.#kinds.get(json);
-    if (known !== undefined) return known;
-    this.#length += json.length;
-    return this.#kinds.set(json, this.#kinds.size).size - 1;
+      user: text(query.user) ?? '',
+      shape,
+    };
+    return this.#indexes.ensure(Object.values(kind), () => {
+      this.#length += JSON.stringify(kind).length;
+      return this.#kinds.push(kind) - 1;
+    });
   }
 }
 

@@ -7,7 +7,7 @@ import { startRig } from '../rig.ts';
 import { dashboards, makeTables } from './dashboards.ts';
 import { largeResult, manyWaiting, pgbench, selects } from './loads.ts';
 
-const config = { slowSeconds: 0.05, costThreshold: 10_000, queues: { LARGE: { limit: 2 } } };
+const config = { slowSeconds: 0.05, costThreshold: 2000, queues: { LARGE: { limit: 2 } } };
 const allParts = ['selects', 'result', 'dashboards', 'waiting'];
 
 /** `sluice proxy postgres` beside a direct connection and PgBouncer, before one Postgres. */

@@ -52,7 +52,7 @@ function run(definition: Buffer, values: Buffer = noParameters): Buffer[] {
 
 const runSql = (sql: string) => run(Buffer.concat([Buffer.from(`${sql}\0`), none]));
 
-/** An error skips the messages that close the statement, so a group of their own repeats them. */
+/** An error skips the messages that close the statement, so they are sent again, before and after. */
 const cleanUp = [sync, ...closeBoth];
 
 /** Postgres's idle timeouts start again at each Sync. */
@@ -81,7 +81,7 @@ export function explain(
   const plan = run(Buffer.concat([Buffer.from('EXPLAIN (COSTS) '), subject]), values);
   const onPlan = (line = '') =>
     onCost(Number(/\(cost=[\d.]+?\.\.([\d.]+) /.exec(line)?.[1]) || undefined);
-  return new SideQuery([...limitPlanning, ...plan, ...cleanUp, sync], onPlan, 1);
+  return new SideQuery([...closeBoth, ...limitPlanning, ...plan, ...cleanUp, sync], onPlan, 1);
 }
 
 /** The part of a Bind between its names and the formats of its results, if it is well formed. */
@@ -111,10 +111,10 @@ const savepoint = runSql('SAVEPOINT sluice_proxy');
 const undo = [...runSql('ROLLBACK TO sluice_proxy'), ...runSql('RELEASE sluice_proxy')];
 
 const lockChecks = {
-  idle: [...lockQuestion, ...cleanUp, sync],
+  idle: [...closeBoth, ...lockQuestion, ...cleanUp, sync],
   /** The savepoint keeps an error from aborting the client's transaction. */
-  transaction: [...savepoint, ...lockQuestion, ...cleanUp, ...undo, sync],
-  /** A Sync would commit the client's group. An earlier error may have left the statement behind. */
+  transaction: [...closeBoth, ...savepoint, ...lockQuestion, ...cleanUp, ...undo, sync],
+  /** A Sync would commit the client's group. */
   group: [...closeBoth, ...lockQuestion, flush],
 };
 

@@ -160,7 +160,9 @@ export class Turn implements Execution {
   tick(time: number): void {
     const { link, backend, givesNotices } = this.#context;
     if (this.state === 'running') {
-      if (time - this.#idleSince >= maxIdleMs && backend.pipeline.isDrained) this.end();
+      if (!backend.pipeline.isDrained) return;
+      this.#idleSince = Math.min(this.#idleSince, time);
+      if (time - this.#idleSince >= maxIdleMs) this.end();
     } else if (this.state === 'waiting' && this.#guarded) {
       const notice = givesNotices && this.#waiting().notice(time);
       if (notice) link.toClient.insert(notice);
