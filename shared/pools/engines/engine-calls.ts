@@ -15,7 +15,7 @@ import { directionFor } from './rules/engine-view.ts';
 import { keepAlive, makeReady } from './signs-of-life.ts';
 
 /** An engine's id, and the token that shows that the caller speaks for it. */
-interface Credentials {
+export interface Credentials {
   engineId: string;
   engineToken: string;
 }

@@ -7,7 +7,7 @@ import { type Engine, isLiveSession, isSilent, later } from '../slots/rules/slot
 import { assertMayReach } from '../slots/rules/tenants.ts';
 import { catchUp, findEngine, untilDecided } from '../slots/transitions.ts';
 
-interface SessionName {
+export interface SessionName {
   engineId: string;
   sessionId: string;
   /** Whose session it is, which only a service may say. */
