@@ -1,3 +1,4 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { cliBesideServer } from '../cli/support.ts';
@@ -69,9 +70,16 @@ describe('on one slot, and with no change', () => {
 it('`sluice proxy postgres` drains on SIGTERM, and logs no SQL', async () => {
   const { postgres, active } = await guarded();
   const rules = [{ name: 'no', when: { queryType: 'DELETE' }, reject: 'No.' }];
-  const { start, server } = await cliBesideServer({ rules });
+  const { cwd, start, server } = await cliBesideServer({ rules });
+  await writeFile(join(cwd, 'token'), `${await server.service.token}\n`);
   const addresses = ['--listen', '0', '--status', '0', '--upstream', `127.0.0.1:${postgres.port}`];
-  const { child, output, ended } = start(['proxy', 'postgres', ...addresses]);
+  const { child, output, ended } = start([
+    'proxy',
+    'postgres',
+    '--token-file',
+    'token',
+    ...addresses,
+  ]);
   await eventually(() => output.stdout).toContain('Listening');
   const { listen, status } = JSON.parse(output.stdout.trim().split('\n').at(-1));
   const connect = () => postgres.connect({ port: Number(listen.split(':')[1]) });

@@ -15,7 +15,7 @@ export const pgConfig = (flag) => execFileSync('pg_config', [flag], { encoding: 
 export const pgProgram = (name) => join(pgConfig('--bindir'), name);
 
 /** Postgres will not run as root, so root runs it as the account that Debian makes for it. */
-export function serverAccount() {
+function serverAccount() {
   if (process.getuid() !== 0) return {};
   const id = (flag) => Number(execFileSync('id', [flag, 'postgres'], { encoding: 'utf8' }));
   return { uid: id('-u'), gid: id('-g') };

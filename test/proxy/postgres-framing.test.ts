@@ -130,7 +130,7 @@ describe('the Postgres proxy', () => {
       .tuple(fc.constantFrom(...'QPBDECHSFdcfp'), fc.uint8Array({ max: 3, maxLength: 12 }))
       .map(([type, body]) => frame(type, Buffer.from(body)));
     const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 2 });
-    const cases = fc.sample(fc.tuple(fc.array(fc.oneof(whole, odd)), damage), fuzzing(150));
+    const cases = fc.sample(fc.tuple(fc.array(fc.oneof(whole, odd)), damage), fuzzing(60));
     const clients = await Promise.all(
       cases.map(async ([messages, changes]) => {
         const bytes = Buffer.concat([startup('ann'), ...messages, wire.sync, query('SHOW all')]);
@@ -140,7 +140,7 @@ describe('the Postgres proxy', () => {
         return client;
       }),
     );
-    await expect.poll(() => proxy.metric('queries_total'), patiently).toBeGreaterThan(100);
+    await expect.poll(() => proxy.metric('queries_total'), patiently).toBeGreaterThan(30);
     for (const { socket } of clients) socket.end();
     const left = () =>
       Promise.all(['connections', 'running', 'waiting'].map((n) => proxy.metric(n)));

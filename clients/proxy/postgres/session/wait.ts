@@ -34,14 +34,12 @@ export class Wait {
   /** The notice to send now, if one is due. */
   notice(now: number): Buffer | undefined {
     if (now < this.#noticeAt || !this.place) return undefined;
-    this.#noticeAt = now + noticeEveryMs;
     const { queue, position, reason } = this.place;
-    const waited = duration(now - this.#since);
-    return report(
-      'NOTICE',
-      '00000',
-      `waiting in ${queue}, at ${position}, for ${waited} (${reason})`,
-    );
+    // Sluice does not report every step forward, so the position is worth giving only at first.
+    const isFirst = this.#noticeAt === this.#since + firstNoticeAfterMs;
+    const progress = isFirst ? `at position ${position}` : `for ${duration(now - this.#since)} now`;
+    this.#noticeAt = now + noticeEveryMs;
+    return report('NOTICE', '00000', `waiting in ${queue}, ${progress} (${reason})`);
   }
 
   /** If it is time to, asks whether a query that has a slot may be waiting for this session. */
