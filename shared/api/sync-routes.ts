@@ -110,7 +110,7 @@ const standingSchema = z.object({
   free: z.int().describe('How many more slots it could have at once.'),
   othersWaiting: z.int().describe('How many of its idle slots others could use.'),
   owed: z.int().describe('How many slots it must give back, once it has had each for a second.'),
-  owedNow: z.int().describe('How many of those go to a higher priority, with no such delay.'),
+  owedNow: z.int().describe('How many of those it must give back with no such delay.'),
   share: z.int().optional().describe('Its part of the slots, if only like classes want them.'),
   queuedElsewhere: z.int().describe("The queue's other waiters, for `maxQueued`."),
   userQueuedElsewhere: z.int().describe("Its user's waiters in other local lines."),

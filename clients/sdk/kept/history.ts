@@ -51,8 +51,9 @@ export class History {
     );
   }
 
-  /** Gives records to the oldest of these queries that have waited or run for a turn. */
+  /** Gives records to the oldest of these queries that have waited or run for a turn, and names their slots. */
   review(queries: KeptQuery[], now: number): void {
+    for (const query of queries) if (hasLongRun(query, now)) this.changed(query);
     const due = queries.filter((query) => !query.hasRecord && now - query.arrivedAt >= turnMs);
     for (const query of due.sort((a, b) => a.arrivedAt - b.arrivedAt)) {
       if (this.open.size >= maxOpenJobs || !this.#spend(now, 0)) break;
@@ -200,9 +201,9 @@ export class History {
     const { request, route, slot, startedAt, ending, annotation } = query;
     const { toSluiceTime } = this.#link;
     const isStored = this.#stored.has(query);
-    const isOnSlot = slot !== undefined && query.state === 'running';
+    const isOnSlot = slot !== undefined && hasLongRun(query, this.#world.clock.now());
     // An admin may free by force the slot that a record names, and no other query must be on it then.
-    if (isOnSlot) slot.isSpent = true;
+    if (isOnSlot) Object.assign(slot, { isSpent: true, isNamed: true });
     return {
       jobId: query.jobId,
       request: {
@@ -227,3 +228,6 @@ export class History {
     };
   }
 }
+
+const hasLongRun = ({ state, startedAt = Infinity }: KeptQuery, now: number) =>
+  state === 'running' && now - startedAt >= turnMs;

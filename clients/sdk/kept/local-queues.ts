@@ -157,7 +157,7 @@ export class LocalQueues implements QueryHost {
       for (const query of [...slotClass.running, ...slotClass.line.all()]) {
         if (query.state === 'running') this.#checkAt(query, now);
         else if (query.state === 'waiting') this.#checkWaiter(slotClass, query, now);
-        if (query.state === 'ended' || query.hasRecord) continue;
+        if (query.state === 'ended' || (query.hasRecord && (query.slot?.isNamed ?? true))) continue;
         unrecorded.push(query);
         this.#expect(Math.max(query.arrivedAt + turnMs, now + turnMs / 4));
       }
@@ -172,7 +172,7 @@ export class LocalQueues implements QueryHost {
 
   readonly #started = (query: KeptQuery, now: number): void => {
     this.#history.changed(query);
-    this.#expect(Math.min(now + query.route.maxRunMs, query.slot?.stopAt ?? Infinity));
+    this.#expect(Math.min(now + turnMs, query.slot?.stopAt ?? Infinity));
   };
 
   #expect(deadline: number): void {

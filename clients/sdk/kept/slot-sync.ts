@@ -46,6 +46,7 @@ export class SlotSync implements Syncing {
   #sentAt = -Infinity;
   #heardAt = -Infinity;
   #reportedAt = -Infinity;
+  #reportedLoad = 0;
   #asksCheckedAt = -Infinity;
   #refusedUntil = -Infinity;
   /** Whether the stored report still shows a class. */
@@ -167,7 +168,9 @@ export class SlotSync implements Syncing {
     const parts = this.#requests(sentAt);
     const heard = this.#stoppedJobs;
     const isQuiet = parts.length === 0;
-    const isReportDue = sentAt - this.#reportedAt >= turnMs * 0.9 || heard.length > 0;
+    // Other gateways work out their shares from the report, so a large change does not wait.
+    const hasShifted = Math.abs(loadOf(parts) - this.#reportedLoad) > 1 + this.#reportedLoad / 4;
+    const isReportDue = sentAt - this.#reportedAt >= turnMs * 0.9 || heard.length > 0 || hasShifted;
     const report = isQuiet ? this.#isReported : isReportDue || !this.#isReported;
     const classes = parts.map(({ request }) => request);
     const slots = {
@@ -215,6 +218,7 @@ export class SlotSync implements Syncing {
 
   #noteReported(parts: Part[], sentAt: number): void {
     this.#reportedAt = sentAt;
+    this.#reportedLoad = loadOf(parts);
     this.#isReported = parts.length > 0;
     for (const { slotClass, request } of parts) {
       slotClass.timedOut -= request.timedOut;
@@ -304,3 +308,6 @@ interface Part {
   slotClass: SlotClass;
   request: ClassRequest;
 }
+
+const loadOf = (parts: Part[]) =>
+  parts.reduce((sum, { request }) => sum + request.running + request.waiting, 0);

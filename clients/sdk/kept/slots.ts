@@ -13,6 +13,8 @@ export interface Slot {
   query?: KeptQuery;
   /** Set if no further query may start on it. */
   isSpent?: boolean;
+  /** Set once its query's job record names it. */
+  isNamed?: boolean;
 }
 
 /**

@@ -11,7 +11,7 @@ import type { ReportedClass } from './gateway-store.ts';
 import type { KeptClass } from './kept-class.ts';
 import { isKept, slotOf } from './slot-key.ts';
 
-/** A class whose line is older than this asks, and is given way to, whatever its share. */
+/** A class whose line is older than another's by this much is given way to, whatever their shares. */
 const turnMs = 1000;
 
 /** For a class whose queue has been removed. */
@@ -37,15 +37,19 @@ export function classStanding(
   const inQueue = others.filter((other) => other.queue === queue.name);
   const share = shareOf(kept.request, synced, others);
   const { othersWaiting, ...debt } = debtOf(kept, held, synced);
-  const isWithinShare = share !== undefined && inQueue.every((c) => c.oldestWaitMs < turnMs);
-  const owed = isWithinShare ? Math.min(othersWaiting, held.length - share) : debt.owed;
+  const longestWaitMs = Math.max(0, ...inQueue.map(({ oldestWaitMs }) => oldestWaitMs));
+  if (share !== undefined && longestWaitMs < kept.request.oldestWaitMs + turnMs) {
+    debt.owed = Math.max(Math.min(othersWaiting, held.length - share), 0);
+    // While lines are short, only a class that lacks its share asks, so there are no turns to wait for.
+    if (longestWaitMs < turnMs) debt.owedNow = debt.owed;
+    else if (kept.request.oldestWaitMs > longestWaitMs) debt.owed = 0;
+  }
   return {
     held: held.map(({ key, expiresAt }) => ({ slot: slotOf(key), lifeMs: expiresAt - startedAt })),
     mayStart: kept.fits(queue) && isWithinLimits(holders, held[0], policy, queue),
     free: freeFor(gate, policy, queue, demandOf(kept.prefix)),
     othersWaiting,
-    owed: Math.max(owed, 0),
-    owedNow: debt.owedNow,
+    ...debt,
     share,
     queuedElsewhere: queuedElsewhere(kept, held, gate, inQueue),
     userQueuedElsewhere: sumOfWaiting(inQueue.filter(({ user }) => user === kept.request.user)),
