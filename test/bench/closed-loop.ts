@@ -34,7 +34,7 @@ export async function closedLoop(trial, options) {
     }
   }
 
-  const warm = delay(leastWarmUpMs);
+  const warm = delay(options.warmUpMs ?? leastWarmUpMs);
   while (callers.length < options.callers) {
     const caller = { stopper: new AbortController() };
     caller.done = keepAsking(caller, callers.length);

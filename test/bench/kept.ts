@@ -9,7 +9,8 @@ import { systems } from './systems/systems.ts';
 import { warmUp } from './workloads.ts';
 
 const hopMs = 6;
-const saturated = { callers: 60, holdMs: () => 200 };
+/** Gateways that start cold take up to 3 s to settle on their shares. */
+const saturated = { callers: 60, holdMs: () => 200, warmUpMs: 4000 };
 const short = (callers) => ({ callers, holdMs: () => 5, countedMs: 4000 });
 const onFour = (index) => ({ gateway: index % 4 });
 const looping = (limit, options) => ({ limit, run: (trial) => closedLoop(trial, options) });

@@ -190,15 +190,12 @@ export class SlotClass {
     return Math.min(250 + (3000 * standing.free) / Math.max(this.route.limit, 1), 1000);
   }
 
-  /** An ask stands for a turn's worth of work. While its line is short, it asks only for its share. */
+  /** An ask stands for a turn's worth of work. While its line is short, it asks for no more than its share. */
   #asksWanted(now: number, meanRunMs: number): number {
     const share = this.#oldestWaitMs(now) < turnMs ? this.standing?.share : undefined;
-    const { length } = this.line;
-    const wanted =
-      share === undefined
-        ? Math.ceil((length * meanRunMs) / turnMs)
-        : Math.min(share - this.slots.count, length);
-    return Math.max(Math.min(wanted, maxAsksInLine), 0);
+    const forWork = Math.ceil((this.line.length * meanRunMs) / turnMs);
+    const lacking = share === undefined ? Infinity : share - this.slots.count;
+    return Math.max(Math.min(forWork, lacking, maxAsksInLine), 0);
   }
 
   /** While the gate has room: a slot for each waiter, and some in reserve out of half of that room. */
