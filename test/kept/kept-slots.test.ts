@@ -13,7 +13,11 @@ async function busyGateway(settings = {}) {
   const { sluice, network } = clientOf(server, server.service, { keepSlots: true });
   const done = latch();
   onTestFinished(() => done.open() ?? sluice.close());
-  await atOnce(40, () => sluice.withLease({ user: 'ann' }, () => {}));
+  const burst = (count) => atOnce(count, () => sluice.withLease({ user: 'ann' }, () => {}));
+  await burst(20);
+  // On a slow machine its credit may have run out by now. These earn it again for what comes next.
+  const earning = burst(8);
+  onTestFinished(() => earning);
   const hold = (options = {}) =>
     sluice.withLease({ user: 'ann', ...options }, ({ signal }) =>
       Promise.race([done.opened, aborted(signal).then((reason) => Promise.reject(reason))]),
@@ -49,7 +53,7 @@ describe('a gateway that keeps slots', () => {
     server.clock.advance(120_000);
     await server.cleanUp();
     const { rows } = await admin.api.getUsage({ from, by: 'user' });
-    expect(rows).toMatchObject([{ key: 'ann', queries: 1040 }]);
+    expect(rows).toMatchObject([{ key: 'ann', queries: 1028 }]);
   });
 
   it('counts, lists, explains and revokes the queries that run or wait for a second', async () => {
@@ -59,7 +63,8 @@ describe('a gateway that keeps slots', () => {
     const [first, second] = [hold({ label: 'first' }), hold({ label: 'second' })];
     const [third, fourth] = [hold({ label: 'third', onQueued }), hold({ label: 'fourth' })];
     const listing = () => admin.api.listQueueLeases({ name: 'SMALL' });
-    await expect.poll(async () => (await listing()).leases.length, patiently).toBe(4);
+    const labels = async () => (await listing()).leases.map(({ label }) => label).sort();
+    await expect.poll(labels, patiently).toEqual(['first', 'fourth', 'second', 'third']);
 
     const { leases, kept } = await listing();
     const byLabel = Object.fromEntries(leases.map((lease) => [lease.label, lease]));

@@ -176,6 +176,18 @@ describe('faults', () => {
       expect(first.endedAt - revokedAt).toBeLessThan(5100);
     }));
 
+  it('frees by force the slot of a query that got its record while it waited', () =>
+    onSite(small(1), async (site) => {
+      const gateway = await warmGateway(site);
+      const queries = [2500, 60_000].map((runMs) => site.query(gateway, runMs));
+      await site.sleep(6000);
+      gateway.stall(10_000);
+      const { leaseId } = site.runs.at(-1).lease;
+      await site.ask(({ leases }) => leases.revoke(admin, leaseId, { force: true }));
+      expect((await site.query(site.gateway(), 1, plain())).waitMs).toBeLessThan(100);
+      expect((await queries[1]).loss).toBe('revoked');
+    }));
+
   it('logs every query once, through an outage', () =>
     onSite(small(4), async (site) => {
       const gateway = await warmGateway(site);

@@ -1,10 +1,10 @@
-import { turnMs } from './surroundings.ts';
+import { stintMs } from './surroundings.ts';
 
 const windowMs = 2000;
 
 /** What a class has lately needed: how many queries at once, and for how long each. */
 export class Demand {
-  /** With each run counted as at most a turn. Until some have ended, it is a guess. */
+  /** With each run counted as at most a stint. Until some have ended, it is a guess. */
   meanRunMs = 100;
   #runs = 0;
   #lastRunAt = -Infinity;
@@ -16,7 +16,7 @@ export class Demand {
   noteRun(runMs: number, now: number): void {
     this.#runs = Math.min(this.#runs + 1, 50);
     const weight = Math.min(Math.max(1 / this.#runs, (now - this.#lastRunAt) / 5000), 1);
-    this.meanRunMs += (Math.min(runMs, turnMs) - this.meanRunMs) * weight;
+    this.meanRunMs += (Math.min(runMs, stintMs) - this.meanRunMs) * weight;
     this.#lastRunAt = now;
   }
 

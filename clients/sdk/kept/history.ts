@@ -11,7 +11,7 @@ import { LogBatcher } from '../query-log/log-batcher.ts';
 import type { KeptQuery } from './kept-query.ts';
 import type { Link } from './link.ts';
 import { Repeater } from './repeater.ts';
-import { type Surroundings, turnMs } from './surroundings.ts';
+import { type Surroundings, stintMs } from './surroundings.ts';
 
 /** A record costs as much as a thousand lines of the log, so a gateway makes only so many. */
 const recordsPerSecond = 5;
@@ -51,10 +51,10 @@ export class History {
     );
   }
 
-  /** Gives records to the oldest of these queries that have waited or run for a turn, and names their slots. */
+  /** Gives records to the oldest of these queries that have waited or run for a stint, and names their slots. */
   review(queries: KeptQuery[], now: number): void {
     for (const query of queries) if (hasLongRun(query, now)) this.changed(query);
-    const due = queries.filter((query) => !query.hasRecord && now - query.arrivedAt >= turnMs);
+    const due = queries.filter((query) => !query.hasRecord && now - query.arrivedAt >= stintMs);
     for (const query of due.sort((a, b) => a.arrivedAt - b.arrivedAt)) {
       if (this.open.size >= maxOpenJobs || !this.#spend(now, 0)) break;
       this.#record(query);
@@ -99,7 +99,7 @@ export class History {
     const { at, code, outcome } = ending;
     const isUnrun = startedAt === undefined && code === 'released';
     const state = outcome ?? (isUnrun ? 'canceled' : stateAfter[code]);
-    const isSlow = at - arrivedAt >= turnMs;
+    const isSlow = at - arrivedAt >= stintMs;
     if (!query.hasRecord && (isSlow || state !== 'completed')) {
       query.hasRecord = this.#spend(at, isSlow ? 0 : maxRecordsSaved / 2);
     }
@@ -156,7 +156,7 @@ export class History {
     this.#isFlushing &&= !this.isEmpty;
     if (this.#isFlushing) return this.#sentAt + this.#link.minGapMs;
     const isBehind = this.#unsent.size >= maxJobsInSync;
-    const jobsAt = this.#unsent.size > 0 ? this.#sentAt + (isBehind ? 0 : turnMs) : Infinity;
+    const jobsAt = this.#unsent.size > 0 ? this.#sentAt + (isBehind ? 0 : stintMs) : Infinity;
     const logAt = this.#log.dueAt - this.#link.toSluiceTime(0);
     return Math.max(Math.min(jobsAt, logAt), this.#sentAt + 3 * this.#link.minGapMs);
   }
@@ -230,4 +230,4 @@ export class History {
 }
 
 const hasLongRun = ({ state, startedAt = Infinity }: KeptQuery, now: number) =>
-  state === 'running' && now - startedAt >= turnMs;
+  state === 'running' && now - startedAt >= stintMs;

@@ -9,7 +9,7 @@ import type { Outage } from './outage.ts';
 import { Repeater } from './repeater.ts';
 import type { Route, Router } from './router.ts';
 import { SlotClass } from './slot-class.ts';
-import { type Surroundings, turnMs } from './surroundings.ts';
+import { type Surroundings, stintMs } from './surroundings.ts';
 
 /** What the local queues need of the loop that calls Sluice. */
 export interface Syncing {
@@ -64,7 +64,7 @@ export class LocalQueues implements QueryHost {
     if (options.signal) {
       query.stopListening ??= onAbort(options.signal, (reason) => this.#cancel(query, reason));
     }
-    this.#expect(now + Math.min(turnMs, route.maxRunMs, query.queueTimeoutMs || Infinity));
+    this.#expect(now + Math.min(stintMs, route.maxRunMs, query.queueTimeoutMs || Infinity));
     if (query.state !== 'waiting') return;
     if (slotClass.isFull(now)) this.#place(slotClass, query, slotClass.line.length);
     this.#syncing.review(slotClass, now);
@@ -157,9 +157,10 @@ export class LocalQueues implements QueryHost {
       for (const query of [...slotClass.running, ...slotClass.line.all()]) {
         if (query.state === 'running') this.#checkAt(query, now);
         else if (query.state === 'waiting') this.#checkWaiter(slotClass, query, now);
-        if (query.state === 'ended' || (query.hasRecord && (query.slot?.isNamed ?? true))) continue;
+        if (query.state === 'ended' || (query.hasRecord && (!query.slot || query.slot.isNamed)))
+          continue;
         unrecorded.push(query);
-        this.#expect(Math.max(query.arrivedAt + turnMs, now + turnMs / 4));
+        this.#expect(Math.max(query.arrivedAt + stintMs, now + stintMs / 4));
       }
       this.#syncing.review(slotClass, now);
     }
@@ -172,7 +173,7 @@ export class LocalQueues implements QueryHost {
 
   readonly #started = (query: KeptQuery, now: number): void => {
     this.#history.changed(query);
-    this.#expect(Math.min(now + turnMs, query.slot?.stopAt ?? Infinity));
+    this.#expect(Math.min(now + stintMs, query.slot?.stopAt ?? Infinity));
   };
 
   #expect(deadline: number): void {

@@ -10,7 +10,7 @@ import type { KeptQuery } from './kept-query.ts';
 import { LocalLine } from './local-line.ts';
 import type { Route } from './router.ts';
 import { type Slot, Slots } from './slots.ts';
-import { turnMs } from './surroundings.ts';
+import { stintMs } from './surroundings.ts';
 
 /** No query starts on news older than this, which bounds how late a pause can take hold. */
 export const maxSilenceMs = 5000;
@@ -88,7 +88,7 @@ export class SlotClass {
     this.longestWaitMs = Math.max(this.longestWaitMs, now - query.arrivedAt);
   }
 
-  /** Frees the slot of a query that has ended. It goes to others if it is owed, and has had its turn. */
+  /** Frees the slot of a query that has ended. It goes to others if it is owed, and has had its stint. */
   finish(query: KeptQuery, now: number, untilCallMs: number): void {
     const { slot, startedAt = now } = query;
     this.running.delete(query);
@@ -96,9 +96,9 @@ export class SlotClass {
     if (!slot) return;
     const { standing } = this;
     if (standing && standing.owed > 0) {
-      const hasHadTurn = standing.owedNow > 0 || now - slot.heldSince >= turnMs;
+      const hasHadStint = standing.owedNow > 0 || now - slot.heldSince >= stintMs;
       // A slot that is given up stands idle until the next call, in which a short query could end.
-      slot.isSpent ||= hasHadTurn && untilCallMs <= Math.max(this.#demand.meanRunMs, 5);
+      slot.isSpent ||= hasHadStint && untilCallMs <= Math.max(this.#demand.meanRunMs, 5);
       if (slot.isSpent) this.#paid(1);
     }
     slot.isSpent ||= query.loss !== undefined;
@@ -122,13 +122,13 @@ export class SlotClass {
     const meanRunMs = this.#meanRunMs(now);
     const waiters = line.all();
     const count = this.#asksWanted(now, meanRunMs);
-    const waitersPerAsk = Math.min(turnMs / meanRunMs, waiters.length / count);
+    const waitersPerAsk = Math.min(stintMs / meanRunMs, waiters.length / count);
     const arrivalOf = (index: number) =>
       toSluiceTime(waiters[Math.floor(index * waitersPerAsk)]?.arrivedAt ?? now);
     if (this.#asks.count === 0) this.#askingSince = now;
     // Inside a gate the order is that of joining, so an ask that is replaced there loses its place.
     const hasPlaceToLose = this.route.lookahead > 0 && slots.count < this.route.limit;
-    this.#asks.adjust({ count, arrivalOf, maxLeadMs: (hasPlaceToLose ? 3 : 1) * turnMs }, newSlot);
+    this.#asks.adjust({ count, arrivalOf, maxLeadMs: (hasPlaceToLose ? 3 : 1) * stintMs }, newSlot);
     return {
       queue: this.route.queue,
       priority: this.route.priority,
@@ -190,10 +190,10 @@ export class SlotClass {
     return Math.min(250 + (3000 * standing.free) / Math.max(this.route.limit, 1), 1000);
   }
 
-  /** An ask stands for a turn's worth of work. While its line is short, it asks for no more than its share. */
+  /** An ask stands for a stint's worth of work. While its line is short, it asks for no more than its share. */
   #asksWanted(now: number, meanRunMs: number): number {
-    const share = this.#oldestWaitMs(now) < turnMs ? this.standing?.share : undefined;
-    const forWork = Math.ceil((this.line.length * meanRunMs) / turnMs);
+    const share = this.#oldestWaitMs(now) < stintMs ? this.standing?.share : undefined;
+    const forWork = Math.ceil((this.line.length * meanRunMs) / stintMs);
     const lacking = share === undefined ? Infinity : share - this.slots.count;
     return Math.max(Math.min(forWork, lacking, maxAsksInLine), 0);
   }
@@ -213,9 +213,9 @@ export class SlotClass {
   /** Queries that are still running count too, or a class whose queries have turned long would not ask. */
   #meanRunMs(now: number): number {
     let totalMs = 0;
-    for (const { startedAt = now } of this.running) totalMs += Math.min(now - startedAt, turnMs);
+    for (const { startedAt = now } of this.running) totalMs += Math.min(now - startedAt, stintMs);
     const soFarMs = totalMs / Math.max(this.running.size, 1);
-    return Math.max(this.#demand.meanRunMs, soFarMs === turnMs ? turnMs : 0, 0.01);
+    return Math.max(this.#demand.meanRunMs, soFarMs === stintMs ? stintMs : 0, 0.01);
   }
 
   #paid(count: number): void {

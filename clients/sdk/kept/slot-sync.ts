@@ -14,7 +14,7 @@ import { Outage } from './outage.ts';
 import { Repeater } from './repeater.ts';
 import { type Route, Router } from './router.ts';
 import { maxSilenceMs, type SlotClass } from './slot-class.ts';
-import { type KeepOptions, type Surroundings, turnMs } from './surroundings.ts';
+import { type KeepOptions, type Surroundings, stintMs } from './surroundings.ts';
 
 /** After Sluice has refused to let this gateway keep slots, it asks again this much later. */
 const askAgainAfterMs = 60_000;
@@ -86,7 +86,7 @@ export class SlotSync implements Syncing {
   }
 
   hasFreshRules(now: number): boolean {
-    if (now - this.#heardAt >= turnMs) void this.fetchRules();
+    if (now - this.#heardAt >= stintMs) void this.fetchRules();
     return now - this.#heardAt < maxSilenceMs;
   }
 
@@ -170,7 +170,8 @@ export class SlotSync implements Syncing {
     const isQuiet = parts.length === 0;
     // Other gateways work out their shares from the report, so a large change does not wait.
     const hasShifted = Math.abs(loadOf(parts) - this.#reportedLoad) > 1 + this.#reportedLoad / 4;
-    const isReportDue = sentAt - this.#reportedAt >= turnMs * 0.9 || heard.length > 0 || hasShifted;
+    const isReportDue =
+      sentAt - this.#reportedAt >= stintMs * 0.9 || heard.length > 0 || hasShifted;
     const report = isQuiet ? this.#isReported : isReportDue || !this.#isReported;
     const classes = parts.map(({ request }) => request);
     const slots = {
@@ -231,6 +232,12 @@ export class SlotSync implements Syncing {
     const now = this.#world.clock.now();
     outage.noteReply();
     this.#heardAt = sentAt;
+    // These come first, so that a query whose slot was freed by force hears why.
+    this.#stoppedJobs = reply.stopped.map(({ jobId }) => jobId);
+    for (const { jobId, code, detail } of reply.stopped) {
+      const query = this.#history.open.get(jobId);
+      if (query) queues.stop(query, code as ErrorCode, detail);
+    }
     for (const [index, { slotClass, request }] of parts.entries()) {
       const standing = reply.classes[index];
       const bereft = standing ? slotClass.hear(request, standing, sentAt, now) : [];
@@ -238,11 +245,6 @@ export class SlotSync implements Syncing {
       for (const query of bereft) query.lose('lease-expired', 'Its slot has gone.');
     }
     if (reply.rules) this.#adopt(reply.rules, now);
-    this.#stoppedJobs = reply.stopped.map(({ jobId }) => jobId);
-    for (const { jobId, code, detail } of reply.stopped) {
-      const query = this.#history.open.get(jobId);
-      if (query) queues.stop(query, code as ErrorCode, detail);
-    }
     for (const { slotClass } of parts) {
       queues.dispatch(slotClass, now);
       queues.placeWaiters(slotClass, sentAt, now);

@@ -31,4 +31,4 @@ export interface KeepOptions {
 }
 
 /** A query that has waited or run this long gets a job record, and a slot is kept this long. */
-export const turnMs = 1000;
+export const stintMs = 1000;

@@ -12,7 +12,7 @@ import type { KeptClass } from './kept-class.ts';
 import { isKept, slotOf } from './slot-key.ts';
 
 /** A class whose line is older than another's by this much is given way to, whatever their shares. */
-const turnMs = 1000;
+const stintMs = 1000;
 
 /** For a class whose queue has been removed. */
 export const noStanding: ClassStanding = {
@@ -38,10 +38,10 @@ export function classStanding(
   const share = shareOf(kept.request, synced, others);
   const { othersWaiting, ...debt } = debtOf(kept, held, synced);
   const longestWaitMs = Math.max(0, ...inQueue.map(({ oldestWaitMs }) => oldestWaitMs));
-  if (share !== undefined && longestWaitMs < kept.request.oldestWaitMs + turnMs) {
+  if (share !== undefined && longestWaitMs < kept.request.oldestWaitMs + stintMs) {
     debt.owed = Math.max(Math.min(othersWaiting, held.length - share), 0);
-    // While lines are short, only a class that lacks its share asks, so there are no turns to wait for.
-    if (longestWaitMs < turnMs) debt.owedNow = debt.owed;
+    // While lines are short, only a class that lacks its share asks, so there are no stints to wait for.
+    if (longestWaitMs < stintMs) debt.owedNow = debt.owed;
     else if (kept.request.oldestWaitMs > longestWaitMs) debt.owed = 0;
   }
   return {
