@@ -7,7 +7,7 @@ import { admissionFacts } from '../profiles/diagnosis/admission-facts.ts';
 import { diagnose } from '../profiles/diagnosis/diagnose.ts';
 import { outcomeOf, type Profile } from '../profiles/dremio/profile.ts';
 import { readDremio } from '../profiles/formats/dremio.ts';
-import { writeExact } from '../profiles/json/exact-json.ts';
+import { writeExact, writeExactLines } from '../profiles/json/exact-json.ts';
 import { sumOf } from '../profiles/json/fields.ts';
 import type { PartStore } from '../profiles/storage/part-store.ts';
 import { Archive } from './archive.ts';
@@ -142,7 +142,7 @@ export class BundleWriter {
     const document = redactOwn?.();
     const stem = `${query.engine}_attempt_${attempt.attempt}`;
     const engineFile = own.format.isLines
-      ? { name: `${stem}.jsonl`, content: asLines([document].flat()) }
+      ? { name: `${stem}.jsonl`, content: writeExactLines([document].flat()) }
       : { name: `${stem}.json`, content: writeExact(document) };
     return { profile, engineFile };
   }
@@ -165,7 +165,3 @@ export class BundleWriter {
 
 const profileName = (attempt: number) => `profile_attempt_${attempt}.json`;
 const toLine = (line: object) => `${JSON.stringify(line)}\n`;
-
-function* asLines(values: unknown[]): Generator<Buffer> {
-  for (const value of values) yield Buffer.concat([...writeExact(value), Buffer.from('\n')]);
-}

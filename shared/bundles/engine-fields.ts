@@ -7,13 +7,14 @@ import type { Syntax } from '../masking/literals/text-tokens.ts';
  *
  * - `own`: the engine's own word, id or time, which a program that reads the file depends on.
  * - `description`: a statement, or free text.
+ * - `count`: a whole number as text. A program's own counter may hold any text there.
  * - `json`: JSON held in a string, which stays JSON.
  * - `opaque`: a part of a plan whose keys may be columns and whose numbers may be values.
  * - `settings`: values by the setting's name.
  * - `emptied`: samples of the data, or nothing that a reader needs.
  */
 export type EngineField =
-  Syntax | 'own' | 'description' | 'json' | 'opaque' | 'settings' | 'emptied';
+  Syntax | 'own' | 'description' | 'count' | 'json' | 'opaque' | 'settings' | 'emptied';
 
 const trino = fields({
   own: `queryId, stageId, taskId, taskInstanceId, transactionId, nodeId, planNodeId, fragmentId, id, state,
@@ -59,12 +60,13 @@ const duckdb = fields({
 });
 
 const spark = fields({
-  own: `Event, Spark Version, App ID, Executor ID, Locality, Task Type, Reason, Result, Name, name, id,
-    metricType, Metadata, Update, Value, DeterministicLevel, Resource Name, Java Version, Scala Version,
+  own: `Event, Spark Version, App ID, Executor ID, Locality, Task Type, Reason, Result, name, id,
+    metricType, Metadata, DeterministicLevel, Resource Name, Java Version, Scala Version,
     Class Name, spark.sql.execution.id, spark.sql.execution.root.id`,
   description: 'description, spark.job.description',
   plan: 'nodeName, physicalPlanDescription, simpleString, metadata',
-  prose: `errorMessage, Message, Description, Full Stack Trace, Failure Reason, Kill Reason, Loss Reason,
+  count: 'Update, Value',
+  prose: `Name, errorMessage, Message, Description, Full Stack Trace, Failure Reason, Kill Reason, Loss Reason,
     Removed Reason, Stage Name, Callsite, Details, details, Declaring Class, Method Name, File Name`,
   name: 'User, Host',
   json: 'Scope',

@@ -130,6 +130,8 @@ export class EngineFileRedactor {
       case 'emptied':
       case 'settings':
         return measure.test(text) ? text : this.#texts.standIn('text', text);
+      case 'count':
+        return /^-?\d{1,19}$/.test(text) ? text : this.#texts.standIn('text', text);
       case 'own':
         return ownForms.test(text) ? text : this.#texts.enginesOwn(text);
       case 'opaque':

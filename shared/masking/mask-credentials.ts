@@ -58,6 +58,7 @@ class Masker {
   /** The first pass may have met a recurrence before the place that gave it away. */
   maskRecurrences(value: unknown): unknown {
     this.#isFirstPass = false;
+    this.#plainKeys.clear();
     return this.#secrets.length > 0 ? this.mask(value) : value;
   }
 
@@ -92,12 +93,7 @@ class Masker {
       if (maskedKey !== key) {
         object[maskedKey] = object[key];
         delete object[key];
-      } else if (
-        isWord &&
-        !isOption &&
-        !isCredentialName(key) &&
-        this.#plainKeys.size < maxPlainKeys
-      ) {
+      } else if (!isOption && !isCredentialName(key) && this.#plainKeys.size < maxPlainKeys) {
         this.#plainKeys.add(key);
       }
     }

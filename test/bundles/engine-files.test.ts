@@ -47,6 +47,13 @@ describe("a bundle of another engine's query", () => {
     }
   });
 
+  it("hides what a Spark program keeps in its counters and its data's names", async () => {
+    const log = realText('spark/tuned/failure.division.jsonl')
+      .replace('"Update":', `"Update":"${planted.text}","Was":`)
+      .replace('"MapPartitionsRDD"', `"s3://lake/${planted.address}"`);
+    expect((await (await startBundling())(log)).all).not.toMatch(plantedWords);
+  });
+
   it('has no credential even with the least redaction', async () => {
     const bundleOf = await startBundling();
     for (const name of realNames(/planted\/password|spark\/planted\/filter/)) {

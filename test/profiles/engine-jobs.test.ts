@@ -1,5 +1,6 @@
 // The jobs that engines' own files and events make.
 import { describe, expect, it } from 'vitest';
+import { fromHistory } from '../../clients/what-if/log/history-record.ts';
 import { openBundle } from '../bundles/open-bundle.ts';
 import { startSluice } from '../support/sluice.ts';
 import { attemptPath, profile } from './fixtures.ts';
@@ -19,6 +20,8 @@ describe('an uploaded query', () => {
     const told = { createdAt, endedAt, queue: 'global.adhoc', waitMs: 2790, runMs: 231 };
     expect(await jobOf(ann)).toMatchObject({ ...told, externalId: info.queryId, attempts: [told] });
     expect(await listed(ann, 'queue=global.adhoc')).toEqual(['job']);
+    const replayed = { arrivedAt: Date.parse(createdAt), runMs: 231, user: 'ann' };
+    expect(fromHistory(await jobOf(ann))).toMatchObject([replayed]);
   });
 
   it("is listed with Dremio's, and kept for as long as any other however old it is", async () => {

@@ -96,6 +96,14 @@ describe("Trino's QueryInfo", () => {
     expect(kindsOf(canceled)).toEqual([]);
   });
 
+  it("reads an event's numbers as text, and refuses a state that is not Trino's", () => {
+    const event = realJson('trino-event/tuned/queue-wait.group.json');
+    event.statistics.queuedTime = '2.5';
+    expect(queryIn(event).queuedMs).toBe(2500);
+    event.metadata.queryState = 'Finished';
+    expect(() => queryIn(event)).toThrow(/state is not one of Trino's/);
+  });
+
   it("reads an event's durations in the ISO form too", () => {
     const event = realJson('trino-event/tuned/queue-wait.group.json');
     event.statistics.queuedTime = 'PT1M2.5S';
@@ -200,6 +208,12 @@ describe("Spark's event log", () => {
       user: 'ann',
       sql: expect.stringMatching(/^SELECT/),
     });
+  });
+
+  it('is read with its keys in any order, and refused with its times in seconds', () => {
+    const reordered = log.replace(/^\{("Event":"\w+"),(.*)\}$/m, '{$2,$1}');
+    expect(diagnosisOf(reordered)).toEqual(diagnosisOf(log));
+    expect(() => queryIn(log.replace(/(Time":\d{10})\d{3}/g, '$1'))).toThrow(/not in milliseconds/);
   });
 
   it('is refused if it is cut within a line, or packed with zstd', () => {

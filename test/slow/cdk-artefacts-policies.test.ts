@@ -25,6 +25,7 @@ import {
   thread,
   upload,
 } from '../profiles/fixtures.ts';
+import { realText } from '../profiles/real-files.ts';
 import { patiently } from '../sdk/support.ts';
 import { inTurn } from '../support/repeat.ts';
 import { sendLog } from '../usage/queries.ts';
@@ -82,6 +83,11 @@ describe('the rarer paths', () => {
       expect((await user.get(`${path}/profile`)).body.totalFragments).toBe(id + 1);
     }
     await fetchBundle(user, 'parts', 200);
+  });
+
+  it("takes an event of Trino's", async () => {
+    const event = realText('trino-event/tuned/failure.no-table.json');
+    expect((await service.post('/v1/events/trino', event)).body.jobId).toBeDefined();
   });
 
   it("clears a user's ended engines to make room under the cap", async () => {

@@ -35,12 +35,13 @@ const skew = eachOperator((operator, { query, matters, title }) => {
   // A query that was cut short caught its threads at different points.
   if (query.failure && !hadMoreRows) return undefined;
   const { slowest, median, unit } = spread;
+  const which = query.engine === 'dremio' ? `thread ${slowest.thread.id}` : `one ${unit}`;
   const took = ({ busyMs, inputRows }: Work) => `${duration(busyMs)} for ${count(inputRows)} rows`;
   return {
     kind: 'skew',
     topic: hadMoreRows ? undefined : 'slow-node',
     timeLostMs: spread.lostMs,
-    summary: `In ${title(operator)}, one ${unit} took ${took(slowest)}, and the median ${unit} ${took(median)}.`,
+    summary: `In ${title(operator)}, ${which} took ${took(slowest)}, and the median ${unit} ${took(median)}.`,
     ...where(slowest),
     evidence: rounded({
       threads: spread.count,

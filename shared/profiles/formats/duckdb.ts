@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../json/exact-json.ts';
 import {
   amountOf,
-  figureOf,
+  numberOf,
   objectOf,
   objectsOf,
   sumOf,
@@ -41,7 +41,7 @@ function readDuckDb(document: unknown): Query {
     outcome: 'completed',
     elapsedMs: millis(totals.total_time ?? root.latency ?? root.timing ?? root.operator_timing),
     planningMs: planningMs(root),
-    peakMemoryBytes: amount(system.peak_buffer_memory ?? root.system_peak_buffer_memory),
+    peakMemoryBytes: amountOf(system.peak_buffer_memory ?? root.system_peak_buffer_memory),
     threads: [],
     operators: [],
   };
@@ -54,14 +54,14 @@ function readDuckDb(document: unknown): Query {
 
   function add(node: JsonObject, parent?: Operator): number {
     const operator = addOperator(query, { ...described(node), phase: 0, parent });
-    const outputRows = amount(
+    const outputRows = amountOf(
       node.intermediate_rows ?? node.operator_cardinality ?? node.cardinality,
     );
     const children = objectsOf(node.children);
     const inputRows =
       children.length > 0
         ? sumOf(children, (child) => add(child, operator))
-        : amount(node.rows_scanned ?? node.operator_rows_scanned) || outputRows;
+        : amountOf(node.rows_scanned ?? node.operator_rows_scanned) || outputRows;
     const busyMs = millis(node.operator_timing ?? node.timing);
     Object.assign(operator, { inputRows, outputRows });
     operator.runs.push({ thread, busyMs, waitMs: 0, inputRows, outputRows });
@@ -74,14 +74,13 @@ function readDuckDb(document: unknown): Query {
   query.elapsedMs ||= summedMs;
   if (summedMs > query.elapsedMs) for (const run of runs) run.busyMs *= query.elapsedMs / summedMs;
   markSpill(query, {
-    tempBytes: amount(system.peak_temp_dir_size ?? root.system_peak_temp_dir_size),
-    allocatedBytes: figureOf(system.total_memory_allocated ?? root.total_memory_allocated),
+    tempBytes: amountOf(system.peak_temp_dir_size ?? root.system_peak_temp_dir_size),
+    allocatedBytes: numberOf(system.total_memory_allocated ?? root.total_memory_allocated),
   });
   return query;
 }
 
-const amount = (value: unknown) => amountOf(figureOf(value));
-const millis = (seconds: unknown) => amount(seconds) * 1000;
+const millis = (seconds: unknown) => amountOf(seconds) * 1000;
 
 /** Before 2.0 these are present only with `PRAGMA profiling_mode = 'detailed'`. */
 function planningMs(root: JsonObject): number {
@@ -107,7 +106,7 @@ function described(node: JsonObject) {
       .map(([key, value]) => `${key.toLowerCase()}=[${textsOf(value).join(', ')}]`)
       .join(', '),
     // It writes 0 where it has made no estimate.
-    estimatedRows: figureOf(estimate) || undefined,
+    estimatedRows: numberOf(estimate) || undefined,
   };
 }
 

@@ -2,9 +2,9 @@ import type { JsonObject } from '../json/exact-json.ts';
 import { isObject } from '../json/exact-json.ts';
 import {
   amountOf,
-  figureOf,
   instantOf,
   maxOf,
+  numberOf,
   objectOf,
   objectsOf,
   sumOf,
@@ -46,7 +46,6 @@ function explainsIn(document: unknown): JsonObject[] {
 /** What a node took and gave in one process, with its children. The leader is process 0. */
 type Shares = Map<number, { ms: number; rows: number }>;
 
-const amount = (value: unknown) => amountOf(figureOf(value));
 /** No row takes this long to lock or to change, unless another transaction holds it. */
 const minLockWaitMsPerRow = 100;
 const blockBytes = 8192;
@@ -58,13 +57,13 @@ class PlanReader {
 
   constructor(explain: JsonObject) {
     const plan = objectOf(explain.Plan);
-    const planningMs = amount(explain['Planning Time']);
-    const runMs = amount(
+    const planningMs = amountOf(explain['Planning Time']);
+    const runMs = amountOf(
       explain['Execution Time'] ?? explain.Duration ?? plan['Actual Total Time'],
     );
-    const compilingMs = amount(objectOf(objectOf(explain.JIT).Timing).Total);
+    const compilingMs = amountOf(objectOf(objectOf(explain.JIT).Timing).Total);
     const endedAt = instantOf(explain['Logged At']);
-    this.#triggersMs = sumOf(objectsOf(explain.Triggers), ({ Time }) => amount(Time));
+    this.#triggersMs = sumOf(objectsOf(explain.Triggers), ({ Time }) => amountOf(Time));
     this.query = {
       engine: 'postgres',
       sql: textOf(explain['Query Text']),
@@ -82,12 +81,12 @@ class PlanReader {
   #add(node: JsonObject, parent: Operator | undefined, processes: number): Shares {
     const operator = addOperator(this.query, { ...described(node), phase: 0, parent });
     const children = objectsOf(node.Plans);
-    const launched = figureOf(node['Workers Launched']);
+    const launched = numberOf(node['Workers Launched']);
     const below = children.map((child) =>
       this.#add(child, operator, launched === undefined ? processes : amountOf(launched) + 1),
     );
     const shares = sharesOf(node, processes);
-    const discardedRows = amount(node['Rows Removed by Filter']) * loopsOf(node);
+    const discardedRows = amountOf(node['Rows Removed by Filter']) * loopsOf(node);
     operator.outputRows = rowsOf(node);
     operator.inputRows = children.length > 0 ? inputRowsOf(node) : rowsOf(node) + discardedRows;
     if (node['Node Type'] === 'Seq Scan') operator.discardedRows = discardedRows;
@@ -138,16 +137,16 @@ class PlanReader {
   }
 }
 
-const loopsOf = (node: JsonObject) => amount(node['Actual Loops']);
+const loopsOf = (node: JsonObject) => amountOf(node['Actual Loops']);
 /** Postgres gives rows and times as the mean of a node's loops. */
-const rowsOf = (node: JsonObject) => amount(node['Actual Rows']) * loopsOf(node);
-const msOf = (node: JsonObject) => amount(node['Actual Total Time']) * loopsOf(node);
+const rowsOf = (node: JsonObject) => amountOf(node['Actual Rows']) * loopsOf(node);
+const msOf = (node: JsonObject) => amountOf(node['Actual Total Time']) * loopsOf(node);
 
 /** A figure that Postgres gives for a node together with its children, for the node alone. */
 function own(node: JsonObject, field: string): number {
   return Math.max(
     0,
-    amount(node[field]) - sumOf(objectsOf(node.Plans), (child) => amount(child[field])),
+    amountOf(node[field]) - sumOf(objectsOf(node.Plans), (child) => amountOf(child[field])),
   );
 }
 
@@ -160,7 +159,7 @@ function sharesOf(node: JsonObject, processes: number): Shares {
   if (loopsOf(node) > sumOf(workers, loopsOf))
     shares.set(0, { ms: rest(msOf) / sharers, rows: rest(rowsOf) });
   for (const worker of workers) {
-    shares.set(amount(worker['Worker Number']) + 1, { ms: msOf(worker), rows: rowsOf(worker) });
+    shares.set(amountOf(worker['Worker Number']) + 1, { ms: msOf(worker), rows: rowsOf(worker) });
   }
   return shares;
 }
@@ -171,7 +170,7 @@ function inputRowsOf(node: JsonObject): number {
     const [stored] = storesRows(side) ? sidesOf(side) : [];
     if (stored) return Math.min(rowsOf(side), rowsOf(stored));
     const isRepeated = side['Parent Relationship'] === 'Inner' && comparesAll(node);
-    return isRepeated ? amount(side['Actual Rows']) * loopsOf(node) : rowsOf(side);
+    return isRepeated ? amountOf(side['Actual Rows']) * loopsOf(node) : rowsOf(side);
   });
 }
 
@@ -206,7 +205,7 @@ function described(node: JsonObject) {
     // A merge join reads these again for each match, and their count of rows includes that.
     estimatedRows: storesRows(node)
       ? undefined
-      : amount(node['Plan Rows']) * Math.max(1, loopsOf(node)),
+      : amountOf(node['Plan Rows']) * Math.max(1, loopsOf(node)),
   };
 }
 
@@ -221,10 +220,10 @@ function roleOf(node: JsonObject, name: string): Operator['role'] {
 function spillIn(node: JsonObject): Spill | undefined {
   if (node['Node Type'] === 'Hash') return undefined;
   const hash = sidesOf(node).find((side) => side['Node Type'] === 'Hash');
-  const batches = amount(hash?.['Hash Batches'] ?? node['HashAgg Batches']);
+  const batches = amountOf(hash?.['Hash Batches'] ?? node['HashAgg Batches']);
   const diskKb = sumOf([node, ...objectsOf(node.Workers)], (each) => {
     const isOnDisk = each['Sort Space Type'] === 'Disk' || each.Storage === 'Disk';
-    return amount(
+    return amountOf(
       isOnDisk ? (each['Sort Space Used'] ?? each['Maximum Storage']) : each['Disk Usage'],
     );
   });

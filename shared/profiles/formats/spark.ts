@@ -1,6 +1,7 @@
 import { isStatement } from '../../masking/literals/sql-literals.ts';
 import type { JsonObject } from '../json/exact-json.ts';
 import { maxOf, numberOf, objectOf, objectsOf, textOf, timeOf, worst } from '../json/fields.ts';
+import { invalid } from '../json/sent-json.ts';
 import type { Failure, Operator, Query } from '../model/query.ts';
 import { type Format, startOf } from './format.ts';
 import { countRows, Plans } from './spark/plans.ts';
@@ -12,8 +13,8 @@ export const spark: Format = {
   title: "an event log of Spark's",
   isLines: true,
   unwrap(text) {
-    if (!/^\s*\{ ?"Event" ?:/.test(startOf(text))) return undefined;
-    const lines = text.toString().split('\n');
+    if (!/^\s*\{[^\r\n]*"Event" ?: ?"[\w.]*SparkListener/.test(startOf(text))) return undefined;
+    const lines = text.toString().split(/[\r\n]/);
     return Buffer.from(`[${lines.filter((line) => line.trim()).join(',\n')}]`);
   },
   recognises: (document) => Array.isArray(document) && typeof document[0]?.Event === 'string',
@@ -62,6 +63,8 @@ function readEvents(all: JsonObject[]): Query {
   return query;
 }
 
+const beforeSpark = Date.UTC(2000, 0);
+
 /** From the first work that it was asked for to the end of the last, so starting Spark is left out. */
 function spanOf(events: Events, tasks: Task[]) {
   const marks = ['SQLExecutionStart', 'SQLExecutionEnd', 'JobStart', 'JobEnd'].flatMap(events);
@@ -70,6 +73,8 @@ function spanOf(events: Events, tasks: Task[]) {
     .concat(tasks.flatMap(({ startedAt, endedAt }) => [startedAt, endedAt]))
     .flatMap((time) => time || []);
   const submittedAt = worst(times, (time) => -time);
+  if (submittedAt && submittedAt < beforeSpark)
+    throw invalid("The log's times are not in milliseconds since 1970.");
   return { submittedAt, elapsedMs: maxOf(times, (time) => time - (submittedAt ?? 0)) };
 }
 

@@ -80,9 +80,22 @@ const piecewiseDepth = 4;
 const chunkLength = 1 << 18;
 
 /** The JSON of a value, in chunks, so that a large one is never held as a whole. */
-export function* writeExact(value: unknown): Generator<Buffer> {
+export function writeExact(value: unknown): Generator<Buffer> {
+  return inChunks(pieces(value, piecewiseDepth));
+}
+
+/** The same for values that each take a line. */
+export function writeExactLines(values: unknown[]): Generator<Buffer> {
+  return inChunks(lines(values));
+}
+
+function* lines(values: unknown[]): Generator<string> {
+  for (const value of values) yield `${JSON.stringify(value)}\n`;
+}
+
+function* inChunks(texts: Iterable<string>): Generator<Buffer> {
   let chunk = '';
-  for (const piece of pieces(value, piecewiseDepth)) {
+  for (const piece of texts) {
     chunk += piece;
     if (chunk.length < chunkLength) continue;
     yield Buffer.from(unwrap(chunk));

@@ -29,16 +29,11 @@ export function embeddedIn(value: unknown): unknown {
   }
 }
 
-/** A finite number, rounded to a double if need be. */
+/** A finite number, rounded to a double if need be. A tool may have written it as text. */
 export function numberOf(value: unknown): number | undefined {
   if (value === undefined) return undefined;
-  const number = typeof value === 'number' ? value : Number(digitsOf(value));
+  const number = typeof value === 'number' ? value : Number(textOf(value) ?? digitsOf(value));
   return Number.isFinite(number) ? number : undefined;
-}
-
-/** A number, also where a tool has written it as text. */
-export function figureOf(value: unknown): number | undefined {
-  return numberOf(typeof value === 'string' && value.trim() !== '' ? Number(value) : value);
 }
 
 /** A count or a duration: 0 if it is absent, and never so large that sums overflow. */

@@ -1,7 +1,6 @@
 import type { JsonObject } from '../../json/exact-json.ts';
 import {
   amountOf,
-  figureOf,
   maxOf,
   numberOf,
   objectOf,
@@ -59,7 +58,7 @@ export function addStages(
   submissions: JsonObject[],
 ): Map<number, Operator> {
   const submitted = new Map(
-    submissions.map((each) => [objectOf(each['Stage Info'])['Stage ID'], each]),
+    submissions.map((each) => [numberOf(objectOf(each['Stage Info'])['Stage ID']), each]),
   );
   const timed: TimedThread[] = [];
   const mainOperators = new Map<number, Operator>();
@@ -101,7 +100,7 @@ function countMembers({ byMetric }: Plans, tasks: Task[]): Operator[] {
       const { operator, countsRows } = byMetric.get(numberOf(ID) ?? -1) ?? {};
       if (!operator) continue;
       members.add(operator);
-      if (countsRows) rows.set(operator, (rows.get(operator) ?? 0) + amountOf(figureOf(Update)));
+      if (countsRows) rows.set(operator, (rows.get(operator) ?? 0) + amountOf(Update));
     }
   }
   // A sort reads its input twice, in two stages, the first time for a sample.
@@ -163,7 +162,7 @@ const rowsIn = (task: Task) =>
   metric(task, 'Shuffle Read Metrics', 'Total Records Read');
 
 function metric({ metrics }: Task, ...path: string[]): number {
-  return amountOf(figureOf(path.reduce<unknown>((holder, key) => objectOf(holder)[key], metrics)));
+  return amountOf(path.reduce<unknown>((holder, key) => objectOf(holder)[key], metrics));
 }
 
 function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../json/exact-json.ts';
 import { maxOf, objectOf, objectsOf, textOf, textsOf, worst } from '../../json/fields.ts';
+import { invalid } from '../../json/sent-json.ts';
 import type { Operator, Query } from '../../model/query.ts';
 import { phaseOf } from './stages.ts';
 
@@ -22,6 +23,9 @@ export function endingOf(
   stages: JsonObject[],
   operators: Operator[],
 ): Pick<Query, 'outcome' | 'failure'> {
+  if (!/^[A-Z_]*$/.test(textOf(state) ?? '')) {
+    throw invalid("The query's state is not one of Trino's, such as FINISHED or FAILED.");
+  }
   if (state === 'FINISHED') return { outcome: 'completed' };
   if (state !== 'FAILED') return {};
   const info = objectOf(failureInfo);
