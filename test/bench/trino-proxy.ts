@@ -1,11 +1,9 @@
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
-import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { startTrino } from '../engines/trino.ts';
-import { setup as buildCommand } from '../support/global-setup.ts';
-import { startProgram, watchCpu } from './processes.ts';
+import { watchCpu } from './processes.ts';
+import { startProxyProcess } from './proxy-process.ts';
 import { bodyOf, percentile, startRig } from './rig.ts';
 
 const short = 'SELECT name FROM tpch.tiny.nation WHERE nationkey = 7';
@@ -18,37 +16,24 @@ export async function benchTrinoProxy({ hopMs }) {
   const trino = await startTrino({ plugins: ['blackhole'], files });
   const rig = await startRig({ hopMs, config });
   const admin = rig.as('admin', ['sluice-admins']);
-  const proxy = await startProxy(trino, rig.url, await admin.token);
-  const urls = { direct: trino.url, proxy: proxy.url };
+  const toSluice = ['--url', rig.url, '--token', await admin.token];
+  const proxy = await startProxyProcess(['trino', '--upstream', trino.url, ...toSluice]);
+  const urls = { direct: trino.url, proxy: `http://127.0.0.1:${proxy.port}` };
   try {
     await compare(urls, 100);
     const busy = await compare(urls, 150);
-    const result = await largeResult(urls, proxy.pid);
+    const result = await largeResult(urls, proxy);
     return {
       short: { busy, quiet: await compare(urls, 20, 400) },
       result,
       dashboard: { direct: await dashboard(urls.direct), proxy: await dashboard(urls.proxy) },
-      waiting: await manyWaiting(proxy, admin),
+      waiting: await manyWaiting(urls.proxy, proxy, admin),
     };
   } finally {
     await proxy.stop();
     rig.stop();
     await trino.stop();
   }
-}
-
-async function startProxy(trino, url, token) {
-  const built = {};
-  const remove = await buildCommand({ provide: (name, value) => (built[name] = value) });
-  const words = `proxy trino --listen 0 --upstream ${trino.url} --url ${url} --token ${token}`;
-  const stdio = ['ignore', 'pipe', 'inherit'];
-  const program = startProgram(process.execPath, [built.sluiceCommand, ...words.split(' ')], stdio);
-  const [line] = await Promise.race([
-    once(createInterface(program.child.stdout), 'line'),
-    program.ended,
-  ]);
-  const stop = () => Promise.all([program.stop(), remove()]);
-  return { url: `http://${JSON.parse(line).listen}`, pid: program.pid, stop };
 }
 
 /** The median times of a short query, which goes each way in turn. Pauses keep the proxy from keeping a slot. */
@@ -83,13 +68,13 @@ async function dashboard(url) {
   return { scanAloneMs: aloneMs, medianMs: percentile(times, 0.5), p99Ms: percentile(times, 0.99) };
 }
 
-async function largeResult(urls, pid) {
+async function largeResult(urls, proxy) {
   const create = (name, pages) => `CREATE TABLE blackhole.default.${name} (text varchar) WITH (
     split_count = 1, pages_per_split = ${pages}, rows_per_page = 500, field_length = 1000)`;
   await run(urls.direct, create('tenth', 200));
   await run(urls.direct, create('whole', 2000));
   async function read(way, table) {
-    const peakMb = watchMemory(pid);
+    const { peakMb } = proxy.watchMemory();
     const { bytes, ms } = await run(urls[way], `SELECT * FROM blackhole.default.${table}`);
     return { mb: bytes / 1e6, mbPerSecond: bytes / 1000 / ms, proxyPeakMb: peakMb() };
   }
@@ -98,9 +83,9 @@ async function largeResult(urls, pid) {
 }
 
 /** Each waiter polls on a connection of its own. */
-async function manyWaiting({ url, pid }, admin) {
+async function manyWaiting(url, proxy, admin) {
   bodyOf(await admin.post('/v1/queues/SMALL/pause', {}));
-  const peakMb = watchMemory(pid);
+  const { peakMb } = proxy.watchMemory();
   const over = new AbortController();
   const waiters = [];
   while (waiters.length < 2000) {
@@ -108,19 +93,13 @@ async function manyWaiting({ url, pid }, admin) {
     if (waiters.length % 10 === 0) await delay(30);
   }
   await delay(2000);
-  const cpu = watchCpu({ proxy: [pid] });
+  const cpu = watchCpu({ proxy: [proxy.pid] });
   await delay(4000);
   const { queued } = bodyOf(await admin.get('/v1/queues/SMALL'));
   const figures = { queued, peakMb: peakMb(), ...cpu() };
   over.abort();
   await Promise.all(waiters);
   return figures;
-}
-
-function watchMemory(pid) {
-  // This resets the process's peak.
-  writeFileSync(`/proc/${pid}/clear_refs`, '5');
-  return () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
 /** Runs a query without parsing its rows, so that the client is not what is measured. */
