@@ -74,7 +74,7 @@ function jobAttempt({ job, profile, totals }: HeaderFacts, attempt: AttemptView)
   const sql = textOf(profile.query) ?? job.sql ?? '';
   const error = textOf(profile.error) ?? attempt.error ?? attempt.endCode;
   const state = jobStates[attempt.state];
-  const isLeased = attempt.queue !== undefined;
+  const isLeased = attempt.leaseId !== undefined;
   return {
     state,
     info: {
@@ -91,8 +91,8 @@ function jobAttempt({ job, profile, totals }: HeaderFacts, attempt: AttemptView)
       cancellationInfo: state === jobStates.canceled ? { message: error } : undefined,
       description: sql,
       resourceSchedulingInfo: {
-        queueName: attempt.queue ?? scheduling.queueName,
-        queueId: attempt.queue ?? scheduling.queueId,
+        queueName: isLeased ? attempt.queue : scheduling.queueName,
+        queueId: isLeased ? attempt.queue : scheduling.queueId,
         resourceSchedulingStart: isLeased ? createdAt : scheduling.resourceSchedulingStart,
         resourceSchedulingEnd: isLeased ? (startedAt ?? endedAt) : scheduling.resourceSchedulingEnd,
         queryCost: attempt.cost ?? objectOf(scheduling.schedulingProperties).queryCost,

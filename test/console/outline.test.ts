@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { outlineOf } from '../../clients/console/server/outline.ts';
+import { profileOf } from '../../shared/profiles/dremio/from-query.ts';
 import { parseExact } from '../../shared/profiles/json/exact-json.ts';
 import { operator, profile, start, thread } from '../profiles/fixtures.ts';
+import { queryIn, realText } from '../profiles/real-files.ts';
 import { skewedProfile } from './skewed-profile.ts';
 
 const outlineOfText = (text) => outlineOf(parseExact(Buffer.from(text)));
@@ -55,4 +57,11 @@ it('gives only finite figures, whatever stands in place of a number', () => {
       expect(JSON.stringify(outline)).not.toContain('null');
     }),
   );
+});
+
+it("names another engine's operators as that engine does", () => {
+  const query = queryIn(realText('trino/tuned/skew.window.json'));
+  const { operators, phases } = outlineOf(profileOf(query));
+  expect(operators[0]).toMatchObject({ typeName: 'Window', threads: 2, inputRows: 1_500_000 });
+  expect(phases.flatMap(({ threads }) => threads)).toHaveLength(query.threads.length);
 });

@@ -21,7 +21,7 @@ function readQueryInfo(document: unknown): Query {
   const info = objectOf(document);
   const [stats, session] = [objectOf(info.queryStats), objectOf(info.session)];
   const [submittedAt, endedAt] = [instantOf(stats.createTime), instantOf(stats.endTime)];
-  const isPresto = 'totalPlanningTime' in stats;
+  const isPresto = 'totalPlanningTime' in stats || 'waitingForPrerequisitesTime' in stats;
   // Trino's analysis is where it gets tables' metadata. Presto counts that as part of planning.
   const metadataMs = millis(stats.analysisTime);
   const query: Query = {
