@@ -17,8 +17,9 @@ const lagMs = { calm: 2000, faulty: 5000 };
  * Runs the SDK's own keeping code and the real admission services through one seed's story, and returns
  * its counts. It throws if anything that must hold does not. In one seed of four only the configuration
  * changes. In the rest, gateways also stall, die and are cut off, and every call may fail or be repeated.
+ * With `isBusy` a story has more calls and queries, so that a rare race needs fewer seeds.
  */
-export async function simulateKept(seed, { tamper, ...options } = {}) {
+export async function simulateKept(seed, { tamper, isBusy, ...options } = {}) {
   const world = new World(seed, options);
   const { random, time, counts } = world;
   const hasFaults = seed % 4 !== 0;
@@ -31,24 +32,30 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
   ledger.gateKey = gateKey(isShared ? '~both' : 'a');
   world.startServers(seed % 16 === 1 ? 60 : 3, createAdmission, {
     maxSkewMs: hasFaults ? 1000 : 0,
-    settings: { syncsPerSecond: random.pick([5, 8, 8, 20]), heldWaiters: 0 },
+    settings: {
+      syncsPerSecond: random.pick(isBusy ? [12, 12, 25] : [5, 8, 8, 20]),
+      heldWaiters: 0,
+    },
   });
   const ttlSeconds = random.pick([2, 2, 2, 3, 20]);
-  const longestRunMs = random.pick([30, 200, 200, 200, 1800]);
-  const gateways = Array.from({ length: random.pick([1, 1, 2, 2, 2, 3]) }, (_, index) => {
-    const gateway = new VirtualGateway(world, `gateway-${index}`, {
-      ...{ ttlSeconds, tamper, retryForMs: 1000 },
-      // These only earn their class its credit. To run each alone would take most of a seed's time.
-      acquireAlone: (request) =>
-        request.label === 'first' ? Promise.reject(skipped) : gateway.acquireAlone(request),
-    });
-    return Object.assign(gateway, { keptQueries: 0 });
-  });
+  const longestRunMs = random.pick(isBusy ? [30, 300, 300, 1800] : [30, 200, 200, 200, 1800]);
+  const gateways = Array.from(
+    { length: random.pick(isBusy ? [1, 2, 3] : [1, 1, 2, 2, 2, 3]) },
+    (_, index) => {
+      const gateway = new VirtualGateway(world, `gateway-${index}`, {
+        ...{ ttlSeconds, tamper, retryForMs: 1000 },
+        // These only earn their class its credit. To run each alone would take most of a seed's time.
+        acquireAlone: (request) =>
+          request.label === 'first' ? Promise.reject(skipped) : gateway.acquireAlone(request),
+      });
+      return Object.assign(gateway, { keptQueries: 0 });
+    },
+  );
   counts.keptGrants = 0;
 
   async function runQuery(gateway, name, request, isPlain) {
     const askedAt = time.now();
-    const asked = { ...request, ttlSeconds, waitSeconds: 0, queueTimeoutSeconds: 2 };
+    const asked = { ...request, ttlSeconds, waitSeconds: 0, queueTimeoutSeconds: isBusy ? 3 : 2 };
     const granted = isPlain ? gateway.acquireAlone(asked) : gateway.keeper.acquire(asked);
     const lease = await granted.catch((error) => {
       const isFair = ['skipped', 'queue-timeout', 'queue-full'].includes(error.code);
@@ -85,7 +92,7 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
     const queries = Array.from({ length: 16 }, (_, n) =>
       runQuery(gateway, `${gateway.name}/first-${n}`, { ...request, label: 'first' }),
     );
-    for (let left = random.between(2, 7); left > 0; left--) {
+    for (let left = isBusy ? random.between(4, 12) : random.between(2, 7); left > 0; left--) {
       await gateway.sleep(random.between(0, random.pick([20, 300])));
       const other = random.chance(0.2) ? { ...someRequest(), label: 'first' } : {};
       queries.push(runQuery(gateway, `${gateway.name}/${left}`, { ...request, ...other }));
@@ -145,7 +152,9 @@ export async function simulateKept(seed, { tamper, ...options } = {}) {
     });
     await Promise.all([
       ...gateways.map((gateway) => Promise.race([serve(gateway), gateway.died])),
-      ...Array.from({ length: random.pick([0, 0, 1, 1, 2]) }, (_, index) => callAlone(index)),
+      ...Array.from({ length: random.pick(isBusy ? [0, 1, 2] : [0, 0, 1, 1, 2]) }, (_, index) =>
+        callAlone(index),
+      ),
       meddle(),
     ]);
     const keys = Object.keys(world.table.get(ledger.gateKey).entries);

@@ -8,11 +8,13 @@ const maxSeeds = 5000;
 it.each(Object.entries(keptWeakenings))('fails unless %s', async (_condition, weakening) => {
   let [seed, failure] = [0, undefined];
   while (!failure && seed < maxSeeds) {
-    failure = await patched(weakening, () => simulateKept(++seed, weakening)).then(
+    failure = await patched(weakening, () =>
+      simulateKept(++seed, { ...weakening, isBusy: true }),
+    ).then(
       () => undefined,
       (error) => (error.message.match(weakening.shows) ? error : undefined),
     );
   }
   expect(failure).toBeInstanceOf(Violation);
-  await expect(simulateKept(seed)).resolves.toBeDefined();
+  await expect(simulateKept(seed, { isBusy: true })).resolves.toBeDefined();
 });

@@ -14,6 +14,9 @@ import { isKept, slotOf } from './slot-key.ts';
 /** A class whose line is older than another's by this much is given way to, whatever their shares. */
 const stintMs = 1000;
 
+/** In long lines, shares keep order well enough only among queries as short as this. */
+const shortRunMs = 100;
+
 /** For a class whose queue has been removed. */
 export const noStanding: ClassStanding = {
   held: [],
@@ -38,11 +41,13 @@ export function classStanding(
   const share = shareOf(kept.request, synced, others);
   const { othersWaiting, ...debt } = debtOf(kept, held, synced);
   const longestWaitMs = Math.max(0, ...inQueue.map(({ oldestWaitMs }) => oldestWaitMs));
-  if (share !== undefined && longestWaitMs < kept.request.oldestWaitMs + stintMs) {
+  const { meanRunMs, oldestWaitMs } = kept.request;
+  const mayLeadMs = meanRunMs <= shortRunMs ? oldestWaitMs : 0;
+  if (share !== undefined && longestWaitMs < mayLeadMs + stintMs) {
     debt.owed = Math.max(Math.min(othersWaiting, held.length - share), 0);
     // While lines are short, only a class that lacks its share asks, so there are no stints to wait for.
     if (longestWaitMs < stintMs) debt.owedNow = debt.owed;
-    else if (kept.request.oldestWaitMs > longestWaitMs) debt.owed = 0;
+    else if (oldestWaitMs > longestWaitMs) debt.owed = 0;
   }
   return {
     held: held.map(({ key, expiresAt }) => ({ slot: slotOf(key), lifeMs: expiresAt - startedAt })),
