@@ -34,7 +34,7 @@ async function bareProxy(config, options = {}) {
     );
     return { guarded, cancels, started: started.opened, queued: queued.opened, end: stopped.open };
   }
-  return { server, proxy, submit };
+  return { server, proxy, guard, submit };
 }
 
 const oneSlot = { queues: { SMALL: { limit: 1 } } };
@@ -114,6 +114,19 @@ describe('a proxy', () => {
     const intercept = async () => ({ status: 429, headers: {}, text: '' });
     const { submit } = await bareProxy({}, { intercept });
     expect(await submit('SELECT 1').guarded.ended).toMatchObject({ ran: false });
+  });
+
+  it('cancels a query whose lease Sluice refuses to renew', async () => {
+    const { submit, proxy, guard } = await bareProxy(oneSlot);
+    const requestFor = guard.requestFor.bind(guard);
+    guard.requestFor = (...input) => ({ ...requestFor(...input), ttlSeconds: 2 });
+    const query = submit('SELECT 1');
+    await query.started;
+    const { intercept } = proxy.network;
+    proxy.network.intercept = async () => ({ status: 429, headers: {}, text: '' });
+    await expect.poll(() => query.cancels, patiently).toContain('unavailable');
+    proxy.network.intercept = intercept;
+    query.end();
   });
 
   it('does not start without the service role', async () => {

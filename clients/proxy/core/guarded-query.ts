@@ -1,4 +1,4 @@
-import { messageOf } from '../../sdk/errors.ts';
+import { hasCode, messageOf } from '../../sdk/errors.ts';
 import type { Lease, LeaseOptions } from '../../sdk/leases/lease.ts';
 import { delay, now } from '../../sdk/timing.ts';
 import type { Guard } from './guard.ts';
@@ -106,7 +106,9 @@ export class GuardedQuery {
       queueMicrotask(() => this.state === 'waiting' && this.#execution.onQueued?.(place));
     };
     options.onLost = (error) => {
-      const goesOn = error.code === 'lease-expired' && options.whenLost === 'continue';
+      // A Sluice that refuses renewals is still there, and gives the slot to another query.
+      const isCutOff = error.cause === undefined || hasCode(error.cause, 'unavailable');
+      const goesOn = error.code === 'lease-expired' && options.whenLost === 'continue' && isCutOff;
       if (!goesOn) this.stop(stopOf(error));
     };
     return options;

@@ -17,6 +17,8 @@ import { type Surroundings, stintMs } from './surroundings.ts';
 const recordsPerSecond = 5;
 const maxRecordsSaved = 50;
 const maxNamed = 2000;
+/** Of the SQL of all those queries. At two bytes each, that is 16 MB. */
+const maxNamedSqlLength = 8_000_000;
 const maxUnsent = 2 * maxOpenJobs;
 /** Of SQL in one call. At three bytes each, that is still inside the limit on a body. */
 const maxSqlLength = 1_000_000;
@@ -34,6 +36,7 @@ export class History {
   readonly #stored = new WeakSet<KeptQuery>();
   /** The latest queries to be given a job id, by that id. */
   readonly #named = new Map<string, KeptQuery>();
+  #namedSqlLength = 0;
   #budget = maxRecordsSaved;
   #budgetAt = 0;
   #sentAt = -Infinity;
@@ -64,11 +67,20 @@ export class History {
   /** Makes a query's job id, and remembers it for a while, in case a profile comes for it. */
   name(query: KeptQuery): string {
     const jobId = this.#world.newId();
-    if (this.#named.size >= maxNamed) {
-      for (const old of [...this.#named.keys()].slice(0, maxNamed / 2)) this.#named.delete(old);
+    if (this.#named.size >= maxNamed || this.#namedSqlLength >= maxNamedSqlLength) {
+      this.#forgetOldest();
     }
     this.#named.set(jobId, query);
+    this.#namedSqlLength += query.request.sql?.length ?? 0;
     return jobId;
+  }
+
+  #forgetOldest(): void {
+    for (const [jobId, { request }] of this.#named) {
+      if (this.#named.size <= maxNamed / 2 && this.#namedSqlLength <= maxNamedSqlLength / 2) return;
+      this.#named.delete(jobId);
+      this.#namedSqlLength -= request.sql?.length ?? 0;
+    }
   }
 
   /** Gives a query that has a profile a record, whatever the budget. Returns its user. */
@@ -122,6 +134,7 @@ export class History {
       shape: query.annotation?.shape,
       cost: costOf(request),
       expectedSeconds: request.expectedSeconds,
+      memoryBytes: request.memoryBytes,
       waitMs: (startedAt ?? at) - arrivedAt,
       runMs: startedAt === undefined ? undefined : at - startedAt,
       jobId: query.hasRecord ? query.jobId : undefined,

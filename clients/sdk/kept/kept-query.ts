@@ -1,6 +1,7 @@
 import type { LeaseRequest } from '../../../shared/api/lease-routes.ts';
 import type { KeptJob } from '../../../shared/api/sync-routes.ts';
 import { formatLeaseId, leaseRefOf } from '../../../shared/jobs/lease-id.ts';
+import { costOf } from '../../../shared/routing/route-query.ts';
 import { type ErrorCode, LeaseLostError } from '../errors.ts';
 import type { Annotation, Ending, Lease, LeaseOptions } from '../leases/lease.ts';
 import type { Route } from './router.ts';
@@ -45,8 +46,8 @@ export class KeptQuery {
 
   constructor(
     readonly host: QueryHost,
-    readonly request: LeaseRequest,
-    readonly options: LeaseOptions,
+    public request: LeaseRequest,
+    public options: LeaseOptions,
     public route: Route,
     readonly arrivedAt: number,
   ) {
@@ -83,13 +84,25 @@ export class KeptQuery {
     this.admit(new KeptLease(this));
   }
 
+  /** An ended query may be remembered, so it lets go of its caller's callbacks and of its plan. */
+  end(ending: KeptQuery['ending']): void {
+    this.state = 'ended';
+    this.ending = ending;
+    this.stopListening?.();
+    this.stopListening = undefined;
+    this.options = {};
+    const { request } = this;
+    if (request.plan) this.request = { ...request, plan: undefined, cost: costOf(request) };
+  }
+
   /** Tells the work that it must stop. */
-  lose(code: ErrorCode, detail: string): void {
+  lose(code: ErrorCode, detail: string, cause?: unknown): void {
     if (this.loss) return;
-    const error = new LeaseLostError(code, `The lease is lost. ${detail}`);
+    const error = new LeaseLostError(code, `The lease is lost. ${detail}`, { cause });
+    const { whenLost, onLost } = this.options;
     this.loss = error;
-    if (this.options.whenLost !== 'continue' || code !== 'lease-expired') this.work.abort(error);
-    queueMicrotask(() => this.options.onLost?.(error));
+    if (whenLost !== 'continue' || code !== 'lease-expired') this.work.abort(error);
+    queueMicrotask(() => onLost?.(error));
   }
 }
 

@@ -1,4 +1,5 @@
 import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
+import type { ClassStanding } from '../../../shared/api/sync-routes.ts';
 import { memoryLimit } from '../../../shared/routing/route-query.ts';
 import { type ErrorCode, NotAdmittedError } from '../errors.ts';
 import { type Ending, withAnnotation } from '../leases/lease.ts';
@@ -6,9 +7,11 @@ import { onAbort } from '../timing.ts';
 import type { History } from './history.ts';
 import type { EndCode, KeptQuery, QueryHost } from './kept-query.ts';
 import type { Outage } from './outage.ts';
+import { OutageLimits, type Run } from './outage-limits.ts';
 import { Repeater } from './repeater.ts';
 import type { Route, Router } from './router.ts';
 import { SlotClass } from './slot-class.ts';
+import { inventedSlot } from './slots.ts';
 import { type Surroundings, stintMs } from './surroundings.ts';
 
 /** What the local queues need of the loop that calls Sluice. */
@@ -25,12 +28,16 @@ export interface Syncing {
   review(slotClass: SlotClass, now: number): void;
 }
 
+/** Why a class's queries wait, and how many wait besides them. */
+type Wait = Pick<ClassStanding, 'reason' | 'heldBy' | 'queuedElsewhere' | 'userQueuedElsewhere'>;
+
 /** Deadlines are looked at together, at most this often, so that no query needs a timer. */
 const leastTickMs = 20;
 
 /** A gateway's classes, and the life of each query in them from its arrival to its end. */
 export class LocalQueues implements QueryHost {
   readonly classes = new Map<string, SlotClass>();
+  readonly outageLimits = new OutageLimits(this.classes);
   readonly now: () => number;
   readonly #world: Surroundings;
   readonly #history: History;
@@ -66,17 +73,40 @@ export class LocalQueues implements QueryHost {
     }
     this.#expect(now + Math.min(stintMs, route.maxRunMs, query.queueTimeoutMs || Infinity));
     if (query.state !== 'waiting') return;
-    if (slotClass.isFull(now)) this.#place(slotClass, query, slotClass.line.length);
+    const wait = this.#waitOf(slotClass, now);
+    if (wait) this.#place(slotClass, query, slotClass.line.length, wait);
     this.#syncing.review(slotClass, now);
   }
 
   dispatch(slotClass: SlotClass, now: number): void {
-    const { keepsRunning } = this.#syncing.outage;
-    const { slots, line, route } = slotClass;
-    if (keepsRunning && slots.count === 0 && line.length > 0 && this.#syncing.isOpen(route.queue)) {
-      slots.add(this.#syncing.newSlot(), now);
+    if (this.#syncing.outage.keepsRunning) {
+      if (slotClass.line.length > 0) this.#dispatchInOutage(slotClass.route.queue, now);
+      return;
     }
-    slotClass.dispatch(now, keepsRunning, this.#started);
+    this.outageLimits.setAside(slotClass, now);
+    slotClass.dispatch(now, this.#started);
+  }
+
+  /** Passes on what a run that has ended took up of its queue, apart from a slot of its own. */
+  afterRun(run: Run, now: number): void {
+    const lender = this.outageLimits.noteEnded(run);
+    if (this.#syncing.outage.keepsRunning) this.#dispatchInOutage(run.route.queue, now);
+    if (!lender) return;
+    this.dispatch(lender, now);
+    this.#syncing.review(lender, now);
+  }
+
+  /** A query whose class has no idle slot runs on one that Sluice does not know of. */
+  #dispatchInOutage(queue: string, now: number): void {
+    while (this.#syncing.isOpen(queue)) {
+      const slotClass = this.outageLimits.nextIn(queue);
+      const query = slotClass?.line.head();
+      if (!slotClass || !query) return;
+      const idle = slotClass.slots.take(now);
+      if (!idle) this.outageLimits.noteUncounted(query);
+      slotClass.start(query, idle ?? inventedSlot(this.#syncing.newSlot(), now), now);
+      this.#started(query, now);
+    }
   }
 
   /** Puts a waiter that has been taken out of its line where it now belongs. With no route it goes alone. */
@@ -88,19 +118,21 @@ export class LocalQueues implements QueryHost {
       this.enter(query, now);
       return;
     }
+    const { options } = query;
     query.state = 'ended';
     query.stopListening?.();
     if (query.hasRecord) this.#end(query, { at: now, code: 'released', outcome: 'canceled' });
-    query.admit(this.#world.acquireAlone(query.options));
+    query.admit(this.#world.acquireAlone(options));
   }
 
   /** After a reply to a call sent at this time: those who were waiting then have no slot to be had. */
   placeWaiters(slotClass: SlotClass, sentAt: number, now: number): void {
-    if (!slotClass.isFull(now)) return;
+    const wait = slotClass.line.length > 0 && this.#waitOf(slotClass, now);
+    if (!wait) return;
     let position = 0;
     for (const query of [...slotClass.line.all()]) {
       if (query.state !== 'waiting' || (query.arrivedAt > sentAt && !query.isPlaced)) continue;
-      this.#place(slotClass, query, position + 1);
+      this.#place(slotClass, query, position + 1, wait);
       if (query.state === 'waiting') position++;
     }
   }
@@ -118,6 +150,7 @@ export class LocalQueues implements QueryHost {
       outcome,
       error,
     });
+    if (this.#syncing.outage.mayKeepRunning) this.afterRun(query, now);
     if (!slotClass) return;
     this.dispatch(slotClass, now);
     this.#syncing.review(slotClass, now);
@@ -185,18 +218,17 @@ export class LocalQueues implements QueryHost {
   #checkAt(query: KeptQuery, now: number): void {
     const { slot, route, startedAt = now } = query;
     if (!slot) return;
-    const stopAt = this.#syncing.outage.mayKeepRunning ? Infinity : slot.stopAt;
+    const { outage } = this.#syncing;
+    const stopAt = outage.sparesRunning ? Infinity : slot.stopAt;
     if (now >= startedAt + route.maxRunMs) {
       query.lose(
         'runtime-exceeded',
         `${route.queue} lets a query run for ${route.maxRunMs / 1000} s.`,
       );
     } else if (now >= stopAt) {
-      query.lose('lease-expired', `It could not be renewed in time. ${this.#syncing.outage.cause}`);
+      query.lose('lease-expired', `It could not be renewed in time. ${outage.cause}`, outage.error);
     }
     if (!query.loss) this.#expect(Math.min(stopAt, startedAt + route.maxRunMs));
-    else if (now < slot.expiresAt) this.#expect(slot.expiresAt);
-    else this.classes.get(route.classKey)?.slots.drop(slot);
   }
 
   #checkWaiter(slotClass: SlotClass, query: KeptQuery, now: number): void {
@@ -214,28 +246,41 @@ export class LocalQueues implements QueryHost {
     }
   }
 
+  /** `undefined` unless it is known that the class can have no more slots for now. */
+  #waitOf(slotClass: SlotClass, now: number): Wait | undefined {
+    if (!this.#syncing.outage.keepsRunning) {
+      return slotClass.isFull(now) ? slotClass.standing : undefined;
+    }
+    const { queue, classUser } = slotClass.route;
+    const others = this.outageLimits.classesOf(queue).filter((other) => other !== slotClass);
+    const waitingIn = (some: SlotClass[]) => some.reduce((sum, { line }) => sum + line.length, 0);
+    return {
+      reason: 'Sluice cannot be reached',
+      queuedElsewhere: waitingIn(others),
+      userQueuedElsewhere: waitingIn(others.filter(({ route }) => route.classUser === classUser)),
+    };
+  }
+
   /** The query has to wait: it is refused if it may not, and otherwise its caller is told why. */
-  #place(slotClass: SlotClass, query: KeptQuery, position: number): void {
+  #place(slotClass: SlotClass, query: KeptQuery, position: number, wait: Wait): void {
     const { route, options } = query;
-    const { standing } = slotClass;
-    if (!standing) return;
     const isNew = !query.isPlaced;
     query.isPlaced = true;
-    const isOwnFull = position + standing.userQueuedElsewhere > route.maxQueuedPerUser;
-    if (isNew && (isOwnFull || position + standing.queuedElsewhere > route.maxQueued)) {
+    const isOwnFull = position + wait.userQueuedElsewhere > route.maxQueuedPerUser;
+    if (isNew && (isOwnFull || position + wait.queuedElsewhere > route.maxQueued)) {
       const setting = isOwnFull ? 'maxQueuedPerUser' : 'maxQueued';
       const detail = `queues.${route.queue}.${setting} is reached. Allocate again later.`;
       this.#refuse(query, 'queue-full', detail, `queues.${route.queue}.${setting} is reached.`);
     } else if (isNew && this.now() >= query.arrivedAt + query.queueTimeoutMs) {
       this.#timeOut(slotClass, query);
-    } else if (options.onQueued && query.toldReason !== standing.reason) {
-      query.toldReason = standing.reason;
+    } else if (options.onQueued && query.toldReason !== wait.reason) {
+      query.toldReason = wait.reason;
       const place: QueuedLease = {
         state: 'queued',
         ...{ leaseId: query.leaseId, jobId: query.jobId, attempt: 0, slots: 1 },
         ...{ queue: route.queue, rule: route.rule, priority: route.priority },
         memoryLimitBytes: this.memoryLimitOf(query),
-        ...{ position, reason: standing.reason, heldBy: standing.heldBy },
+        ...{ position, reason: wait.reason, heldBy: wait.heldBy },
         ...{ expiresInMs: this.#world.retryForMs, heldMs: 0, retryAfterMs: 0, wakeKey: '' },
       };
       try {
@@ -271,9 +316,7 @@ export class LocalQueues implements QueryHost {
   }
 
   #end(query: KeptQuery, ending: NonNullable<KeptQuery['ending']>): void {
-    query.state = 'ended';
-    query.ending = ending;
-    query.stopListening?.();
+    query.end(ending);
     this.#history.ended(query, ending);
   }
 }

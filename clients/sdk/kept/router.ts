@@ -25,6 +25,8 @@ export interface Route {
   capacity?: string;
   /** The most slots that its class could have. */
   limit: number;
+  /** The most slots that its queue could have. */
+  queueLimit: number;
   lookahead: number;
   maxQueued: number;
   maxQueuedPerUser: number;
@@ -107,13 +109,15 @@ export class Router {
     const gate = policyOfQueue(this.#state, queue);
     const policy = queueNamed(gate, queue);
     const { enforce, queueTimeoutSeconds, maxRunSeconds } = policy?.settings ?? {};
+    const queueLimit = policy ? mostSlotsOf(gate, policy) : 0;
     const classUser = policy?.hasUserLanes ? user : undefined;
     return {
       classKey: `${queue} ${priority} ${classUser ?? ''}`,
       ...{ queue, priority, classUser, user, rule, reject },
       capacity: gate.capacity,
       lookahead: gate.lookahead,
-      limit: policy ? Math.min(mostSlotsOf(gate, policy), policy.userCap ?? Infinity) : 0,
+      limit: Math.min(queueLimit, policy?.userCap ?? Infinity),
+      queueLimit,
       maxQueued: policy?.maxQueued ?? Infinity,
       maxQueuedPerUser: policy?.maxQueuedPerUser ?? Infinity,
       queueTimeoutMs: (queueTimeoutSeconds ?? Infinity) * 1000,

@@ -69,11 +69,11 @@ export class SlotClass {
   }
 
   /** Starts waiters on idle slots. The clock is checked each time, since a timer may be late. */
-  dispatch(now: number, isTrusted: boolean, onStart: (query: KeptQuery, now: number) => void) {
+  dispatch(now: number, onStart: (query: KeptQuery, now: number) => void) {
     this.#peak(now);
-    if (!isTrusted && now - this.#heardAt >= maxSilenceMs) return;
+    if (now - this.#heardAt >= maxSilenceMs) return;
     for (let query = this.line.head(); query; query = this.line.head()) {
-      const slot = this.slots.take(isTrusted ? -Infinity : now);
+      const slot = this.slots.take(now);
       if (!slot) return;
       this.start(query, slot, now);
       onStart(query, now);

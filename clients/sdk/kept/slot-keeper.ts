@@ -56,7 +56,7 @@ export class SlotKeeper {
     const route = this.#sync.route(request, now);
     if (!route) return this.#world.acquireAlone(options);
     if (!this.#keeps(route, now))
-      return this.#earnings.watch(route.classKey, request, this.#acquireAlone(options));
+      return this.#earnings.watch(route.classKey, request, this.#acquireAlone(options, route));
     const query = new KeptQuery(this.#queues, request, options, route, now);
     this.#queues.enter(query, now);
     return query.admitted;
@@ -91,28 +91,66 @@ export class SlotKeeper {
   }
 
   /** A line that has formed is kept whatever it earns: a call for each of its queries might never catch up. */
-  #keeps({ classKey, reject }: Route, now: number): boolean {
+  #keeps({ classKey, queue, reject }: Route, now: number): boolean {
     const { classes } = this.#queues;
-    const pays = this.#earnings.earn(classKey, now) || this.#sync.outage.keepsRunning;
+    const pays = this.#earnings.earn(classKey, now) || this.#mustKeep(queue);
     if (reject !== undefined)
       return this.#sync.outage.keepsRunning || (pays && this.#sync.hasFreshRules(now));
     const slotClass = classes.get(classKey);
     return slotClass ? pays || slotClass.line.length > 0 : pays && classes.size < maxClasses;
   }
 
+  /** Whether a lease of its own could run a query beside others that Sluice does not count. */
+  #mustKeep(queue: string): boolean {
+    return this.#sync.outage.holdsQueries || this.#queues.outageLimits.lacksSlot(queue);
+  }
+
   /** A gateway that keeps running through an outage does so in its local lines, where that has a bound. */
-  #acquireAlone(options: LeaseOptions): Promise<Lease> {
+  #acquireAlone(options: LeaseOptions, route: Route): Promise<Lease> {
     const { outage } = this.#sync;
-    if (!outage.mayKeepRunning) return this.#world.acquireAlone(options);
-    return this.#world.acquireAlone({ ...options, whenUnavailable: 'fail' }).catch((error) => {
-      if (
-        !hasCode(error, 'unavailable') ||
-        (outage.keepsRunning && this.#queues.classes.size >= maxClasses)
-      )
-        throw error;
-      outage.noteFailure(error, this.#world.clock.now());
+    return outage.mayKeepRunning
+      ? this.#acquireCounted(options, route)
+      : this.#world.acquireAlone(options);
+  }
+
+  /** Gets a lease of its own that counts among the slots that the gateway holds in an outage. */
+  async #acquireCounted(options: LeaseOptions, route: Route): Promise<Lease> {
+    const { clock, retryForMs } = this.#world;
+    const { outage } = this.#sync;
+    const { outageLimits, classes } = this.#queues;
+    const run = { route };
+    let isReleased = false;
+    const onLost: LeaseOptions['onLost'] = (error) => {
+      if (error.code === 'lease-expired' && !isReleased) outageLimits.noteUncounted(run);
+      options.onLost?.(error);
+    };
+    let lease: Lease;
+    try {
+      lease = await this.#world.acquireAlone({ ...options, onLost, whenUnavailable: 'fail' });
+    } catch (error) {
+      const hasNoLine = outage.holdsQueries && classes.size >= maxClasses;
+      if (!hasCode(error, 'unavailable') || hasNoLine) throw error;
+      outage.noteFailure(error, clock.now() - retryForMs, clock.now());
       return this.acquire(options);
-    });
+    }
+    run.route = { ...route, queue: lease.queue ?? route.queue };
+    // It waited through an outage, and a query that started meanwhile has taken its place.
+    if (outageLimits.lacksSlot(route.queue) && classes.size < maxClasses) {
+      isReleased = true;
+      void lease.release({ outcome: 'canceled' });
+      return this.acquire(options);
+    }
+    outageLimits.noteLeased(run);
+    const release = lease.release.bind(lease);
+    lease.release = async (ending) => {
+      if (isReleased) return release(ending);
+      isReleased = true;
+      this.#queues.afterRun(run, clock.now());
+      const isHeard = await release(ending);
+      if (isHeard) outageLimits.noteReleased(run.route.queue);
+      return isHeard;
+    };
+    return lease;
   }
 
   async #acquireOnceRouted(options: LeaseOptions, now: number): Promise<Lease> {

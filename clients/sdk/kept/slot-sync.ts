@@ -230,7 +230,7 @@ export class SlotSync implements Syncing {
   #hear(reply: SyncReply, parts: Part[], sentAt: number): void {
     const { queues, outage } = this;
     const now = this.#world.clock.now();
-    outage.noteReply();
+    outage.noteReply(now);
     this.#heardAt = sentAt;
     // These come first, so that a query whose slot was freed by force hears why.
     this.#stoppedJobs = reply.stopped.map(({ jobId }) => jobId);
@@ -241,9 +241,12 @@ export class SlotSync implements Syncing {
     for (const [index, { slotClass, request }] of parts.entries()) {
       const standing = reply.classes[index];
       const bereft = standing ? slotClass.hear(request, standing, sentAt, now) : [];
-      if (outage.mayKeepRunning) continue;
-      for (const query of bereft) query.lose('lease-expired', 'Its slot has gone.');
+      for (const query of bereft) {
+        if (!outage.mayKeepRunning) query.lose('lease-expired', 'Its slot has gone.');
+        else if (query.loss?.code !== 'revoked') queues.outageLimits.noteUncounted(query);
+      }
     }
+    if (outage.mayKeepRunning) queues.outageLimits.noteReply();
     if (reply.rules) this.#adopt(reply.rules, now);
     for (const { slotClass } of parts) {
       queues.dispatch(slotClass, now);
@@ -278,10 +281,16 @@ export class SlotSync implements Syncing {
   #fail(error: unknown, parts: Part[], sentAt: number): void {
     // The call may not have told Sluice what they had dropped.
     for (const { slotClass } of parts) slotClass.slots.hasDropped = true;
-    this.outage.noteFailure(error, sentAt);
+    const now = this.#world.clock.now();
+    this.outage.noteFailure(error, sentAt, now);
     if (hasCode(error, 'forbidden', 'not-found')) this.#giveUp(messageOf(error), sentAt);
-    if (this.outage.keepsRunning) this.router ??= new Router(assumedRules);
+    if (this.outage.holdsQueries) this.router ??= new Router(assumedRules);
     this.queues.tick();
+    if (this.outage.keepsRunning) {
+      for (const slotClass of this.queues.classes.values()) {
+        this.queues.placeWaiters(slotClass, now, now);
+      }
+    }
     // What nobody has renewed for so long is gone, so there is nothing left to give back.
     if (sentAt - this.#heardAt > 2 * this.outage.ttlMs && !this.outage.keepsRunning) this.#forget();
   }

@@ -17,6 +17,11 @@ export interface Slot {
   isNamed?: boolean;
 }
 
+/** A slot that Sluice never granted, for one query during an outage. */
+export function inventedSlot(number: number, now: number): Slot {
+  return { number, heldSince: now, expiresAt: 0, stopAt: 0, isSpent: true };
+}
+
 /**
  * The slots of one class. A slot that has been dropped is never listed or used again, which is what
  * makes it safe for any later call, however stale, to give it back.
@@ -51,9 +56,9 @@ export class Slots {
     return slot;
   }
 
-  /** A slot whose query has been told to stop gains no time, so that it is free by its expiry. */
+  /** A query that has been told to stop keeps its slot too, since it runs until it has stopped. */
   extend(slot: Slot, { lifeMs }: ClassStanding['held'][number], sentAt: number): void {
-    if (slot.query?.loss || sentAt + lifeMs <= slot.expiresAt) return;
+    if (sentAt + lifeMs <= slot.expiresAt) return;
     slot.expiresAt = sentAt + lifeMs;
     slot.stopAt = slot.expiresAt - timeToStopMs(lifeMs);
     const onRenewed = slot.query?.options.onRenewed;
