@@ -1,5 +1,5 @@
 // These run in order on one deployment: the last two judge what the others made it do.
-import { randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { ConfigStore } from '../../shared/config/config-store.ts';
 import {
@@ -25,7 +25,7 @@ import {
   thread,
   upload,
 } from '../profiles/fixtures.ts';
-import { realText } from '../profiles/real-files.ts';
+import { realJson } from '../profiles/real-files.ts';
 import { patiently } from '../sdk/support.ts';
 import { inTurn } from '../support/repeat.ts';
 import { sendLog } from '../usage/queries.ts';
@@ -61,7 +61,7 @@ describe('the rarer paths', () => {
     const path = attemptPath('large');
     // Noise does not compress, so the part and the bundle are sent to S3 in several pieces.
     const text = largeProfileText(4e6, {
-      plan: randomBytes(7e6).toString('base64'),
+      plan: createHash('shake256', { outputLength: 7e6 }).digest('base64'),
       prepareId: { part1: 1, part2: 256 },
     });
     expect((await upload(user, path, 'full', text)).status).toBe(200);
@@ -86,8 +86,9 @@ describe('the rarer paths', () => {
   });
 
   it("takes an event of Trino's", async () => {
-    const event = realText('trino-event/tuned/failure.no-table.json');
-    expect((await service.post('/v1/events/trino', event)).body.jobId).toBeDefined();
+    const event = realJson('trino-event/tuned/failure.no-table.json');
+    const { body, text } = await service.post('/v1/events/trino', event);
+    expect(body.jobId, text).toBeDefined();
   });
 
   it("clears a user's ended engines to make room under the cap", async () => {
