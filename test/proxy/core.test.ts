@@ -56,6 +56,20 @@ describe('a proxy', () => {
     expect(await second.guarded.ended).toEqual({ ran: true });
   });
 
+  it('lets no statement follow one that broke a lock cycle, since it has no slot', async () => {
+    const { submit } = await bareProxy(oneSlot);
+    const next = { user: 'ann', sql: 'SELECT 3', shape: shapeOf('SELECT 3') };
+    const first = submit('SELECT 1');
+    await first.started;
+    const second = submit('SELECT 2');
+    await second.queued;
+    second.guarded.breakLockCycle();
+    const follows = [first, second].map(({ guarded }) => guarded.follow(next));
+    first.end();
+    second.end();
+    expect(follows).toEqual([true, false]);
+  });
+
   it('routes by the groups in its file, follows the file, and logs no SQL', async () => {
     const groups = join(await scratchFolder(), 'groups.yaml');
     await writeFile(groups, 'interns: [ann]');

@@ -26,6 +26,7 @@ export class GuardedQuery {
   #resolve!: (ending: Ending) => void;
   #stop: Stop | undefined;
   #queue = '';
+  #hasSlot = false;
   /** Tells the predictor that the statement now running has ended. */
   #noteEnd: ReturnType<Predictor['begin']> | undefined;
 
@@ -71,8 +72,9 @@ export class GuardedQuery {
     this.#noteEnd = undefined;
   }
 
-  /** Lets a further statement run on this slot, if the rules send it to the same queue. */
+  /** Lets a further statement run on its slot, if it has one and the rules choose the same queue. */
   follow(next: Query): boolean {
+    if (!this.#hasSlot) return false;
     const guard = this.#guard;
     const time = now();
     const queue = guard.options.sluice.queueOf(guard.requestFor(next, time));
@@ -119,6 +121,7 @@ export class GuardedQuery {
     const { metrics } = this.#guard.options;
     const startedAt = now();
     this.state = 'running';
+    this.#hasSlot = lease !== undefined;
     this.#noteEnd = this.#guard.predictor.begin(this.#query.shape.id, startedAt);
     if (lease && this.#guard.isCutOff) metrics.pastLimit.inc({ cause: 'outage' });
     let outcome = 'completed';
