@@ -13,7 +13,7 @@ async function started(options = {}, reply = (response) => response.writeHead(40
   const reached = [];
   const upstream = createServer({ maxHeaderSize: 2 ** 22 }, async (request, response) => {
     reached.push(`${request.method} ${request.url} ${await text(request)}`);
-    reply(response);
+    reply(response, request);
   });
   upstream.on('clientError', (error, socket) => {
     if (error.code.startsWith('HPE_')) reached.push('malformed');
@@ -51,6 +51,64 @@ it('refuses what is not HTTP, too large or too slow, and says which', async () =
   expect(await patient.send(longHeader, { thenEnd: false })).toContain('at most 2 MiB');
   expect([...reached, ...patient.reached]).toEqual([]);
   expect((await post('x', { 'x-trino-prepared-statement': 'x'.repeat(2e6) })).status).toBe(404);
+});
+
+it('holds only so many bytes of large requests at once, and still takes small ones', async () => {
+  const held = [];
+  const { proxy } = await started({}, (response, { url }) =>
+    url === '/held' ? held.push(response) : response.writeHead(404).end(),
+  );
+  const large = Buffer.alloc(16 * 2 ** 20, 'x');
+  const post = async (path, body) =>
+    (await fetch(proxy.url + path, { method: 'POST', body })).status;
+  const posts = Array.from({ length: 8 }, () => post('/held', large));
+  await expect.poll(() => held.length, patiently).toBe(8);
+  const statuses = async () => [await post('/', large.subarray(0, 2 ** 20)), await post('/', 'x')];
+  const whileFull = await statuses();
+  for (const response of held) response.end();
+  await Promise.all(posts);
+  expect([whileFull, await statuses()]).toEqual([
+    [503, 404],
+    [404, 404],
+  ]);
+});
+
+/** A query that has a slot, and whose first fetch broke before it could start anything. */
+async function afterFailedFetch() {
+  const link = (token) => `http://trino/v1/statement/queued/q_1/y/${token}`;
+  let fetches = 0;
+  const site = await started({}, (response, { method, url }) => {
+    if (method === 'POST') response.end(JSON.stringify({ id: 'q_1', nextUri: link(1), stats: {} }));
+    else if (url.startsWith('/v1/query/')) response.writeHead(410).end();
+    else if (method === 'DELETE') response.writeHead(204).end();
+    else if (url.startsWith('/v1/query?')) response.end('[]');
+    else if (fetches++ === 0) response.destroy();
+    else response.end(JSON.stringify({ id: 'q_1' }));
+  });
+  const post = { method: 'POST', body: 'SELECT 1', headers: { 'x-trino-user': 'ann' } };
+  const { nextUri } = await (await fetch(`${site.proxy.url}/v1/statement`, post)).json();
+  await expect.poll(async () => (await fetch(nextUri)).status, patiently).toBe(502);
+  return { ...site, retry: async () => (await fetch(nextUri)).json(), fetches: () => fetches };
+}
+
+it('keeps the slot of a query whose first fetch failed, for its client to try again', async () => {
+  const { proxy, reached, retry } = await afterFailedFetch();
+  const looks = () => reached.filter((line) => line.startsWith('GET /v1/query/q_1')).length;
+  await expect.poll(looks, patiently).toBeGreaterThan(0);
+  // A round trip to the upstream, so that the proxy has had its answer.
+  await fetch(`${proxy.url}/v1/query/other`);
+  expect(await proxy.metric('running')).toBe(1);
+  expect(await retry()).toEqual({ id: 'q_1' });
+  await expect.poll(() => proxy.metric('queries_total', 'completed'), patiently).toBe(1);
+});
+
+it('never starts a query that lost its slot after its first fetch failed', async () => {
+  const { proxy, retry, fetches } = await afterFailedFetch();
+  const stopped = proxy.stop();
+  await expect.poll(() => JSON.stringify(proxy.logs), patiently).toContain('Stopped a query.');
+  expect(await retry()).toHaveProperty('error');
+  expect(fetches()).toBe(1);
+  await stopped;
 });
 
 it('drops a connection past the limit, and counts it', async () => {

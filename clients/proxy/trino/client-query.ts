@@ -59,7 +59,7 @@ export class ClientQuery implements Execution {
   #whyWaiting: string | undefined;
   /** It is set while the query has a slot, which calling it frees. */
   #settle: ((outcome: Outcome) => void) | undefined;
-  #stoppedAt: number | undefined;
+  #stopped: { stop: Stop; at: number } | undefined;
   #lookAfterMs = holdMs;
   #hasLastPage = false;
 
@@ -101,7 +101,7 @@ export class ClientQuery implements Execution {
     if (isHeld) {
       const isPoll = exchange.method === 'GET';
       if (isPoll) await this.#waitForTurn();
-      const mayStart = isPoll && this.#state === 'admitted' && !exchange.response.closed;
+      const mayStart = isPoll && this.#mayFetchFirst && !exchange.response.closed;
       if (!mayStart) return this.#answerHeld(exchange);
     }
     const reply = isHeld ? this.engine.dispatch(exchange) : exchange.forward({ readable: true });
@@ -122,7 +122,8 @@ export class ClientQuery implements Execution {
     if (isRunning && this.#client.silentMs > this.#lookAfterMs) {
       this.#lookAfterMs += Math.min(this.#lookAfterMs, 10_000);
       const outcome = await this.engine.outcome();
-      if (outcome) this.#settle?.(outcome);
+      // Trino does not show a query whose first fetch never arrived, and a retry would start it.
+      if (outcome && (outcome.info || this.engine.hasStarted)) this.#settle?.(outcome);
     }
   }
 
@@ -137,6 +138,7 @@ export class ClientQuery implements Execution {
       this.#decide('admitted');
     });
     this.#settle = undefined;
+    if (this.#stopped && !this.engine.hasStarted) void this.#refuse(errorOf(this.#stopped.stop));
     const job = lease && { jobId: lease.jobId, attempt: lease.attempt, user: this.#user };
     if (job) this.#services.profiles.save(job, this.engine, outcome, now() - startedAt);
     if (outcome.error) throw new Error(outcome.error.message);
@@ -147,12 +149,17 @@ export class ClientQuery implements Execution {
       void this.#refuse(errorOf(stop));
       return this.#settle?.({ error: stop });
     }
-    this.#stoppedAt ??= now();
+    this.#stopped ??= { stop, at: now() };
     // By then a Trino that cannot be reached has given the query up by itself.
-    if (now() - this.#stoppedAt > this.#services.clientTimeoutMs) this.#settle?.({ error: stop });
+    if (now() - this.#stopped.at > this.#services.clientTimeoutMs) this.#settle?.({ error: stop });
     await this.engine.cancel(stop);
     const outcome = await this.engine.outcomeWithin(holdMs);
     if (outcome) this.#settle?.(outcome);
+  }
+
+  /** That fetch may start the query, so it is not passed on once the slot is being given up. */
+  get #mayFetchFirst(): boolean {
+    return this.#state === 'admitted' && (!this.#stopped || this.engine.hasStarted);
   }
 
   /** Holds a poll until the query may run or has been refused, or for `holdMs`. */

@@ -20,6 +20,8 @@ export class EngineQuery {
   id: string;
   /** Whether it had to be posted again, which gave it another id. */
   isRenamed = false;
+  /** Whether Trino has served its first link. After a fetch that failed, it may or may not be running. */
+  hasStarted = false;
   /** The owner's, with their credentials, which are needed to cancel it and to see it end. */
   readonly headers: OutgoingHttpHeaders;
   /** Roughly the memory that it takes. */
@@ -48,18 +50,22 @@ export class EngineQuery {
 
   /** Fetches the first link, which starts the query. A client may repeat that. */
   async dispatch(exchange: Exchange): Promise<IncomingMessage> {
-    const fetchFirst = () => exchange.forward({ path: this.#firstPath, readable: true });
-    if (this.#dispatch) return this.#dispatch.then(fetchFirst);
+    const fetchFirst = async () => {
+      const page = await exchange.forward({ path: this.#firstPath, readable: true });
+      this.hasStarted ||= page.statusCode === 200;
+      return page;
+    };
     // Trino forgets a query that has waited for its client timeout. Only an answer to the first try
     // shows that the query has never run, and so is safe to send again.
-    const reply = fetchFirst().then(async (first) => {
+    const postAgainIfForgotten = async (first: IncomingMessage) => {
       if (first.statusCode !== 404) return first;
       first.resume();
       const { id, nextUri = '' } = await this.#upstream.results(this.#post);
       [this.id, this.#firstPath] = [id, pathOf(nextUri)];
       this.isRenamed = true;
       return fetchFirst();
-    });
+    };
+    const reply = this.#dispatch?.then(fetchFirst) ?? fetchFirst().then(postAgainIfForgotten);
     this.#dispatch = reply.catch(() => {});
     return reply;
   }

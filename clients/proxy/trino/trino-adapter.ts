@@ -9,7 +9,8 @@ import { answer } from './answer.ts';
 import { Exchange, sendText } from './exchange.ts';
 import { OpenQueries } from './open-queries.ts';
 import { Profiles } from './profiles.ts';
-import { maxHeaderBytes, readAll, TooLarge, Upstream } from './upstream.ts';
+import { RequestBodies } from './request-bodies.ts';
+import { maxHeaderBytes, Upstream } from './upstream.ts';
 import { Users } from './users.ts';
 
 export interface TrinoOptions extends Pick<ProxyOptions, 'listen' | 'maxConnections'> {
@@ -22,8 +23,6 @@ export interface TrinoOptions extends Pick<ProxyOptions, 'listen' | 'maxConnecti
   loginSeconds: number;
 }
 
-/** By default, Trino takes a million characters. */
-const maxBodyBytes = 16 * 2 ** 20;
 /** As long as Trino's, and longer than a load balancer's. */
 const keepAliveMs = 200_000;
 /** How long the clients of cancelled queries get to hear why, before the proxy closes. */
@@ -37,6 +36,7 @@ export async function startTrinoAdapter(
   const { guard, log, metrics } = context;
   const upstream = new Upstream(options.upstream, context.upstreamCa);
   const open = new OpenQueries();
+  const bodies = new RequestBodies();
   const profiles = new Profiles(guard.options.sluice, log);
   const users = new Users(upstream);
   const settings = { clientTimeoutMs: options.clientTimeout * 1000, explain: !!options.explain };
@@ -47,8 +47,11 @@ export async function startTrinoAdapter(
   let requests = 0;
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const body = await readBody(request, response);
-    if (!body) return metrics.refusedConnections.inc({ cause: 'bad-request' });
+    const wasRead = await bodies.hold(request, response, (body) => reply(request, body, response));
+    if (!wasRead) metrics.refusedConnections.inc({ cause: 'bad-request' });
+  }
+
+  async function reply(request: IncomingMessage, body: Buffer, response: ServerResponse) {
     requests++;
     try {
       await answer(new Exchange(request, body, response, route), services, isDraining);
@@ -86,18 +89,6 @@ export async function startTrinoAdapter(
       upstream.close();
     },
   };
-}
-
-async function readBody(request: IncomingMessage, response: ServerResponse) {
-  try {
-    return await readAll(request.iterator({ destroyOnReturn: false }), maxBodyBytes);
-  } catch (error) {
-    if (!(error instanceof TooLarge)) return undefined;
-    sendText(response, 413, `A statement may have at most ${maxBodyBytes / 2 ** 20} MiB.`);
-    // A client that is still sending would miss the answer if the connection were closed.
-    request.resume();
-    return undefined;
-  }
 }
 
 function limitedServer({ certificate, metrics }: ProxyContext, options: TrinoOptions): http.Server {
