@@ -59,6 +59,9 @@ const conversations = {
   ],
   'a call by function id': [frame('F', Buffer.from([0, 0, 0, 89, 0, 0, 0, 0, 0, 0])), 1],
   'messages of megabytes': [query(`SELECT '${long}'`), extended(`SELECT '${long}'`), sync, 2],
+  'more messages than are sent ahead, in one group': [
+    ...[parse('SELECT 11'), ...Array(2500).fill([bind(), execute()]).flat(), sync, 1],
+  ],
   'a Bind that is cut short': [parse('SELECT 10 AS odd'), frame('B', '', ''), execute(), sync, 1],
 };
 
@@ -113,6 +116,8 @@ describe('through the proxy', () => {
 
   it.each([
     'BEGIN; SELECT 1',
+    '--\rSELECT 1',
+    "SET application_name=$é$'$é$; SELECT 1; --'",
     'SET a.b = 1; --\rSELECT 1',
     "SET standard_conforming_strings = off|SET a.b = '\\''; SELECT 1; --'",
     'BEGIN|SET nonsense = 1|ROLLBACK; SELECT 1',
@@ -124,6 +129,23 @@ describe('through the proxy', () => {
     const statements = script.split('|');
     for (const sql of statements.slice(0, -1)) await client.errorOf(sql);
     void client.errorOf(statements.at(-1));
+    await untilWaiting();
+  });
+
+  it.each([
+    ['statement', [query('PREPARE a AS SELECT 1')], [parse('SHOW all', 'a'), sync, bind('a')]],
+    [
+      'portal',
+      [query('DECLARE a CURSOR WITH HOLD FOR SELECT 1')],
+      [query('BEGIN'), parse('SHOW all'), bind('', 'a'), sync, query('ROLLBACK'), execute('a')],
+    ],
+  ])('work waits after a failed try to give its %s to a SHOW', async (_, before, after) => {
+    const { server, connectRaw, untilWaiting } = await guarded(slots(1));
+    const client = await connectRaw();
+    client.send(...before);
+    await client.until('Z');
+    await server.admin.post('/v1/queues/SMALL/pause', {});
+    client.send(...after, sync);
     await untilWaiting();
   });
 });

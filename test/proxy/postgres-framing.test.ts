@@ -119,6 +119,33 @@ describe('the Postgres proxy', () => {
     expect(await errorFor(orphan, startup('ann'))).toMatch(/08006.*cannot connect to Postgres/);
   });
 
+  it('sends Postgres only so many messages ahead of its answers', async () => {
+    const ready = frame('Z', Buffer.from('I'));
+    const batches = [];
+    const slow = createServer((socket) => {
+      let unanswered = 0;
+      function answer() {
+        batches.push(unanswered);
+        socket.write(Buffer.concat(Array(unanswered).fill(ready)));
+        unanswered = 0;
+      }
+      socket.on('error', () => {});
+      socket.once('data', () => {
+        socket.write(Buffer.concat([frame('R', int32(0)), ready]));
+        onMessages(socket, () => unanswered++ === 0 && setTimeout(answer, 20));
+      });
+    });
+    await once(slow.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => slow.close());
+    const proxy = await postgresProxyFor(await startSluice(), slow.address().port);
+    const client = await rawClient(proxy.port);
+    client.send(startup('ann'));
+    await client.until('Z');
+    client.send(...Array(10_000).fill(wire.sync));
+    await expect.poll(() => batches.reduce((sum, each) => sum + each, 0), patiently).toBe(10_000);
+    expect(Math.max(...batches)).toBeLessThanOrEqual(4096);
+  });
+
   it('survives damaged conversations, and keeps no slot or connection for them', async () => {
     const proxy = await proxyOfStandIn();
     const whole = fc.constantFrom(

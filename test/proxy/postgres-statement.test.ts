@@ -22,6 +22,15 @@ it.each([
   expect(readStatement(sql).traits).toMatchObject(traits);
 });
 
+it.each([
+  '--\rSELECT pg_sleep(100)',
+  '--\rROLLBACK; SELECT 1',
+  "SET application_name=$é$'$é$; SELECT 1; --'",
+  "SET application_name=$tag$'$tag$; SELECT 1; --'".replaceAll('tag', 'a'.repeat(65)),
+])('admits %j, which Postgres may split elsewhere, even in a failed transaction', (sql) => {
+  expect(readStatement(sql).traits).toMatchObject({ needsSlot: true, endsTransaction: true });
+});
+
 it('takes a statement that it has only the start of to be work', () => {
   expect(readStatement('SET a = 1;', false).traits.needsSlot).toBe(true);
 });

@@ -1,5 +1,7 @@
+import type { Doubt } from '../sql/naming.ts';
 import { readStatement, type Statement, unknownStatement } from '../sql/statement.ts';
 import { endOfString, fromClient } from '../wire/messages.ts';
+import { NameTable } from './name-table.ts';
 
 /** A client's message that makes Postgres work on a statement. */
 export interface Request {
@@ -31,14 +33,14 @@ interface Portal {
   isCursor: boolean;
 }
 
-/** Of each kind. A name that is forgotten is still admitted, as an unknown statement. */
-const maxNames = 5000;
 const statementMark = 'S'.charCodeAt(0);
 
 /** The statements behind the names of one session's prepared statements, portals and cursors. */
 export class Names {
-  readonly #prepared = new Map<string, Prepared>();
-  readonly #portals = new Map<string, Portal>();
+  readonly #prepared = new NameTable<Prepared>();
+  readonly #portals = new NameTable<Portal>();
+  /** How often the names have been in doubt. */
+  #doubts = 0;
 
   /** Reads a Query, Parse, Bind, Execute or FunctionCall. It changes nothing until it is `sent`. */
   read(type: number, head: Buffer, isWhole: boolean): Request {
@@ -74,22 +76,24 @@ export class Names {
       return this.#prepare(name, { statement: written, definition });
     }
     if (type === fromClient.bind) {
-      setBounded(this.#portals, name, { statement: written, hasRun: false, isCursor: false });
-      return undefined;
+      this.#portals.set(name, { statement: written, hasRun: false, isCursor: false });
+      return name === '' ? undefined : () => this.#portals.forget(name);
     }
     if (type === fromClient.execute) this.#markRun(name);
+    const isPartlyRead = type === fromClient.query && !body;
+    const doubt = written.traits.doubt ?? (isPartlyRead ? 'slotless' : undefined);
+    if (doubt) this.#doubt(doubt);
     return written.traits.naming && this.#obey(written);
   }
 
   /** Follows a Close. */
   close(body: Buffer): void {
     const names = body[0] === statementMark ? this.#prepared : this.#portals;
-    names.delete(body.toString('utf8', 1, endOfString(body, 1)));
+    names.forget(body.toString('utf8', 1, endOfString(body, 1)));
   }
 
   endTransaction(): void {
-    if (this.#portals.size === 0) return;
-    for (const [name, { isCursor }] of this.#portals) if (!isCursor) this.#portals.delete(name);
+    this.#portals.forgetIf(({ isCursor }) => !isCursor);
   }
 
   #request(type: number, written: Statement, body: Buffer | undefined, name = ''): Request {
@@ -117,32 +121,43 @@ export class Names {
       request.isFullRun = !portal?.hasRun;
       request.leavesRows = true;
     }
+    // EXECUTE and FETCH always take a slot, whatever their name is thought to stand for.
+    if (!request.statement.traits.needsSlot) request.statement = written;
     return request;
+  }
+
+  #doubt(doubt: Doubt): void {
+    this.#doubts++;
+    for (const names of [this.#prepared, this.#portals]) {
+      if (doubt === 'all') names.forget();
+      else names.forgetIf(isSlotless);
+    }
   }
 
   #obey({ traits: { naming } }: Statement): (() => void) | undefined {
     if (naming?.verb === 'prepare') {
-      return this.#prepare(naming.name, { statement: readStatement(naming.query) });
+      return this.#prepare(naming.name, { statement: workIn(naming.query) });
     }
     if (naming?.verb === 'declare') {
-      const statement = readStatement(naming.query);
-      setBounded(this.#portals, naming.name, { statement, hasRun: false, isCursor: true });
+      const statement = workIn(naming.query);
+      this.#portals.set(naming.name, { statement, hasRun: false, isCursor: true });
     }
     if (naming?.verb === 'fetch') this.#markRun(naming.name);
     if (naming?.verb === 'deallocate' || naming?.verb === 'discard') {
-      forget(this.#prepared, naming.name);
+      this.#prepared.forget(naming.name);
     }
-    if (naming?.verb === 'close' || naming?.verb === 'discard') forget(this.#portals, naming.name);
+    if (naming?.verb === 'close' || naming?.verb === 'discard') this.#portals.forget(naming.name);
     return undefined;
   }
 
   #prepare(name: string, prepared: Prepared): () => void {
     const before = this.#prepared.get(name);
-    setBounded(this.#prepared, name, prepared);
+    const doubts = this.#doubts;
+    this.#prepared.set(name, prepared);
     return () => {
       if (this.#prepared.get(name) !== prepared) return;
-      if (before) this.#prepared.set(name, before);
-      else this.#prepared.delete(name);
+      if (before && doubts === this.#doubts) this.#prepared.set(name, before);
+      else this.#prepared.forget(name);
     };
   }
 
@@ -152,12 +167,12 @@ export class Names {
   }
 }
 
-function setBounded<Value>(names: Map<string, Value>, name: string, value: Value): void {
-  names.set(name, value);
-  if (names.size > maxNames) names.delete(names.keys().next().value as string);
+/** SQL can prepare or declare only work, so what looks like none has been misread. */
+function workIn(sql: string): Statement {
+  const statement = readStatement(sql);
+  return statement.traits.needsSlot ? statement : unknownStatement;
 }
 
-function forget(names: Map<string, unknown>, name: string | undefined): void {
-  if (name === undefined) names.clear();
-  else names.delete(name);
-}
+/** SQL cannot replace the unnamed statement or portal. */
+const isSlotless = ({ statement }: Prepared | Portal, name: string) =>
+  name !== '' && !statement.traits.needsSlot;

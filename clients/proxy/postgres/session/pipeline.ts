@@ -7,6 +7,8 @@ export interface Sent {
   type: number;
   /** Whether it runs on the session's slot. */
   isAdmitted?: boolean;
+  /** Whether it claims a name for a statement that takes no slot. That fails if the name is in use. */
+  claimsName?: boolean;
   /** It is the proxy's own, and the client must not see the answers. */
   side?: SideQuery;
   /** It is meant to fail, and the client is to see this in place of the error. */
@@ -26,6 +28,9 @@ const lastReplies = new Map<number, number[]>([
   [execute, [fromServer.commandComplete, fromServer.emptyQuery, fromServer.portalSuspended]],
   [close, [fromServer.closeComplete]],
 ]);
+
+/** Enough to keep Postgres busy, and few enough that to take one off the front stays cheap. */
+const maxUnanswered = 4096;
 
 const endsGroup = (type: number) => type === sync || type === query || type === functionCall;
 const endsCopy = (type: number) => type === copyDone || type === copyFail;
@@ -52,6 +57,7 @@ export class Pipeline {
   #sent: Sent[] = [];
   #groups = 0;
   #admitted = 0;
+  #claims = 0;
 
   /** The message that Postgres is answering. */
   get current(): Sent | undefined {
@@ -60,6 +66,11 @@ export class Pipeline {
 
   get isDrained(): boolean {
     return this.#sent.length === 0;
+  }
+
+  /** Whether the client's next message must wait until Postgres has answered some. */
+  get isFull(): boolean {
+    return this.#sent.length >= maxUnanswered;
   }
 
   get isIdle(): boolean {
@@ -72,6 +83,11 @@ export class Pipeline {
 
   get hasAdmittedWork(): boolean {
     return this.#admitted > 0;
+  }
+
+  /** Whether a claim to a name may yet fail, and Postgres still run the next message. */
+  get awaitsClaim(): boolean {
+    return this.#claims > 0 && this.awaitsReady;
   }
 
   /** Whether Postgres is sure to refuse any statement but one that ends the transaction. */
@@ -90,6 +106,7 @@ export class Pipeline {
       this.#sent.push(sent);
       if (isLast) this.#groups++;
       if (sent.isAdmitted) this.#admitted++;
+      if (sent.claimsName) this.#claims++;
       this.transactionHasRun ||= this.hasAdmittedWork;
       this.isGroupOpen = this.needsFlush = !isLast;
       this.groupHasRun = !isLast && (this.groupHasRun || type === bind || type === execute);
@@ -146,6 +163,7 @@ export class Pipeline {
     const sent = this.#sent.shift() as Sent;
     if (endsGroup(sent.type)) this.#groups--;
     if (sent.isAdmitted) this.#admitted--;
+    if (sent.claimsName) this.#claims--;
     while (endsCopy(this.#sent[0]?.type ?? 0)) this.#sent.shift();
     return sent;
   }

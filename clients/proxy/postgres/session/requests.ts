@@ -36,9 +36,10 @@ export class Requests {
 
   forward(): void {
     const { backend } = this.#session;
-    while (!backend.isBusy && this.#relay.next() && this.#forwardNext());
-    // The slot is free only when the replies have come, and the client may never ask for them.
-    if (this.#session.turn?.state === 'running') backend.flush();
+    const { pipeline } = backend;
+    while (!backend.isBusy && !pipeline.isFull && this.#relay.next() && this.#forwardNext());
+    // Only replies free the slot or make room, and the client may never ask for them.
+    if (this.#session.turn?.state === 'running' || pipeline.isFull) backend.flush();
   }
 
   #forwardNext(): boolean {
@@ -50,6 +51,7 @@ export class Requests {
       if (!head) return false;
       if (type === close) this.#names.close(head);
       else {
+        if (this.#session.backend.pipeline.awaitsClaim) return this.#awaitReplies();
         this.#held ??= this.#names.read(type, head, relay.isShort);
         return this.#forwardRequest(this.#held);
       }
@@ -57,6 +59,11 @@ export class Requests {
     this.#session.backend.pipeline.send({ type });
     relay.pass();
     return true;
+  }
+
+  #awaitReplies(): false {
+    this.#session.backend.flush();
+    return false;
   }
 
   #forwardRequest(request: Request): boolean {
@@ -73,7 +80,8 @@ export class Requests {
     }
     turn?.sent(request);
     const undo = this.#names.sent(request);
-    backend.pipeline.send({ type: request.type, isAdmitted: needsSlot, undo });
+    const claimsName = undo && request.name !== '' && !request.written.traits.needsSlot;
+    backend.pipeline.send({ type: request.type, isAdmitted: needsSlot, claimsName, undo });
     this.#relay.pass();
     return true;
   }

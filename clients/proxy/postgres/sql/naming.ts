@@ -35,6 +35,28 @@ export function namingOf(sql: string, { verb, opening }: Command): Naming | unde
   }
 }
 
+/**
+ * Which names can no longer be trusted after a text that may change them unseen. It is `all` if the
+ * text shows that it does. If it only could, it is those that would run with no slot.
+ */
+export type Doubt = 'all' | 'slotless';
+
+export function doubtAfter(
+  sql: string,
+  commands: Command[],
+  isUnclear: boolean,
+): Doubt | undefined {
+  if (isUnclear) {
+    if (/\b(?:prepare|deallocate|discard)\b/i.test(sql)) return 'all';
+    return /\b(?:do|call|declare|close)\b/i.test(sql) ? 'slotless' : undefined;
+  }
+  const has = (...verbs: string[]) => commands.some(({ verb }) => verbs.includes(verb));
+  const isSeveral = commands.length > 1;
+  // Only DISCARD ALL touches names, and Postgres refuses that beside other commands.
+  if (isSeveral && has('prepare', 'deallocate')) return 'all';
+  return has('do', 'call') || (isSeveral && has('declare', 'close')) ? 'slotless' : undefined;
+}
+
 const isWord = ({ text }: SqlToken, word: string) => text.toLowerCase() === word;
 
 function nameOf({ type, text }: SqlToken): string {

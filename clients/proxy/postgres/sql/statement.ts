@@ -9,7 +9,7 @@ import {
   mustComeFirst,
   readCommands,
 } from './commands.ts';
-import { type Naming, namingOf } from './naming.ts';
+import { type Doubt, doubtAfter, type Naming, namingOf } from './naming.ts';
 import { tagsIn } from './tags.ts';
 
 /** A text that a client sends to be run, which may have several commands. */
@@ -33,6 +33,7 @@ export interface Traits {
   /** Whether it sets up its transaction, so that no query may come before it. */
   mustComeFirst: boolean;
   naming?: Naming;
+  doubt?: Doubt;
 }
 
 const known = new LRUCache<string, Traits>({
@@ -64,26 +65,31 @@ const unknownTraits = {
   naming: undefined,
 };
 
+/**
+ * With one of these, Postgres may read a string, a name or a comment otherwise than the proxy does.
+ * The last two are dollar quotes whose tags are long or are not ASCII.
+ */
+const unclear = /\\'|`|\r(?!\n)|[Uu]&"|\$\w{65}|\$\w{0,64}[\x7f-\uffff]/;
+
 /** Stands for what has no text here: a call by function id, or a cursor that a function opened. */
 export const unknownStatement = readStatement('unknown', false);
-
-/** With one of these, Postgres may end a string or a comment elsewhere than the proxy does. */
-const unclear = /\\'|`|\r(?!\n)/;
 
 function traitsOf(sql: string): Traits {
   const { commands, comments } = readCommands(sql);
   const only = commands.length === 1 ? commands[0] : undefined;
   const working = commands.filter((command) => !isLight(command));
   const main = working.find((command) => !isQuery(command)) ?? working[0];
+  const isUnclear = unclear.test(sql);
   return {
     shape: shapeOf(sql),
     kind: main ? kindOf(main) : 'OTHER',
     tags: tagsIn(comments),
-    needsSlot: main !== undefined || (sql.includes(';') && unclear.test(sql)),
+    needsSlot: main !== undefined || isUnclear,
     keepsSlot: working.some((command) => command.locks || !isQuery(command)),
     hasPlan: only !== undefined && hasPlan(only),
-    endsTransaction: commands.some(endsTransaction),
+    endsTransaction: isUnclear || commands.some(endsTransaction),
     mustComeFirst: commands.some(mustComeFirst),
     naming: only && namingOf(sql, only),
+    doubt: doubtAfter(sql, commands, isUnclear),
   };
 }
