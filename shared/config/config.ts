@@ -9,7 +9,7 @@ import {
   type QueueSettings,
   queuesSchema,
 } from './queue-settings.ts';
-import { ruleFaults, ruleSchema } from './rule.ts';
+import { patternFaults, ruleFaults, ruleSchema } from './rule.ts';
 
 /** A document's shape. One that is stored is held to no more, so it opens whatever checks are added. */
 export const documentSchema = z.strictObject({
@@ -63,6 +63,7 @@ function* contradictions(config: Config): Generator<[path: (string | number)[], 
     }
   }
   yield* capacityFaults(config);
+  for (const [path, cause] of patternFaults(config.rules)) yield [['rules', ...path], cause];
   const ruleNames = new Set<string>();
   for (const [index, rule] of config.rules.entries()) {
     const { name, queue } = rule;

@@ -5,6 +5,7 @@ import { openApiDocument } from '../../shared/api/openapi.ts';
 import { routes } from '../../shared/api/routes.ts';
 import { syncRequest } from '../kept/sync-request.ts';
 import { profile, report, thread } from '../profiles/fixtures.ts';
+import { realText } from '../profiles/real-files.ts';
 import { startSluice } from '../support/sluice.ts';
 import { clientOf } from './support.ts';
 
@@ -85,6 +86,9 @@ async function callEveryRoute(sluice) {
     const starved = profile([[thread(4, [], { sleepingDuration: 6000 })]]);
     await sluice.uploadProfile({ ...attempt, part, profile: starved });
   }
+  await api.postTrinoEvent({
+    body: Buffer.from(realText('trino-event/tuned/failure.no-table.json')),
+  });
   await api.createUpload(attempt);
   await api.appendLogs({ ...attempt, records: [{ timestamp: 0, message: 'disk full' }] });
   await api.getProfile(attempt);
