@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { oneQueue } from './lease-calls.ts';
-import { meanSlots, playScenario } from './scenario.ts';
+import { oneQueue } from '../admission/lease-calls.ts';
+import { meanSlots, playScenario } from '../admission/scenario.ts';
 
 it('fills its slots again when quick queries follow slow ones in a long line', async () => {
   const request = { queue: 'q' };

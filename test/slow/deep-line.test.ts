@@ -4,10 +4,18 @@ import { rankMaker, ticketFor } from '../../shared/admission/tickets/ticket.ts';
 import { TicketStore } from '../../shared/admission/tickets/ticket-store.ts';
 import { mapLimited } from '../../shared/core/map-limited.ts';
 import { ownerDigest } from '../../shared/jobs/lease-id.ts';
+import {
+  granted,
+  inTurn,
+  oneQueue,
+  queued,
+  release,
+  renew,
+  totals,
+} from '../admission/lease-calls.ts';
+import { startServer } from '../admission/start-servers.ts';
 import { isWrite } from '../support/shared-store.ts';
 import { gateWrite, matching, requestsOf } from '../support/store-faults.ts';
-import { granted, inTurn, oneQueue, queued, release, renew, totals } from './lease-calls.ts';
-import { startServer } from './start-servers.ts';
 
 /** These never reach the front, so their tickets are enough, at a fifth of the time of allocating them. */
 async function lengthenLine({ platform, clock, cleanUp }, count) {
