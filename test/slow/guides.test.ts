@@ -20,8 +20,8 @@ async function blocksOf(page) {
   return [...(await readFile(page, 'utf8')).matchAll(fenced)].map(({ groups }) => groups);
 }
 
-/** The guides to the proxies need an engine, so they are followed in test/engines. */
-const guides = readdirSync('docs/guides').filter((name) => !/postgres|trino/.test(name));
+/** The guides to the proxies need an engine, so they are followed in test/engines. Python has its own test. */
+const guides = readdirSync('docs/guides').filter((name) => !/postgres|trino|python/.test(name));
 
 /** A block with a file's name is saved, `sh` is run, and "prints" is found in the output before it. */
 it.each(guides)('does what %s says', async (guide) => {
