@@ -36,7 +36,13 @@ const classLoadSchema = z.strictObject({
   running: count,
   waiting: count.describe('The length of its local line.'),
   oldestWaitMs: ms,
-  meanRunMs: z.number().min(0).max(1e9).describe('With each run counted as at most a second.'),
+  meanRunMs: z
+    .number()
+    .min(0)
+    .max(1e9)
+    // It is stored, and DynamoDB cannot hold every small fraction.
+    .overwrite((ms) => Math.round(ms * 100) / 100)
+    .describe('With each run counted as at most a second.'),
   jobIds: z.array(idSchema).max(maxOpenJobs).describe('Its queries that have an open job record.'),
 });
 

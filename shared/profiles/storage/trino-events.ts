@@ -6,7 +6,7 @@ import type { Outcome } from '../../jobs/job.ts';
 import { shapeOf } from '../../masking/shape.ts';
 import { trinoEvent } from '../formats/trino-event.ts';
 import { parseSent } from '../json/exact-json.ts';
-import { objectOf } from '../json/fields.ts';
+import { objectOf, timeOf } from '../json/fields.ts';
 import { invalid, sentJson } from '../json/sent-json.ts';
 import type { Query } from '../model/query.ts';
 import type { ProfileIntake } from './profile-intake.ts';
@@ -39,6 +39,8 @@ export class TrinoEvents {
     if (!jobId || !user || !submittedAt) {
       throw invalid('An event needs a valid metadata.queryId, context.user and createTime.');
     }
+    if (!timeOf(submittedAt + query.elapsedMs))
+      throw invalid('statistics.wallTime ends at no valid time.');
     await this.#intake.putPart(caller, { jobId, attempt: 0 }, 'full', { final: true, user }, body);
     await this.#log.store(batchOf({ ...query, jobId, user, outcome, submittedAt }));
     return { jobId };
