@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, mkdtemp, open, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../bench/processes.ts';
 import { condaPackage } from './conda.ts';
@@ -88,7 +88,12 @@ export async function trinoLauncher(cwd) {
     env: { HOME_OF_TRINO: home, CONFIG: properties(oneNode('{port}')) },
     cwd,
     endpoint: 'http://127.0.0.1:{port}',
-    ready: { url: 'http://127.0.0.1:{port}/v1/info', contains: '"starting":false' },
+    ready: [
+      process.execPath,
+      ...['--import', resolve('node_modules/tsx/dist/loader.mjs')],
+      resolve('test/engines/trino-ready.ts'),
+      'http://127.0.0.1:{port}',
+    ],
   };
 }
 
