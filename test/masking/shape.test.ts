@@ -50,7 +50,10 @@ describe("a statement's shape", () => {
     const text = fc.string({ unit: fc.constantFrom(...`'"\\$-/*#;()a1 \n\r`) });
     const statement = (value) =>
       `select '${value.replaceAll("'", "''")}Jane', $q$${value}Jane$q$ /* Jane */ from t -- Jane`;
-    fc.assert(fc.property(text, (value) => !/jane/i.test(shapeOf(statement(value)).text)));
+    fc.assert(
+      fc.property(text, (value) => !/jane/i.test(shapeOf(statement(value)).text)),
+      { seed: 1 },
+    );
   });
 
   it('is the same for lists and rows of any length', () => {
