@@ -12,9 +12,10 @@ import { type QueuesNow, useQueues } from './queues/use-queues.ts';
 import { href, type Route, useRoute } from './route.ts';
 import { SignIn } from './sign-in.tsx';
 import { Empty, Loaded } from './ui/states.tsx';
+import { UsageView } from './usage/usage-view.tsx';
 import { type Live, useLive } from './use-live.ts';
 
-const views = { queues: 'Queues', pools: 'Pools', jobs: 'Jobs' };
+const views = { queues: 'Queues', pools: 'Pools', jobs: 'Jobs', usage: 'Usage' };
 
 export function App() {
   return credential() ? <SignedIn /> : <SignIn />;
@@ -76,8 +77,9 @@ function View(props: { route: Route; viewer: Viewer; queues: Live<QueuesNow> }) 
   if (fault) return <Empty title="The console could not draw this view">{messageOf(fault)}</Empty>;
   if (view === 'queues') return <QueuesView queues={queues} name={id} viewer={viewer} />;
   if (view === 'pools') return <PoolsView viewer={viewer} />;
+  const queueNames = queues.value?.queues.map(({ name }) => name) ?? [];
+  if (view === 'usage') return <UsageView query={query} viewer={viewer} queueNames={queueNames} />;
   if (view !== 'jobs') return <Empty title="There is no such view">Pick one above.</Empty>;
   if (id) return <JobView key={id} jobId={id} attempt={query.attempt} />;
-  const queueNames = queues.value?.queues.map(({ name }) => name) ?? [];
   return <JobsView filter={query} viewer={viewer} queueNames={queueNames} />;
 }

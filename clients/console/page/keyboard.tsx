@@ -4,7 +4,7 @@ import { Dialog } from './ui/dialog.tsx';
 import { Facts } from './ui/facts.tsx';
 
 const help = {
-  '1 2 3': 'Queues, pools, jobs',
+  '1 2 3 4': 'Queues, pools, jobs, usage',
   'j k': 'Next and previous queue, engine, job or phase',
   Enter: 'Open it',
   '/': 'Search',
