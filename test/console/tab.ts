@@ -2,6 +2,7 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import axe from 'axe-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { stillClock } from '../support/clocks.ts';
 import { startSluice } from '../support/sluice.ts';
@@ -75,4 +76,14 @@ export async function consoleCommand(server) {
   const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
   onTestFinished(() => child.kill());
   return /http\S+/.exec(await once(child.stdout, 'data'))[0];
+}
+
+/** Fails if axe finds anything serious or critical in what the page shows now. */
+export async function expectAccessible(page) {
+  if (!(await page.evaluate('"axe" in window'))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');
+  const found = violations
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+  expect(found).toEqual([]);
 }

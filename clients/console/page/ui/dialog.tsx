@@ -10,19 +10,26 @@ interface DialogProps {
     label: string;
     busyLabel?: string;
     isHarmful?: boolean;
+    /** Pass `signal` to every call, so that closing the dialog withdraws them. */
     run(fields: Fields, signal: AbortSignal): Promise<unknown>;
   };
+  /** How its subject has changed since it opened. It says so, and no longer offers its action. */
+  changed?: string;
   onClose(): void;
   children: ComponentChildren;
 }
 
 /** A modal form. The browser keeps the focus in it, and closes it on Escape. */
-export function Dialog({ title, action, onClose, children }: DialogProps) {
+export function Dialog(props: DialogProps) {
+  const { title, onClose, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const cancel = useRef<HTMLButtonElement>(null);
   const titleId = useId();
   const [closed] = useState(() => new AbortController());
   const [status, setStatus] = useState<{ isBusy?: boolean; error?: unknown }>({});
+  // While the action runs, the change may be its own doing.
+  const changed = status.isBusy ? undefined : props.changed;
+  const action = changed ? undefined : props.action;
   const close = () => dialog.current?.close();
   useLayoutEffect(() => {
     dialog.current?.showModal();
@@ -33,9 +40,9 @@ export function Dialog({ title, action, onClose, children }: DialogProps) {
   }, []);
 
   function submit(fields: Fields) {
-    if (status.isBusy) return;
+    if (!action || status.isBusy) return;
     setStatus({ isBusy: true });
-    action?.run(fields, closed.signal).then(close, (error) => setStatus({ error }));
+    action.run(fields, closed.signal).then(close, (error) => setStatus({ error }));
   }
 
   return (
@@ -43,6 +50,11 @@ export function Dialog({ title, action, onClose, children }: DialogProps) {
       <form onSubmit={onSubmit(submit)}>
         <h2 id={titleId}>{title}</h2>
         {children}
+        {changed && (
+          <p class="notice warn" role="alert">
+            {changed}
+          </p>
+        )}
         {status.error !== undefined && (
           <p class="notice bad" role="alert">
             {messageOf(status.error)}
