@@ -16,8 +16,7 @@ const kindOf = (value) => (typeof value === 'bigint' ? 'number' : typeof value);
 const compare = (sign, a, b) =>
   a !== undefined && kindOf(a) === kindOf(b) ? comparisons[sign](a, b) : sign === '<>';
 
-/** `isWaived(text)` may declare a test always true, to show what the simulation finds without it. */
-export function compileCondition(text, isWaived = (_test) => false) {
+export function compileCondition(text) {
   const tokens = tokenize(text);
 
   function either() {
@@ -38,9 +37,7 @@ export function compileCondition(text, isWaived = (_test) => false) {
       const inner = clause();
       return (item, request) => !inner(item, request);
     }
-    const from = tokens.offset();
-    const compiled = test();
-    return isWaived(text.slice(from, tokens.offset()).trim()) ? () => true : compiled;
+    return test();
   }
 
   function test() {
@@ -184,7 +181,6 @@ function tokenize(text) {
     peek: () => found[at]?.[0],
     take: () => found[at++][0],
     accept: (token) => tokens.peek() === token && ++at > 0,
-    offset: () => found[at]?.index ?? text.length,
     closing(result) {
       if (!tokens.accept(')')) throw new Error(`Expected ) in ${text}`);
       return result;

@@ -18,15 +18,10 @@ function cached(cache, text, compile) {
  */
 export class MemoryTable {
   #partitions = new Map();
-  #compile;
-  #conditions;
   #waive;
 
   constructor(waive = undefined) {
     this.#waive = waive;
-    this.#conditions = waive ? new Map() : conditions;
-    this.#compile = (text) =>
-      compileCondition(text, (test) => Boolean(waive?.when?.test(text) && waive.test.test(test)));
   }
 
   items() {
@@ -92,7 +87,7 @@ export class MemoryTable {
   #holds(given, key, request) {
     const when = this.#weakened(given);
     return (
-      !when || cached(this.#conditions, request.render(when), this.#compile)(this.get(key), request)
+      !when || cached(conditions, request.render(when), compileCondition)(this.get(key), request)
     );
   }
 

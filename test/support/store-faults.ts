@@ -1,6 +1,5 @@
 /** A request is picked by the label of its condition, or by a function of it. */
 function matches(pattern, request) {
-  if (pattern instanceof RegExp) return pattern.test(`${request.action} ${request.text}`);
   return typeof pattern === 'string' ? request.label === pattern : pattern(request);
 }
 
