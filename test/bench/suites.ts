@@ -3,10 +3,12 @@ import { benchBundle } from './bundle.ts';
 import { benchCosts } from './costs.ts';
 import { benchKept } from './kept.ts';
 import { benchKeptVirtual } from './kept-virtual.ts';
+import { benchLaunchers } from './launchers.ts';
 import { benchLongRun } from './long-run.ts';
 import { benchPools } from './pools.ts';
 import { benchPostgres } from './postgres/suite.ts';
 import { benchJobListing, benchProfiles } from './profiles.ts';
+import { benchPython } from './python.ts';
 import { benchScale } from './scale.ts';
 import { benchTrinoProxy } from './trino-proxy.ts';
 import { benchUsage } from './usage.ts';
@@ -23,6 +25,9 @@ export const suites = {
   scale: ({ hops: [hopMs], full }) => benchScale({ hopMs, full }),
   postgres: ({ hops: [hopMs] }) => benchPostgres({ hopMs }),
   pools: ({ hops: [hopMs] }) => benchPools({ hopMs }),
+  launchers: ({ hops: [hopMs], full }) =>
+    benchLaunchers({ hopMs, crowds: full ? [1, 10, 100] : [1, 10] }),
+  python: ({ hops: [hopMs], full }) => benchPython({ hopMs, full }),
   profiles: async ({ full }) =>
     byName(await benchProfiles(full ? {} : { only: ['whole'] }), ({ shape, sizeMb, ...row }) => [
       `${shape}, ${sizeMb} MB`,
