@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { inspectLease } from '../../shared/admission/leases/inspect-lease.ts';
+import { maxClasses } from '../../shared/api/sync-routes.ts';
 import { ownLease } from '../../shared/jobs/lease-id.ts';
 import { admin, onSite, plain, small, warmGateway } from './virtual-site.ts';
 
@@ -84,6 +85,32 @@ describe("a queue's settings", () => {
       expect([await rejected, site.refusals]).toEqual([undefined, ['rejected-by-rule']]);
     }));
 
+  it('starts a waiter whose record pins it to a queue that has begun to count users', () =>
+    onSite(small(1), async (site) => {
+      const gateway = await warmGateway(site);
+      const [, pinned] = [1, 2].map(() => site.query(gateway, 3000));
+      await site.sleep(2000);
+      const rules = [{ name: 'move', when: {}, queue: 'LARGE' }];
+      await site.configure({ ...small(1, { fairShare: true }), rules });
+      expect((await Promise.race([pinned, site.sleep(6000)]))?.lease.queue).toBe('SMALL');
+    }));
+
+  it('makes no more classes than a call may list, when a long line is parted by user', () =>
+    onSite(small(1), async (site) => {
+      const parted = {};
+      const tamper = (request, send) => {
+        if (!(request.slots?.classes.length > 1)) return send(request);
+        parted.classes = request.slots.classes.length;
+        return new Promise(() => {});
+      };
+      const gateway = await warmGateway(site, { tamper });
+      void site.query(gateway, 5000);
+      for (let user = 0; user < maxClasses + 9; user++) site.query(gateway, 1, { user: `${user}` });
+      await site.configure(small(1, { fairShare: true }));
+      await site.sleep(700);
+      expect(parted.classes).toBe(maxClasses);
+    }));
+
   it('holds to maxRunSeconds, the queue timeout and maxQueued', () =>
     onSite(small(1), async (site) => {
       const gateway = await warmGateway(site);
@@ -112,6 +139,54 @@ describe("a queue's settings", () => {
       const capacities = { all: { limit: 2, shares: { SMALL: 1 } } };
       await expect(site.configure({ ...small(2), capacities })).rejects.toThrow('queue-busy');
     }));
+});
+
+describe('beside limits inside a gate', () => {
+  const inAll = (queues, shares, inner) => ({
+    queues,
+    capacities: { all: { limit: 8, shares }, ...(inner && { inner }) },
+  });
+
+  it.each([
+    ["a user's cap", small(8, { perUserLimit: 4 })],
+    ["a queue's limit in a capacity", inAll({ SMALL: { limit: 4 } }, { SMALL: 1 })],
+    [
+      'a nested capacity',
+      inAll({ SMALL: { limit: 8 } }, { inner: 1 }, { limit: 4, shares: { SMALL: 1 } }),
+    ],
+  ])('gives way to a wide waiter that needs the slots of two gateways under %s', (_, config) =>
+    onSite(config, async (site) => {
+      for (const gateway of [site.gateway(), site.gateway()]) site.closedLoop(gateway, 2, 50);
+      await site.sleep(2000);
+      const wide = site.query(site.gateway(), 1, { slots: 4 });
+      expect((await Promise.race([wide, site.sleep(3000)]))?.lease.queue).toBe('SMALL');
+    }),
+  );
+
+  it.each([
+    ["another user's cap", small(8, { perUserLimit: 4, maxQueued: 2 }), { user: 'hog' }],
+    [
+      'another capacity',
+      inAll(
+        { SMALL: { limit: 8, maxQueued: 0 }, LARGE: { limit: 8 } },
+        { SMALL: 1, inner: 1 },
+        { limit: 4, shares: { LARGE: 1 } },
+      ),
+      { expectedSeconds: 60 },
+    ],
+  ])('refuses nobody while a slot is free, and others wait for %s', (_, config, request) =>
+    onSite(config, async (site) => {
+      const other = site.gateway();
+      for (let count = 0; count < 6; count++) {
+        void site.query(other, 60_000, { ...plain(), ...request });
+        await site.sleep(100);
+      }
+      site.closedLoop(site.gateway(), 3, 20);
+      const { runs } = await site.measure(2000, 8);
+      expect(site.refusals).toEqual([]);
+      expect(runs.filter(({ lease }) => !lease.isAlone).length).toBeGreaterThan(100);
+    }),
+  );
 });
 
 describe('faults', () => {

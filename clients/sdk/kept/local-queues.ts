@@ -1,5 +1,5 @@
 import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
-import type { ClassStanding } from '../../../shared/api/sync-routes.ts';
+import { type ClassStanding, maxClasses } from '../../../shared/api/sync-routes.ts';
 import { memoryLimit } from '../../../shared/routing/route-query.ts';
 import { type ErrorCode, NotAdmittedError } from '../errors.ts';
 import { type Ending, withAnnotation } from '../leases/lease.ts';
@@ -19,7 +19,6 @@ export interface Syncing {
   router: Router | undefined;
   outage: Outage;
   newSlot(): number;
-  hasQueue(queue: string): boolean;
   /** Whether the queue was not paused or shut when Sluice last spoke. */
   isOpen(queue: string): boolean;
   /** How long it is until a call could be sent. */
@@ -109,12 +108,18 @@ export class LocalQueues implements QueryHost {
     }
   }
 
-  /** Puts a waiter that has been taken out of its line where it now belongs. With no route it goes alone. */
+  /** Whether a query could enter without making more classes than one call may list. */
+  hasRoomFor({ classKey, reject }: Route): boolean {
+    return this.classes.size < maxClasses || this.classes.has(classKey) || reject !== undefined;
+  }
+
+  /**
+   * Puts a waiter that has been taken out of its line where it now belongs. With no route, or no room
+   * for its class, it gets a lease of its own.
+   */
   reroute(query: KeptQuery, route: Route | undefined, now: number): void {
-    if (route) {
-      // A record pins its query's queue, as a lease's does, for as long as there is such a queue.
-      const isPinned = query.hasRecord && route.queue !== query.route.queue;
-      if (!isPinned || !this.#syncing.hasQueue(query.route.queue)) query.route = route;
+    if (route && this.hasRoomFor(route)) {
+      query.route = route;
       this.enter(query, now);
       return;
     }

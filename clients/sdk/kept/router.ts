@@ -34,6 +34,8 @@ export interface Route {
   maxRunMs: number;
 }
 
+type Decided = Pick<Route, 'queue' | 'rule' | 'priority' | 'reject' | 'user'>;
+
 const maxRoutesKept = 10_000;
 const minuteMs = 60_000;
 
@@ -64,6 +66,11 @@ export class Router {
       if (error instanceof Problem) return undefined;
       throw error;
     }
+  }
+
+  /** Keeps a query in the queue that it had, if that is still there, under the queue's settings of today. */
+  pinned(route: Route): Route | undefined {
+    return Object.hasOwn(this.rules.config.queues, route.queue) ? this.#routeTo(route) : undefined;
   }
 
   #cached(request: LeaseRequest, time: number): Route {
@@ -106,6 +113,10 @@ export class Router {
     const { user, groups }: Principal = principalOf({ ...caller, role: 'service' }, request);
     const query = { ...request, user, groups, cost: costOf(request) };
     const { queue = '', rule, priority, reject } = routeQuery(config, query, time);
+    return this.#routeTo({ queue, rule, priority, reject, user });
+  }
+
+  #routeTo({ queue, rule, priority, reject, user }: Decided): Route {
     const gate = policyOfQueue(this.#state, queue);
     const policy = queueNamed(gate, queue);
     const { enforce, queueTimeoutSeconds, maxRunSeconds } = policy?.settings ?? {};

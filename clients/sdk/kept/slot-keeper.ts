@@ -1,6 +1,5 @@
 import { compile } from 'zod';
 import { leaseRoutes } from '../../../shared/api/lease-routes.ts';
-import { maxClasses } from '../../../shared/api/sync-routes.ts';
 import { hasCode } from '../errors.ts';
 import { type Lease, type LeaseOptions, requestOf } from '../leases/lease.ts';
 import { unlessAborted } from '../timing.ts';
@@ -91,13 +90,13 @@ export class SlotKeeper {
   }
 
   /** A line that has formed is kept whatever it earns: a call for each of its queries might never catch up. */
-  #keeps({ classKey, queue, reject }: Route, now: number): boolean {
-    const { classes } = this.#queues;
+  #keeps(route: Route, now: number): boolean {
+    const { classKey, queue, reject } = route;
     const pays = this.#earnings.earn(classKey, now) || this.#mustKeep(queue);
     if (reject !== undefined)
       return this.#sync.outage.keepsRunning || (pays && this.#sync.hasFreshRules(now));
-    const slotClass = classes.get(classKey);
-    return slotClass ? pays || slotClass.line.length > 0 : pays && classes.size < maxClasses;
+    if (pays) return this.#queues.hasRoomFor(route);
+    return (this.#queues.classes.get(classKey)?.line.length ?? 0) > 0;
   }
 
   /** Whether a lease of its own could run a query beside others that Sluice does not count. */
@@ -117,7 +116,7 @@ export class SlotKeeper {
   async #acquireCounted(options: LeaseOptions, route: Route): Promise<Lease> {
     const { clock, retryForMs } = this.#world;
     const { outage } = this.#sync;
-    const { outageLimits, classes } = this.#queues;
+    const { outageLimits } = this.#queues;
     const run = { route };
     let isReleased = false;
     const onLost: LeaseOptions['onLost'] = (error) => {
@@ -128,14 +127,14 @@ export class SlotKeeper {
     try {
       lease = await this.#world.acquireAlone({ ...options, onLost, whenUnavailable: 'fail' });
     } catch (error) {
-      const hasNoLine = outage.holdsQueries && classes.size >= maxClasses;
+      const hasNoLine = outage.holdsQueries && !this.#queues.hasRoomFor(route);
       if (!hasCode(error, 'unavailable') || hasNoLine) throw error;
       outage.noteFailure(error, clock.now() - retryForMs, clock.now());
       return this.acquire(options);
     }
     run.route = { ...route, queue: lease.queue ?? route.queue };
     // It waited through an outage, and a query that started meanwhile has taken its place.
-    if (outageLimits.lacksSlot(route.queue) && classes.size < maxClasses) {
+    if (outageLimits.lacksSlot(route.queue) && this.#queues.hasRoomFor(route)) {
       isReleased = true;
       void lease.release({ outcome: 'canceled' });
       return this.acquire(options);

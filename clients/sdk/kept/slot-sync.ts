@@ -109,10 +109,6 @@ export class SlotSync implements Syncing {
 
   readonly newSlot = (): number => this.#nextSlot++;
 
-  hasQueue(queue: string): boolean {
-    return Object.hasOwn(this.router?.rules.config.queues ?? {}, queue);
-  }
-
   isOpen(queue: string): boolean {
     return this.router?.rules.shut.includes(queue) === false;
   }
@@ -273,8 +269,11 @@ export class SlotSync implements Syncing {
   #rerouteWaiters(now: number): void {
     const waiters = [...this.queues.classes.values()].flatMap(({ line }) => line.clear());
     for (const query of waiters.sort((a, b) => a.arrivedAt - b.arrivedAt)) {
-      if (query.state === 'waiting')
-        this.queues.reroute(query, this.route(query.request, now), now);
+      if (query.state !== 'waiting') continue;
+      const route = this.route(query.request, now);
+      // A record pins its query's queue, as a lease's does.
+      const isPinned = route && query.hasRecord && route.queue !== query.route.queue;
+      this.queues.reroute(query, (isPinned && this.router?.pinned(query.route)) || route, now);
     }
   }
 
