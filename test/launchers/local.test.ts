@@ -1,7 +1,9 @@
+import { spawn } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { readLaunchersFile } from '../../infra/local/launchers-file.ts';
+import { CommandLauncher } from '../../shared/launchers/local/command-launcher.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
 import { clientOf, patiently } from '../sdk/support.ts';
 import { stillClock } from '../support/clocks.ts';
@@ -166,4 +168,12 @@ describe('a file of launchers', () => {
     ['A: { command: [x], warm: [{ user: a, group: b }] }', 'not both'],
     ['{ a: { command: [x] }, A: { command: [y] } }', 'differ only in case'],
   ])('refuses %j', (text, cause) => expect(read(text)).rejects.toThrow(cause));
+});
+
+it("takes an earlier server's engine for ended, though its process ids are in use again", async () => {
+  const launcher = new CommandLauncher({}, () => {});
+  const bystander = spawn('sleep', ['60']);
+  onTestFinished(() => bystander.kill());
+  const handle = `${process.ppid} ${bystander.pid} engine`;
+  expect(await launcher.inspect(handle)).toMatchObject({ state: 'ended' });
 });

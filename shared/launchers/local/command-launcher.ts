@@ -159,10 +159,13 @@ export class CommandLauncher implements Launcher {
 
 const stoppedWithServer = 'It stopped with the server that had started it.';
 
-/** An engine of an earlier run of the server, or of another server that shares the table. */
+/**
+ * An engine of an earlier run of the server, or of another server that shares the table. After a restart
+ * its ids may be another process's or a thread's, so it is sought as the process group that it leads.
+ */
 function ofAnotherServer(handle: string): Sighting {
   const [server = 0, engine = 0] = handle.split(' ').map(Number);
-  return server !== process.pid && isRunning(server) && isRunning(engine)
+  return server !== process.pid && isRunning(server) && isRunning(-engine)
     ? { state: 'starting', waitingFor: 'Another server runs it.' }
     : { state: 'ended', reason: stoppedWithServer };
 }
