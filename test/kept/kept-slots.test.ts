@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { cliBesideServer } from '../cli/support.ts';
 import { profile, thread } from '../profiles/fixtures.ts';
-import { aborted, clientOf, latch, patiently } from '../sdk/support.ts';
+import { aborted, clientOf, cutOff, latch, patiently } from '../sdk/support.ts';
 import { startSluice } from '../support/sluice.ts';
 
 /** A gateway that has run enough queries to be keeping slots in `SMALL`. */
@@ -129,6 +129,28 @@ describe('a gateway that keeps slots', () => {
     expect(await codeOf({ cost: -1 })).toBe('invalid-request');
     expect(await codeOf({ queue: 'NOWHERE' })).toBe('unknown-queue');
     expect(await codeOf({ slots: 3 })).toBe('invalid-request');
+  });
+
+  it('counts the queries that ended before it had ever reached Sluice', async () => {
+    const server = await startSluice();
+    const keepSlots = { duringOutage: 'keep-running' };
+    const { sluice, network } = clientOf(server, server.service, { keepSlots });
+    const forwarding = network.intercept;
+    network.intercept = cutOff;
+    const caller = new AbortController();
+    const waiter = sluice.acquireLease({ user: 'ann', signal: caller.signal });
+    await expect.poll(() => network.requests.length, patiently).toBeGreaterThan(2);
+    caller.abort();
+    await waiter.then(({ release }) => release({ outcome: 'failed' })).catch(() => {});
+    network.intercept = forwarding;
+    await sluice.close();
+
+    const from = new Date(server.clock.now() - 3_600_000).toISOString();
+    server.clock.advance(120_000);
+    await server.cleanUp();
+    const { rows } = (await server.admin.get(`/v1/usage?by=user&from=${from}`)).body;
+    expect(rows).toMatchObject([{ key: 'ann' }]);
+    expect((await server.admin.get('/v1/jobs')).body.jobs).toMatchObject([{ user: 'ann' }]);
   });
 
   it('warns once and makes a call for each query, if it is no service', async () => {

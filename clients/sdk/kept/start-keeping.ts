@@ -15,9 +15,10 @@ export function startKeeping(
   holder: string,
   options: KeepOptions,
 ): SlotKeeper {
+  const origin = Date.now() - now();
   return new SlotKeeper(
     {
-      clock: { now, after: systemClock.after },
+      clock: { now: () => origin + now(), after: systemClock.after },
       newId: () => crypto.randomUUID(),
       async sync(request) {
         const timeoutMs = request.log && logTimeoutMs;

@@ -4,7 +4,7 @@ import type { Lease, LeaseOptions } from '../leases/lease.ts';
 
 /** All that keeping slots takes from the world, so that the simulation can run it in virtual time. */
 export interface Surroundings {
-  /** It is never set back, and only its differences mean anything. */
+  /** It is never set back. Until Sluice has replied, it is taken to give the time since the epoch. */
   clock: Clock;
   newId(): string;
   /** One try of the `sync` route. It must fail rather than hang. */
