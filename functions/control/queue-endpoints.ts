@@ -1,4 +1,5 @@
 import { listQueueLeases } from '../../shared/admission/admin/queue-leases.ts';
+import { limitWarnings, queueLimits } from '../../shared/admission/admin/queue-limits.ts';
 import {
   queueStatus,
   queueStatuses,
@@ -20,6 +21,10 @@ export const queueEndpoints = ({ stores, leases, liveConfig }: Admission) => [
   endpoint(leaseRoutes.revoke, async ({ caller, params, body }) =>
     ok(await leases.revoke(caller, params.leaseId, body)),
   ),
+  endpoint(leaseRoutes.cancel, async ({ caller, params, body }) => {
+    const reason = `canceled by ${caller.user}`;
+    return ok(await leases.revoke(caller, params.leaseId, { ...body, reason, force: false }));
+  }),
   endpoint(leaseRoutes.explain, async ({ caller, body }) => {
     const { config } = await stores.config.current();
     return ok(explainRouting(config, principalOf(caller, body), body, stores.clock.now()));
@@ -29,6 +34,13 @@ export const queueEndpoints = ({ stores, leases, liveConfig }: Admission) => [
   endpoint(queueRoutes.listQueueLeases, async ({ caller, params, query }) =>
     ok(await listQueueLeases(stores, caller, params.name, query)),
   ),
+  endpoint(queueRoutes.getQueueLimits, async ({ params }) =>
+    ok(queueLimits(await stores.config.reload(), params.name)),
+  ),
+  endpoint(queueRoutes.changeQueueLimits, async ({ caller, params: { name }, body }) => {
+    const state = await liveConfig.changeLimits(name, body.changes, caller.user);
+    return ok({ ...queueLimits(state, name), warnings: limitWarnings(state, name) });
+  }),
   endpoint(queueRoutes.pauseQueue, async ({ caller, params, body }) => {
     await liveConfig.pause({ queue: params.name, by: caller.user, reason: body.reason });
     return ok(await statusAfterChange(stores, params.name));

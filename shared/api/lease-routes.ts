@@ -131,6 +131,12 @@ const releaseRequestSchema = z.strictObject({
 
 export type ReleaseRequest = z.output<typeof releaseRequestSchema>;
 
+const ifWaiting = z
+  .boolean()
+  .default(false)
+  .describe('Refuse with `412 lease-granted`, and change nothing, if it has got its slot.');
+const revokedSchema = z.object({ state: z.literal('revoked'), leaseId });
+
 const grantedOrQueued = { 200: grantedSchema, 202: queuedSchema };
 
 export const leaseRoutes = {
@@ -203,8 +209,20 @@ export const leaseRoutes = {
     body: z.strictObject({
       reason: textSchema(500).optional(),
       force: z.boolean().default(false).describe('Free the slot now, though its query may run on.'),
+      ifWaiting,
     }),
-    replies: { 200: z.object({ state: z.literal('revoked'), leaseId }) },
+    replies: { 200: revokedSchema },
+  },
+  cancel: {
+    method: 'POST',
+    path: '/v1/leases/{leaseId}/cancel',
+    lambda: 'control',
+    role: 'user',
+    summary:
+      'Revoke your own lease, from outside the program that holds it. Its slot stays taken until that has stopped the query.',
+    params,
+    body: z.strictObject({ ifWaiting }),
+    replies: { 200: revokedSchema },
   },
   explain: {
     method: 'POST',

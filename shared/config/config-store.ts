@@ -2,7 +2,7 @@ import { condition, expr } from '../platform/expression.ts';
 import type { Key, StoredItem, Table } from '../platform/table.ts';
 import { configSchema } from './config.ts';
 import { packConfig } from './packed-config.ts';
-import { readDocument, type StoredDocument } from './stored-document.ts';
+import { readDocument, type StoredDocument, wholeDocument } from './stored-document.ts';
 
 /** The configuration in force, with what admins have done to it besides editing it. */
 export interface ConfigState extends ConfigVersion {
@@ -15,9 +15,12 @@ export interface ConfigState extends ConfigVersion {
   pauses: Pause[];
 }
 
+/** A queue has one for each admin who has paused it. */
 export interface Pause {
   queue: string;
   by: string;
+  /** Absent if an earlier release made it. */
+  at?: number;
   reason?: string;
   /** Set on a pause that Sluice makes for itself, so that a crash cannot leave it for ever. */
   until?: number;
@@ -104,5 +107,10 @@ export class ConfigStore {
 
 function toItem<State extends ConfigVersion>(key: Key, state: State): Stored<State> {
   const { config, later, ...rest } = state;
-  return { ...key, format: 1, ...rest, document: state.document ?? packConfig(config) };
+  return {
+    ...key,
+    format: 1,
+    ...rest,
+    document: state.document ?? packConfig(wholeDocument(state)),
+  };
 }

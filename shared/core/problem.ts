@@ -35,6 +35,7 @@ export const problemStatus = {
   'session-expired': 410,
   'bundle-expired': 410,
   'stale-config': 412,
+  'lease-granted': 412,
   'too-large': 413,
   'precondition-required': 428,
   'queue-full': 429,

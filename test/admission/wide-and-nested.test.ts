@@ -175,7 +175,7 @@ describe('nested capacities', () => {
       { kind: 'capacity', name: 'all', limit: 3 },
     ]);
     expect((await totals(admin, 'a')).capacities).toEqual([
-      { name: 'team', limit: 2, running: 2 },
+      { name: 'team', limit: 2, running: 2, weight: 3 },
       { name: 'all', limit: 3, running: 3 },
     ]);
     await release(ann, first);

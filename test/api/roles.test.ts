@@ -22,11 +22,14 @@ const statuses = {
   deleteLease:        [401,     404,  200,  200,    200],
   getLease:           [401,     404,  200,  200,    200],
   revoke:             [401,     403,  403,  403,    200],
+  cancel:             [401,     404,  200,  200,    200],
   sync:               [401,     403,  403,  200,    200],
 
   listQueues:         [401,     200,  200,  200,    200],
   getQueue:           [401,     200,  200,  200,    200],
   listQueueLeases:    [401,     200,  200,  200,    200],
+  getQueueLimits:     [401,     403,  403,  200,    200],
+  changeQueueLimits:  [401,     403,  403,  403,    200],
   pauseQueue:         [401,     403,  403,  403,    200],
   resumeQueue:        [401,     403,  403,  403,    200],
 

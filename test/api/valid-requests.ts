@@ -91,7 +91,8 @@ export const validRequests = {
   release: onLease({ outcome: 'failed', error: 'Out of memory', runMs: 5 }),
   deleteLease: onLease(undefined),
   getLease: onLease(undefined),
-  revoke: onLease({ reason: 'Runaway', force: true }),
+  revoke: onLease({ reason: 'Runaway', force: true, ifWaiting: false }),
+  cancel: onLease({ ifWaiting: false }),
   sync: () => ({ body: syncRequest() }),
 
   listQueues: () => ({}),
@@ -100,6 +101,10 @@ export const validRequests = {
     await lease(owner);
     return { params: { name: 'etl' }, query: { limit: 100 } };
   },
+  getQueueLimits: onQueue({}),
+  changeQueueLimits: onQueue({
+    body: { changes: [{ path: 'queues.trial.limit', from: 5, to: 6 }] },
+  }),
   pauseQueue: onQueue({ body: { reason: 'Upgrade' } }),
   resumeQueue: onQueue({ body: {} }),
 

@@ -55,9 +55,25 @@ describe('steering', () => {
     const { sluice, server } = await busyQueue();
     const totals = async () => (await server.admin.get('/v1/queues/etl')).body;
     expect((await sluice('pause', 'etl', '--reason', 'upgrade')).stdout).toContain('is paused');
+    expect((await sluice('queues')).stdout).toMatch(/paused by \S+ .+ ago: upgrade/);
     expect(await sluice('revoke', 'first', '--force')).toMatchObject({ code: 0 });
     expect(await totals()).toMatchObject({ paused: true, pauseReason: 'upgrade', running: 0 });
     expect(await json(sluice('resume', 'etl', '--json'))).toMatchObject({ paused: false });
+  });
+
+  it("cancels a user's own running query, and leaves its slot taken", async () => {
+    const { sluice, server } = await busyQueue();
+    const cancel = async (user, ...flags) =>
+      sluice('cancel', 'first', '--token', await server.as(user).token, ...flags);
+    expect(await Promise.all([cancel('bob'), cancel('ann', '--if-waiting')])).toMatchObject([
+      { code: 1 },
+      { code: 1, stderr: expect.stringContaining('left to run') },
+    ]);
+    expect(await cancel('ann')).toMatchObject({ code: 0 });
+    expect((await server.admin.get('/v1/queues/etl/leases')).body.leases).toMatchObject([
+      { jobId: 'first', state: 'granted', revoked: true },
+      { jobId: 'second', state: 'queued' },
+    ]);
   });
 
   it('frees by force the slot of a job that was revoked and has not let go', async () => {

@@ -67,6 +67,16 @@ describe("a configuration with a later release's settings", () => {
     expect(documentIn(await table.get(currentKey)).holidays).toBeUndefined();
   });
 
+  it('keeps them through a change of limits', async () => {
+    const { admin, table } = await startAfterLaterRelease(later);
+    const changes = [{ path: 'queues.q.limit', from: 1, to: 2 }];
+    expect((await admin.post('/v1/queues/q/limits', { changes })).status).toBe(200);
+    const queues = { q: { ...later.queues.q, limit: 2 } };
+    expect(documentIn(await table.get(currentKey))).toMatchObject({ ...later, queues });
+    await granted(admin);
+    await granted(admin);
+  });
+
   it('is refused if a known setting has a new value, since its default may be laxer', async () => {
     const { admin } = await startAfterLaterRelease({ bundles: { minRedaction: 'everything' } });
     expect(await ask(admin)).toMatchObject({

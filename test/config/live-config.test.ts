@@ -164,6 +164,9 @@ describe('the configuration', () => {
       status: 409,
       body: { code: 'config-managed' },
     });
+    const changes = [{ path: 'queues.SMALL.limit', from: 100, to: 5 }];
+    const refused = await admin.post('/v1/queues/SMALL/limits', { changes });
+    expect(refused.body.code).toBe('config-managed');
     expect((await admin.post('/v1/queues/SMALL/pause', {})).status).toBe(200);
     await liveConfig.adopt({ author: 'the stack', managed: false });
     expect((await putConfig(admin, {})).status).toBe(200);

@@ -57,7 +57,7 @@ describe('a gateway that keeps slots', () => {
   });
 
   it('counts, lists, explains and revokes the queries that run or wait for a second', async () => {
-    const { admin, cli, hold, done } = await busyGateway();
+    const { server, admin, cli, hold, done } = await busyGateway();
     const told = [];
     const onQueued = (place) => told.push(place);
     const [first, second] = [hold({ label: 'first' }), hold({ label: 'second' })];
@@ -69,6 +69,7 @@ describe('a gateway that keeps slots', () => {
     const { leases, kept } = await listing();
     const byLabel = Object.fromEntries(leases.map((lease) => [lease.label, lease]));
     expect(leases.map(({ state }) => state)).toEqual(['granted', 'granted', 'queued', 'queued']);
+    expect([byLabel.third.localPosition, byLabel.fourth.localPosition]).toEqual([1, 2]);
     expect(kept).toMatchObject([{ slots: 2, running: 2, waiting: 2 }]);
     expect(await totals(admin)).toMatchObject({ running: 2, keptIdle: 0, queued: 2 });
     const heldBy = { kind: 'queue', name: 'SMALL', limit: 2 };
@@ -81,8 +82,11 @@ describe('a gateway that keeps slots', () => {
     );
 
     const ends = Promise.allSettled([first, fourth]);
-    await admin.api.revoke({ leaseId, reason: 'not today' });
-    await admin.api.revoke({ leaseId: byLabel.first.leaseId });
+    await admin.api.revoke({ leaseId, reason: 'not today', ifWaiting: true });
+    const cancel = async (user, body) =>
+      (await server.as(user).post(`/v1/leases/${byLabel.first.leaseId}/cancel`, body)).status;
+    expect([await cancel('bob', {}), await cancel('ann', { ifWaiting: true })]).toEqual([404, 412]);
+    expect(await cancel('ann', {})).toBe(200);
     expect((await ends).map(({ reason }) => [reason.name, reason.code])).toEqual([
       ['LeaseLostError', 'revoked'],
       ['NotAdmittedError', 'revoked'],

@@ -61,8 +61,12 @@ async function callEveryRoute(sluice) {
   await api.getQueue({ name: 'SMALL' });
   await api.listQueueLeases({ name: 'SMALL' });
   await api.resumeQueue({ name: 'SMALL' });
+  await api.getQueueLimits({ name: 'LARGE' });
+  const changes = [{ path: 'queues.LARGE.maxQueued', from: null, to: 9 }];
+  await api.changeQueueLimits({ name: 'LARGE', changes });
   await api.release({ leaseId, outcome: 'failed', error: 'disk full' });
   await api.revoke({ ...waiter, reason: 'runaway' });
+  await api.cancel(waiter);
   await api.deleteLease(waiter);
   await expect(api.renew({ leaseId })).rejects.toMatchObject({ status: 410 });
 

@@ -1,4 +1,5 @@
-import type { KeptSlotsView, QueueLease } from '../../../shared/api/queue-routes.ts';
+import type { KeptSlotsView, Places, QueueLease } from '../../../shared/api/queue-routes.ts';
+import { hasSize, leaseSize } from '../../../shared/api/queue-wording.ts';
 import { type Api, pages } from '../../sdk/api.ts';
 import { hasCode } from '../../sdk/errors.ts';
 import { duration, excerpt, table, timeSince } from '../format.ts';
@@ -6,6 +7,7 @@ import { duration, excerpt, table, timeSince } from '../format.ts';
 export interface Listing {
   leases: QueueLease[];
   kept: KeptSlotsView[];
+  places: Places;
 }
 
 /** Who runs in a queue, then who waits, as far as the caller may see or until `isEnough`. */
@@ -16,29 +18,33 @@ export async function queueLeases(
 ): Promise<Listing> {
   const leases: QueueLease[] = [];
   const kept: KeptSlotsView[] = [];
+  let places: Places = 'exact';
   for await (const page of pages((cursor) => api.listQueueLeases({ name, cursor, limit: 500 }))) {
     leases.push(...page.leases);
     kept.push(...(page.kept ?? []));
+    if (page.places !== 'exact') places = page.places;
     if (page.leases.some(isEnough)) break;
   }
-  return { leases, kept };
+  return { leases, kept, places };
 }
 
 export function leaseTable(leases: QueueLease[]): string[] {
   return table(leases, {
-    STATE: ({ state, position, revoked }) =>
-      revoked
-        ? 'revoked'
-        : state === 'granted'
-          ? 'running'
-          : `waiting${position ? ` #${position}` : ''}`,
+    STATE: stateOf,
     JOB: ({ jobId }) => jobId,
     USER: ({ user }) => user,
-    ...(leases.some(({ slots }) => slots > 1) && { SLOTS: ({ slots }: QueueLease) => slots }),
+    ...(leases.some(hasSize) && { TAKES: leaseSize }),
     FOR: ({ since }) => timeSince(since),
     LABEL: ({ label }) => excerpt(label, 40),
     HOLDER: ({ holder }) => excerpt(holder, 60),
   });
+}
+
+function stateOf({ state, position, localPosition, revoked }: QueueLease): string {
+  if (revoked) return 'revoked';
+  if (state === 'granted') return 'running';
+  if (localPosition) return `waiting #${localPosition} at its gateway`;
+  return position ? `waiting #${position}` : 'waiting';
 }
 
 /** What gateways keep, under a heading. It has no lines if they keep nothing. */

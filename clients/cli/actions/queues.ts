@@ -1,8 +1,9 @@
-import type { QueueStatus } from '../../../shared/api/queue-routes.ts';
+import type { QueuePause, QueueStatus } from '../../../shared/api/queue-routes.ts';
+import { placesCaveat, queueTerms } from '../../../shared/api/queue-wording.ts';
 import type { Api } from '../../sdk/api.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
-import { duration, sentence, table } from '../format.ts';
+import { duration, sentence, table, timeSince } from '../format.ts';
 import { show } from '../terminal.ts';
 import { findJob, keptSection, leaseTable, queueLeases } from './queue-leases.ts';
 import { type RoutingOptions, routingFields } from './routing.ts';
@@ -12,21 +13,25 @@ export async function listQueues(name: string | undefined, options: ServerOption
   if (name === undefined) {
     return show(options, await api.listQueues(), ({ queues }) => queueTable(queues));
   }
-  const [queue, { leases, kept }] = await Promise.all([
+  const [queue, { leases, kept, places }] = await Promise.all([
     api.getQueue({ name }),
     queueLeases(api, name),
   ]);
-  show(options, { ...queue, leases, kept }, () => [
+  const caveat = placesCaveat(places);
+  show(options, { ...queue, leases, kept, places }, () => [
     ...queueTable([queue]),
     ...(leases.length > 0 ? ['', ...leaseTable(leases)] : []),
+    ...(caveat ? [caveat] : []),
     ...keptSection(kept),
   ]);
 }
 
 export async function pause(name: string, options: ServerOptions & { reason?: string }) {
   const { api } = await connect(options);
-  show(options, await api.pauseQueue({ name, reason: options.reason }), ({ running, queued }) => [
+  const queue = await api.pauseQueue({ name, reason: options.reason });
+  show(options, queue, ({ running, queued, pauses = [] }) => [
     `${name} is paused, with ${running} running and ${queued} waiting.`,
+    ...pauses.map((each) => sentence(`It was ${pauseNote(each)}`)),
   ]);
 }
 
@@ -37,15 +42,26 @@ export async function resume(name: string, options: ServerOptions): Promise<void
 
 export async function revoke(
   id: string,
-  options: ServerOptions & { reason?: string; force?: boolean },
+  options: ServerOptions & { reason?: string; force?: boolean; ifWaiting?: boolean },
 ): Promise<void> {
   const { api } = await connect(options);
-  const { reason, force } = options;
+  const { reason, force, ifWaiting } = options;
   const leaseId = (await leaseOfJob(api, id)) ?? id;
-  show(options, await api.revoke({ leaseId, reason, force }), () => [
+  show(options, await api.revoke({ leaseId, reason, force, ifWaiting }), () => [
     force
       ? 'Revoked. Its slot is free, though its query may run until its next renewal.'
       : 'Revoked. Its holder hears of that at its next renewal, and then frees the slot.',
+  ]);
+}
+
+export async function cancel(
+  id: string,
+  options: ServerOptions & { ifWaiting?: boolean },
+): Promise<void> {
+  const { api } = await connect(options);
+  const leaseId = (await leaseOfJob(api, id)) ?? id;
+  show(options, await api.cancel({ leaseId, ifWaiting: options.ifWaiting }), () => [
+    'Canceled. The program that sent it hears of that at its next renewal, and stops it.',
   ]);
 }
 
@@ -70,7 +86,9 @@ async function leaseOfJob(api: Api, jobId: string): Promise<string | undefined> 
     leased.findLast(({ endCode }) => !endCode) ??
     leased.findLast(({ endCode }) => endCode === 'revoked');
   if (attempt) return attempt.leaseId;
-  throw new Failure(`Job ${jobId} has no lease to revoke. Its state is ${job.state}.`);
+  throw new Failure(
+    `Job ${jobId} neither waits for a slot nor holds one. Its state is ${job.state}.`,
+  );
 }
 
 function queueTable(queues: QueueStatus[]): string[] {
@@ -84,21 +102,10 @@ function queueTable(queues: QueueStatus[]): string[] {
   });
 }
 
-function notesOn({
-  paused,
-  pauseReason,
-  enforce,
-  perUserLimit,
-  capacities = [],
-}: QueueStatus): string {
-  return [
-    paused && (pauseReason ? `paused: ${pauseReason}` : 'paused'),
-    !enforce && 'not enforced',
-    perUserLimit && `${perUserLimit} for each user`,
-    ...capacities.map(
-      ({ name, running, limit }) => `shares ${name} (${running} of ${limit} in use)`,
-    ),
-  ]
-    .filter(Boolean)
-    .join('; ');
+function notesOn(queue: QueueStatus): string {
+  return [...(queue.pauses ?? []).map(pauseNote), ...queueTerms(queue)].join('; ');
+}
+
+function pauseNote({ by, at, reason }: QueuePause): string {
+  return `paused by ${by}${at ? ` ${timeSince(at)} ago` : ''}${reason ? `: ${reason}` : ''}`;
 }

@@ -37,10 +37,17 @@ export function addQueueCommands(program: Command): void {
     .addHelpText('after', examples('resume LARGE'))
     .action(lazily(queues, 'resume'));
 
+  resultCommand(program, 'cancel <job|lease>')
+    .description('stop a query of your own, waiting or running')
+    .option('--if-waiting', 'leave it to run if it has got its slot')
+    .addHelpText('after', examples('cancel nightly-2027-01-31'))
+    .action(lazily(queues, 'cancel'));
+
   resultCommand(program, 'revoke <job|lease>')
     .description('end a lease at its next renewal')
     .option('--reason <text>', 'shown to its holder')
     .option('--force', 'free the slot now, though its query may run on')
+    .option('--if-waiting', 'leave it to run if it has got its slot')
     .addHelpText('after', examples('revoke nightly-2027-01-31 --reason "runaway join"'))
     .action(lazily(queues, 'revoke'));
 }

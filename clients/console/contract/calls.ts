@@ -1,15 +1,21 @@
 import type { Api, CallOptions, Input, Output } from '../../sdk/core.ts';
 import type { Outline } from './outline.ts';
 
-/** All that the page can do. It cannot take a lease, store a profile or change the configuration. */
+/**
+ * All that the page can do. It cannot take or release a lease, or store a profile. Of the
+ * configuration, it can read and change only a queue's limits.
+ */
 export const callNames = [
   'whoami',
   'listQueues',
   'listQueueLeases',
+  'getQueueLimits',
+  'changeQueueLimits',
   'pauseQueue',
   'resumeQueue',
   'revoke',
-  'deleteLease',
+  'cancel',
+  'getLease',
   'getUsage',
   'listEngines',
   'getEngine',

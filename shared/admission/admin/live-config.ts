@@ -1,3 +1,4 @@
+import type { LimitChange } from '../../api/queue-routes.ts';
 import type { Config } from '../../config/config.ts';
 import { type Change, configChanges } from '../../config/config-changes.ts';
 import type { ConfigState, Pause } from '../../config/config-store.ts';
@@ -11,6 +12,7 @@ import { tooContended } from '../contention.ts';
 import { policyOfQueue } from '../gate/gate-policy.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
 import { ConfigCommits } from './config-commits.ts';
+import { withLimits } from './queue-limits.ts';
 import { findQueue, queueStatuses } from './queue-status.ts';
 
 interface Replacement {
@@ -49,13 +51,18 @@ export class LiveConfig {
   /** Replaces the document for an admin. */
   async replace(replacement: Replacement): Promise<Replaced> {
     const state = await this.#stores.config.reload();
-    if (state.managed && !replacement.dryRun) {
-      throw new Problem(
-        'config-managed',
-        'The deployment owns the configuration. Change it there.',
-      );
-    }
+    if (!replacement.dryRun) refuseIfManaged(state);
     return this.#replace(replacement, {});
+  }
+
+  /** Changes limits for an admin. Whatever else others change meanwhile stands. */
+  changeLimits(queue: string, changes: LimitChange[], author: string): Promise<ConfigState> {
+    return this.#change([queue], (state) => {
+      refuseIfManaged(state);
+      const document = withLimits(state, queue, changes);
+      const savedAt = this.#stores.clock.now();
+      return document && { ...document, author, savedAt, version: state.version + 1 };
+    });
   }
 
   /**
@@ -77,11 +84,16 @@ export class LiveConfig {
     return [...configWarnings(state.config), ...kept];
   }
 
-  pause(pause: Pause): Promise<void> {
-    return this.#changePauses([pause.queue], (pauses) => [
-      ...pauses.filter(({ queue }) => queue !== pause.queue),
-      pause,
-    ]);
+  /** Other admins' pauses stand. One who pauses again can only give a new reason. */
+  pause({ queue, by, reason }: Pick<Pause, 'queue' | 'by' | 'reason'>): Promise<void> {
+    const at = this.#stores.clock.now();
+    return this.#changePauses([queue], (pauses) => {
+      const lasting = pauses.filter((each) => each.queue !== queue || !each.until);
+      const own = lasting.find((each) => each.queue === queue && each.by === by);
+      if (!own) return [...lasting, { queue, by, at, reason: reason || undefined }];
+      if (!reason || reason === own.reason) return lasting;
+      return lasting.map((each) => (each === own ? { ...own, reason } : each));
+    });
   }
 
   resume(name: string): Promise<void> {
@@ -122,7 +134,7 @@ export class LiveConfig {
         ({ queue, until }) => !until && Object.hasOwn(config.queues, queue),
       );
       const savedAt = this.#stores.clock.now();
-      const change = { config, author, savedAt, version, pauses, ...origin };
+      const change = { config, later: undefined, author, savedAt, version, pauses, ...origin };
       if (emptied && (await this.#commits.commit(emptied, change))) return { ...report, version };
       if (moving.length > 0) await this.liftOwnPauses(Number.MAX_SAFE_INTEGER);
     }
@@ -139,10 +151,11 @@ export class LiveConfig {
     by: string,
   ): Promise<ConfigState | undefined> {
     if (moving.length === 0) return state;
-    const until = this.#stores.clock.now() + movePauseMs;
+    const at = this.#stores.clock.now();
+    const until = at + movePauseMs;
     const added = moving
       .filter((name) => !state.pauses.some(({ queue }) => queue === name))
-      .map((queue) => ({ queue, by, reason: 'the configuration is moving it', until }));
+      .map((queue) => ({ queue, by, at, reason: 'the configuration is moving it', until }));
     const shut = await this.#commits.commit(state, { pauses: [...state.pauses, ...added] }, moving);
     return shut && (await this.#busyQueues(moving)).length === 0 ? shut : undefined;
   }
@@ -156,19 +169,38 @@ export class LiveConfig {
       );
   }
 
-  /** Even if that changes nothing, the gates of `queues` obey the pauses when it returns. */
   async #changePauses(queues: string[], change: (pauses: Pause[]) => Pause[]): Promise<void> {
-    for (let tries = 0; tries < maxTries; tries++) {
-      const state = await this.#stores.config.reload();
-      for (const queue of queues) findQueue(state, queue);
+    await this.#change(queues, (state) => {
       const pauses = change(state.pauses);
       const isSame =
         pauses.length === state.pauses.length && pauses.every((p) => state.pauses.includes(p));
-      if (isSame) return this.#commits.catchUp(state, queues);
-      if (await this.#commits.commit(state, { pauses }, queues)) return;
+      return isSame ? undefined : { pauses };
+    });
+  }
+
+  /** Even if there is nothing to change, the gates of `queues` obey the state that it returns. */
+  async #change(
+    queues: string[],
+    changeOf: (state: ConfigState) => Partial<ConfigState> | undefined,
+  ): Promise<ConfigState> {
+    for (let tries = 0; tries < maxTries; tries++) {
+      const state = await this.#stores.config.reload();
+      for (const queue of queues) findQueue(state, queue);
+      const change = changeOf(state);
+      if (!change) {
+        await this.#commits.catchUp(state, queues);
+        return state;
+      }
+      const next = await this.#commits.commit(state, change, queues);
+      if (next) return next;
     }
     throw tooContended('The configuration');
   }
+}
+
+function refuseIfManaged({ managed }: ConfigState): void {
+  if (!managed) return;
+  throw new Problem('config-managed', 'The deployment owns the configuration. Change it there.');
 }
 
 /** The queues that a new document removes, or gives another gate. */

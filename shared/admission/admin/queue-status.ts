@@ -1,6 +1,6 @@
-import type { QueueStatus } from '../../api/queue-routes.ts';
+import type { QueuePause, QueueStatus } from '../../api/queue-routes.ts';
 import { queueSettings } from '../../config/config.ts';
-import type { ConfigState } from '../../config/config-store.ts';
+import type { ConfigState, Pause } from '../../config/config-store.ts';
 import { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
@@ -61,7 +61,8 @@ export async function statusOf(
   queue: QueuePolicy,
 ): Promise<QueueStatus> {
   const now = stores.clock.now();
-  const { limit, enforce = true, perUserLimit } = queue.settings;
+  const { limit, enforce = true, perUserLimit, fairShare } = queue.settings;
+  const { maxQueued, maxQueuedPerUser, memoryPerSlotBytes } = queue.settings;
   const holders =
     gate?.entries.slice(0, gate.holders).filter((entry) => !hasLapsed(entry, now)) ?? [];
   const holding = Tally.of(holders);
@@ -76,12 +77,17 @@ export async function statusOf(
     gate && local
       ? await countWaiters(stores, gate, queue, local, now)
       : { queued: 0, oldestAt: now };
-  const root = { limit: policy.slots, tags: policy.queues.map(({ tag }) => tag) };
+  const root = { limit: policy.slots, share: undefined, tags: policy.queues.map(({ tag }) => tag) };
   const capacities =
     policy.capacity === undefined
       ? undefined
       : [...queue.within.toReversed(), { name: policy.capacity, ...root }].map(
-          ({ name, limit, tags }) => ({ name, limit, running: holding.inCapacity({ tags }) }),
+          ({ name, limit, share, tags }) => ({
+            name,
+            limit,
+            running: holding.inCapacity({ tags }),
+            weight: share,
+          }),
         );
   return {
     name: queue.name,
@@ -92,12 +98,18 @@ export async function statusOf(
     oldestWaitMs: Math.max(now - oldestAt, 0),
     paused: queue.pause !== undefined,
     pauseReason: queue.pause?.reason,
+    pauses: queue.pause && queue.pauses.map(pauseView),
     ...queueReason(gate, policy, queue, queued > 0),
     enforce,
-    perUserLimit,
+    ...{ perUserLimit, fairShare, maxQueued, maxQueuedPerUser, memoryPerSlotBytes },
+    weight: capacities && queue.share,
     capacity: capacities?.[0],
     capacities,
   };
+}
+
+function pauseView({ by, at, reason }: Pause): QueuePause {
+  return { by, at: at === undefined ? undefined : new Date(at).toISOString(), reason };
 }
 
 /**

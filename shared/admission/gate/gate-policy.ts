@@ -29,6 +29,8 @@ export interface QueuePolicy {
   within: InnerCapacity[];
   /** The most slots that one lease may take. */
   widest: number;
+  pauses: Pause[];
+  /** The one that waiters are told of. */
   pause?: Pause;
   /** Whether nothing may join, since it is paused or has no slots. */
   isShut: boolean;
@@ -130,7 +132,8 @@ function queuePolicy(
 ): QueuePolicy {
   const enforced = settings.enforce === false ? undefined : settings;
   const { perUserLimit: userCap, fairShare = false, maxQueued, maxQueuedPerUser } = enforced ?? {};
-  const pause = pauses.find(({ queue }) => queue === name);
+  const own = pauses.filter(({ queue }) => queue === name);
+  const pause = own.find(({ reason }) => reason) ?? own[0];
   const over = capacitiesOver(config, name).flatMap((each) => config.capacities[each] ?? []);
   const root = over.at(-1);
   const hasUserLanes = fairShare || userCap !== undefined || maxQueuedPerUser !== undefined;
@@ -141,6 +144,7 @@ function queuePolicy(
     share: over[0]?.shares[name] ?? 1,
     within: [],
     widest: enforced ? widestLease(config, name).slots : Infinity,
+    pauses: own,
     pause,
     isShut: pause !== undefined || [enforced, ...over].some((each) => each?.limit === 0),
     queueCap: root && settings.limit < root.limit ? settings.limit : undefined,

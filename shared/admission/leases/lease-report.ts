@@ -63,7 +63,7 @@ export function endedProblem(lease: LeaseRecord, { code, error }: LeaseEnding): 
     'lease-expired': `This lease was not renewed in time, and has lost its place. ${again}`,
     'queue-timeout': `${lease.queue} had no slot within ${seconds(lease.queueTimeoutMs)}. ${again}`,
     'runtime-exceeded': `${lease.queue} lets a query run for ${seconds(lease.maxRunMs)}. Stop it.`,
-    revoked: `An admin revoked this lease${error ? ` (${error})` : ''}. Stop the query, and release.`,
+    revoked: `This lease was revoked${error ? ` (${error})` : ''}. Stop the query, and release.`,
     'queue-full': `${error ?? `queues.${lease.queue}.maxQueued is reached.`} Allocate again later.`,
     'rejected-by-rule': `The rule "${lease.rule}" rejects this query: ${error}`,
   };

@@ -22,6 +22,7 @@ import { LeaseCall } from './lease-call.ts';
 import { LeaseFollower } from './lease-follower.ts';
 import { endedProblem, wakeKey } from './lease-report.ts';
 import type { TrackedLease } from './next-step.ts';
+import { revokeWaiter } from './revoke-waiter.ts';
 
 /** The life of a lease, as its callers drive it. */
 export class Leases {
@@ -77,7 +78,7 @@ export class Leases {
     const { gates, records, clock } = this.#stores;
     const ref = ownLease(caller, leaseId);
     const now = clock.now();
-    const user = hasRole(caller, 'service') ? undefined : caller.user;
+    const user = requiredOwner(caller);
     const code = runtimeExceeded ? 'runtime-exceeded' : 'released';
     const ending = { at: now, code, outcome, error } as const;
     const [removed, recorded] = await settle([
@@ -99,14 +100,18 @@ export class Leases {
     };
   }
 
+  /** Ends a lease from outside the program that holds it. Only `force` frees a slot that is in use. */
   async revoke(
     caller: Caller,
     leaseId: string,
-    { reason, force }: { reason?: string; force: boolean },
+    { reason, force, ifWaiting }: { reason?: string; force: boolean; ifWaiting: boolean },
   ) {
     const { records, clock } = this.#stores;
+    const ref = ownLease(caller, leaseId);
     const ending = { at: clock.now(), code: 'revoked', error: reason } as const;
-    const recorded = await records.end(ownLease(caller, leaseId), undefined, ending);
+    const recorded = ifWaiting
+      ? await revokeWaiter(this.#stores, this.#keeper, { caller, ref, ending })
+      : await records.end(ref, requiredOwner(caller), ending);
     if (!recorded) throw noSuchLease();
     await withdraw(this.#stores, this.#keeper, recorded, force);
     const { lease } = recorded;
@@ -178,6 +183,11 @@ export class Leases {
       .filter(({ seq, expiresAt }) => seq >= firstSeq && expiresAt > now)
       .map((entry) => ({ wakeKey: wakeKey(entry), expiresInMs: entry.expiresAt - now }));
   }
+}
+
+/** Whose a lease must be for this caller to end it. A service may end anyone's. */
+function requiredOwner(caller: Caller): string | undefined {
+  return hasRole(caller, 'service') ? undefined : caller.user;
 }
 
 function orThrow(report: Lease | Problem | undefined = noSuchLease()): Lease {

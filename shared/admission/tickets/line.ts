@@ -110,7 +110,7 @@ export class Line<Waiter extends Contender> {
   }
 
   /** To be called whenever the tally of this one's user has changed. */
-  reconsider(of: Waiter): void {
+  reconsider(of: Demand): void {
     const owner = this.#owners.get(this.#ownerOf(of));
     if (!owner) return;
     if (owner.claim) this.#claims.delete(owner.claim);
@@ -133,7 +133,7 @@ export class Line<Waiter extends Contender> {
     };
   }
 
-  #ownerOf({ user }: Waiter): string {
+  #ownerOf({ user }: Demand): string {
     return this.#queue.hasUserLanes ? user : '';
   }
 }

@@ -1,0 +1,34 @@
+import { Problem } from '../../core/problem.ts';
+
+/** How far a listing has got: through the gate's entries, and then through the tickets. */
+export interface Cursor {
+  afterSeq: number;
+  tickets?: TicketCursor;
+}
+
+export interface TicketCursor {
+  /** How many tickets the pages before this one have passed. */
+  seen: number;
+  /** How many had ever left the line by then. */
+  gone?: number;
+  /** Where to go on, if they are listed in the order of their ids. */
+  fromId?: string;
+}
+
+export function writeCursor({ afterSeq, tickets }: Cursor): string {
+  const { seen = 0, gone, fromId = '' } = tickets ?? {};
+  return `${afterSeq}~${seen}${gone === undefined ? '' : `.${gone}`}~${fromId}`;
+}
+
+export function readCursor(text = '0~0~'): Cursor {
+  const [, afterSeq, seen, gone, fromId] =
+    /^(\d{1,15})~(\d{1,9})(?:\.(\d{1,15}))?~(\d[\w.~-]{0,99})?$/.exec(text) ?? [];
+  if (afterSeq === undefined) {
+    throw new Problem(
+      'invalid-request',
+      'cursor: send the nextCursor of the page before, unchanged.',
+    );
+  }
+  const tickets = { seen: Number(seen), gone: gone ? Number(gone) : undefined, fromId };
+  return { afterSeq: Number(afterSeq), tickets: fromId || tickets.seen > 0 ? tickets : undefined };
+}
