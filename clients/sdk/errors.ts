@@ -1,3 +1,4 @@
+import { cutText } from '../../shared/core/cut-text.ts';
 import type { ProblemCode } from '../../shared/core/problem.ts';
 
 /** The API's codes, and those of faults that only a client can see. */
@@ -61,5 +62,5 @@ export function recordable(error: unknown): string {
   const message = messageOf(error);
   const cause = error instanceof Error && error.cause ? messageOf(error.cause) : '';
   const text = message.includes(cause) ? message : `${message}: ${cause}`;
-  return text.slice(0, 2000).toWellFormed();
+  return cutText(text, 2000);
 }

@@ -3,6 +3,7 @@ import type { Bucket } from '../../shared/aws/bucket.ts';
 import { apiHandler } from '../../shared/http/api-handler.ts';
 import { endpoint, ok } from '../../shared/http/endpoint.ts';
 import { JobHistory } from '../../shared/jobs/job-history.ts';
+import { JobList } from '../../shared/jobs/job-list.ts';
 import type { Platform } from '../../shared/platform/platform.ts';
 import { ProfileIntake } from '../../shared/profiles/storage/profile-intake.ts';
 import { ProfileReader } from '../../shared/profiles/storage/profile-reader.ts';
@@ -13,13 +14,14 @@ import { UsageReader } from '../../shared/usage/reports/usage-reader.ts';
 
 export function jobsHandler(platform: Platform, bucket: Bucket) {
   const history = new JobHistory(platform);
+  const jobs = new JobList(platform);
   const intake = new ProfileIntake(platform, bucket);
   const reader = new ProfileReader(platform, bucket);
   const trinoEvents = new TrinoEvents(intake, new QueryLog(platform, bucket));
   const usage = new UsageReader(platform, bucket);
   const queries = new QueryExport(platform, bucket);
   return apiHandler(platform, [
-    endpoint(routes.listJobs, async ({ caller, query }) => ok(await history.list(caller, query))),
+    endpoint(routes.listJobs, async ({ caller, query }) => ok(await jobs.page(caller, query))),
     endpoint(routes.getJob, async ({ caller, params }) =>
       ok(await history.get(caller, params.jobId)),
     ),

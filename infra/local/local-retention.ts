@@ -31,7 +31,7 @@ async function expireJobs(platform: Platform, now: number): Promise<number> {
   const onNewer = passOverNewer(platform.log);
   const store = new JobStore(platform);
   const createdBefore = Math.max(0, Math.floor(now - retentionMs(platform.settings)));
-  const listing = { index: 'byTime', value: '', from: listedAt(0, '') } as const;
+  const listing = { index: 'byTime', values: [''], from: listedAt(0, '') } as const;
   let expired = 0;
   for (let before: string | undefined = listedAt(createdBefore, ''); before; ) {
     const { entries } = await newestEntries(table, { ...listing, before }, 100);

@@ -38,21 +38,24 @@ export const problemSchema = z.object({
   detail: z.string().describe('The cause, and what to do.'),
 });
 
+export const heldBySchema = z.object({
+  kind: z.enum(['pause', 'user', 'queue', 'capacity']).describe('`user` is a `perUserLimit`.'),
+  name: z.string().describe("The queue's or the capacity's."),
+  limit: z.int(),
+  behindOthers: z
+    .boolean()
+    .optional()
+    .describe('True if the limit has room for it, but others are ahead, such as a wide lease.'),
+});
+
 /** The limit that holds a waiter, in words and as data. */
 export const waitReasonSchema = z.object({
   reason: z.string().describe('The limit that holds it, in words.'),
-  heldBy: z
-    .object({
-      kind: z.enum(['pause', 'user', 'queue', 'capacity']).describe('`user` is a `perUserLimit`.'),
-      name: z.string().describe("The queue's or the capacity's."),
-      limit: z.int(),
-    })
-    .optional()
-    .describe('The same, as data.'),
+  heldBy: heldBySchema.optional().describe('The same, as data.'),
 });
 
 export type WaitReason = z.output<typeof waitReasonSchema>;
-export type HeldBy = NonNullable<WaitReason['heldBy']>;
+export type HeldBy = z.output<typeof heldBySchema>;
 
 /** Each slot of a lease is named in the one write that gives it its place. */
 export const maxSlotsInLease = 50;

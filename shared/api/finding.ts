@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { heldBySchema } from './fields.ts';
 
 const findingKinds = [
   'failure',
@@ -31,6 +32,7 @@ export const findingSchema = z.object({
   thread: z.string().optional().describe('The worst thread, by phase and id: `01-07`.'),
   node: z.string().optional().describe('The node that ran that thread.'),
   queue: z.string().optional(),
+  heldBy: heldBySchema.optional().describe('For a wait for a lease, the limit that held it.'),
   evidence: z.record(z.string(), z.number()).describe('The figures that it rests on.'),
 });
 

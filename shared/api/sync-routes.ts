@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { documentSchema } from '../config/config.ts';
 import { groupsSchema, idSchema, nameSchema, textSchema, userSchema } from '../core/schemas.ts';
-import { waitReasonSchema } from './fields.ts';
+import { heldBySchema, waitReasonSchema } from './fields.ts';
 import { outcomes } from './job-states.ts';
 import { leaseRoutes } from './lease-routes.ts';
 import { logBatchSchema } from './log-batch.ts';
@@ -88,6 +88,7 @@ const jobSchema = z.strictObject({
   priority,
   createdAt: time,
   grantedAt: time.optional(),
+  heldBy: heldBySchema.extend({ name: nameSchema }).optional().describe('If it had to wait.'),
   slot: slot.optional().describe('The slot that it runs on, which no later query may use.'),
   ending: endingSchema.optional(),
   isStored: z.boolean().describe('Whether an earlier call has made its record.'),

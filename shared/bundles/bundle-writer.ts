@@ -35,7 +35,7 @@ interface AttemptFiles {
 const manifestFormat = 1;
 
 const trusting = (fields: string) => ({ trusted: new Set(fields.split(' ')) });
-const trustedInJob = trusting('jobId state createdAt startedAt endedAt endCode workloadClass');
+const trustedInJob = trusting('jobId state createdAt startedAt endedAt endCode workloadClass kind');
 const trustedInFindings = trusting(
   'kind summary advice operator operatorType tables thread evidence',
 );

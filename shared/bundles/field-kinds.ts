@@ -50,7 +50,8 @@ const fieldsByKind: Record<FieldKind, string> = {
     millisTakenSubstituting layoutProfiles allowApproxStats majorVersion minorVersion patchVersion
     buildNumber errorType exception cause parsingError lineNumber isNativeMethod bool_val num_val
     float_val attempts attempt attemptCount waitMs runMs priority cost memoryLimitBytes reported
-    direct timeLostMs levelValue findings`,
+    direct timeLostMs levelValue findings failedAttempts sqlCut errorCut heldBy limit behindOthers
+    limitsChanged`,
 };
 
 export const fieldKinds = new Map(

@@ -1,3 +1,4 @@
+import { readCut } from '../core/cut-text.ts';
 import { digest } from '../core/digest.ts';
 import { attribute, type Expression } from '../platform/expression.ts';
 import type { Settings } from '../platform/settings.ts';
@@ -6,8 +7,10 @@ import {
   isOpen,
   type Job,
   type JobHeader,
+  type JobState,
   jobState,
   type LeaseRecord,
+  maxSqlLength,
   type RunRecord,
 } from './job.ts';
 
@@ -75,13 +78,15 @@ export function deleteAt({ createdAt }: Pick<JobHeader, 'createdAt'>, settings: 
 
 export function toJob(item: JobItem): Job {
   const numbers = Object.keys(item).flatMap((name) => /^(?:lease|run)(\d+)$/.exec(name)?.[1] ?? []);
+  const sql = readCut(item.sql, maxSqlLength);
   return {
     jobId: item.sk,
     user: item.user,
     createdAt: item.createdAt,
     submittedAt: Number.parseInt(item.listedAt, 10),
     keptUntil: (item.deleteAt ?? Infinity) * 1000,
-    sql: item.sql,
+    sql: sql.text,
+    isSqlCut: sql.isCut,
     externalId: item.externalId,
     fingerprints: [...new Set([...(item.fingerprints ?? []), ...(item.sqlFingerprints ?? [])])],
     metadata: item.metadata === undefined ? undefined : JSON.parse(item.metadata),
@@ -112,9 +117,17 @@ export function listedAt(createdAt: number, jobId: string): string {
   return `${String(createdAt).padStart(14, '0')}#${jobId}`;
 }
 
-/** What a job is filed under by state. Most jobs complete, and those are left out of the index. */
-export function indexedState(job: Job): string | undefined {
-  if (job.attempts.some(isOpen)) return 'open';
-  const state = jobState(job);
-  return state === 'completed' ? undefined : state;
+/** What jobs are filed under by state. Most complete at their first attempt, and those are left out. */
+export const indexedStates = ['open', 'failed', 'canceled', 'rejected', 'retried'] as const;
+
+export function indexedState(job: Job) {
+  const state = job.attempts.some(isOpen) ? 'running' : jobState(job);
+  return filingOf(state, job.attempts.at(-1)?.attempt);
+}
+
+/** For a job whose last attempt has this state and this number. */
+export function filingOf(state: JobState, attempt = 0): (typeof indexedStates)[number] | undefined {
+  if (state === 'queued' || state === 'running') return 'open';
+  if (state !== 'completed') return state;
+  return attempt > 0 ? 'retried' : undefined;
 }

@@ -1,3 +1,4 @@
+import { cutMark, cutText } from '../core/cut-text.ts';
 import { fingerprintsOf } from '../masking/fingerprints.ts';
 import { maskCredentials } from '../masking/mask-credentials.ts';
 import {
@@ -11,9 +12,10 @@ import type { Platform } from '../platform/platform.ts';
 import type { Settings } from '../platform/settings.ts';
 import { type OnNewer, passOverNewer } from '../platform/stored-format.ts';
 import { pages, type Table } from '../platform/table.ts';
-import type { Job, JobHeader, JobState } from './job.ts';
+import { type Job, type JobHeader, type JobState, maxSqlLength } from './job.ts';
 import {
   deleteAt,
+  filingOf,
   indexedState,
   indexPartition,
   indexShards,
@@ -32,9 +34,10 @@ import {
 export interface JobChanges extends Pick<Changes, 'set' | 'remove' | 'add'> {
   /** A right guess saves a second write. Leave it out if the changes cannot end or open anything. */
   expect?: JobState;
+  /** The attempt that they change, which is guessed to be the last. */
+  attempt?: number;
 }
 
-const maxSqlLength = 32_000;
 /** Longer than any name or id in a record, so that only free text is ever cut. */
 const cutLength = 128;
 
@@ -98,7 +101,7 @@ export class JobStore {
       format: jobFormat,
       user,
       createdAt,
-      sql: sql?.slice(0, maxSqlLength).toWellFormed(),
+      sql: sql && cutText(sql, maxSqlLength),
       externalId,
       metadata: metadata && JSON.stringify(metadata),
       fingerprints: fingerprints.length > 0 ? fingerprints : undefined,
@@ -126,7 +129,7 @@ export class JobStore {
 
   /** Changes a job. `undefined` means that the condition failed, as it must if there is no job. */
   async change(jobId: string, changes: JobChanges, when: Expression): Promise<Job | undefined> {
-    const filing = changes.expect && fileUnder(jobId, expectedFiling[changes.expect]);
+    const filing = changes.expect && fileUnder(jobId, filingOf(changes.expect, changes.attempt));
     const item = await this.#table.update<JobItem>(
       jobKey(jobId),
       {
@@ -169,9 +172,9 @@ export class JobStore {
       ),
     ]);
     const [longest] = texts.sort((a, b) => b.text.length - a.text.length);
-    if (!longest || longest.text.length <= cutLength + 1) return false;
+    if (!longest || longest.text.length <= cutLength + cutMark.length) return false;
     const { path, text } = longest;
-    const set = [expr`${path} = ${`${text.slice(0, cutLength).toWellFormed()}…`}`];
+    const set = [expr`${path} = ${cutText(text, cutLength)}`];
     await this.#table.update(jobKey(jobId), { set }, expr`${path} = ${text}`);
     return true;
   }
@@ -183,15 +186,6 @@ export class JobStore {
     await this.#table.update(item, fileUnder(job.jobId, state), expr`#version = ${item.version}`);
   }
 }
-
-const expectedFiling: Record<JobState, string | undefined> = {
-  queued: 'open',
-  running: 'open',
-  completed: undefined,
-  failed: 'failed',
-  canceled: 'canceled',
-  rejected: 'rejected',
-};
 
 function statePartition(jobId: string, state: string | undefined): string | undefined {
   return state && indexPartition(state, shardOf(jobId));

@@ -1,4 +1,5 @@
 import type { AttemptView, JobSummary, JobView } from '../api/job-routes.ts';
+import { readCut } from '../core/cut-text.ts';
 import { secretFinder } from '../masking/fingerprints.ts';
 import { maskCredentials } from '../masking/mask-credentials.ts';
 import {
@@ -8,6 +9,8 @@ import {
   type Job,
   jobState,
   type LeaseRecord,
+  maxLeaseErrorLength,
+  maxRunErrorLength,
   queueOf,
   queueOfAttempt,
 } from './job.ts';
@@ -19,6 +22,7 @@ export function jobView(job: Job, now: number): JobView {
   return {
     ...jobSummary(job, now),
     sql: job.sql,
+    sqlCut: job.isSqlCut,
     metadata: job.metadata,
     attempts: job.attempts.map((attempt) => attemptView(job, attempt, now)),
   };
@@ -34,11 +38,13 @@ export function jobSummary(job: Job, now: number): JobSummary {
     ...routedBy(job.attempts.find(({ lease }) => lease)?.lease),
     externalId: job.externalId,
     sql: job.sql?.slice(0, maxSqlInList).toWellFormed(),
+    sqlCut: (job.sql?.length ?? 0) > maxSqlInList || job.isSqlCut,
     createdAt: iso(job.submittedAt),
     endedAt: isoIfAny(times.at(-1)?.endedAt),
     waitMs: times.reduce((sum, { waitMs = 0 }) => sum + waitMs, 0),
     runMs: times.reduce((sum, { runMs = 0 }) => sum + runMs, 0),
     attemptCount: job.attempts.length,
+    failedAttempts: job.attempts.filter((attempt) => attemptState(attempt) === 'failed').length,
   };
 }
 
@@ -75,6 +81,8 @@ export function attemptError(job: Job, { lease, run }: Attempt): string | undefi
 function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
   const { lease, run } = attempt;
   const times = attemptTimes(attempt, now);
+  const maxLength = lease?.ending?.error ? maxLeaseErrorLength : maxRunErrorLength;
+  const error = readCut(attemptError(job, attempt), maxLength);
   const isAbandoned = run?.ending !== undefined && run.ending.rank === undefined;
   return {
     attempt: attempt.attempt,
@@ -84,13 +92,16 @@ function attemptView(job: Job, attempt: Attempt, now: number): AttemptView {
     startedAt: isoIfAny(times.startedAt),
     endedAt: isoIfAny(times.endedAt),
     endCode: lease?.ending?.code ?? (!lease && isAbandoned ? 'abandoned' : undefined),
-    error: attemptError(job, attempt),
+    error: error.text || undefined,
+    errorCut: error.isCut,
     leaseId: lease?.queue ? formatLeaseId(leaseRefOf(job, attempt.attempt, lease)) : undefined,
     queue: queueOfAttempt(attempt),
     capacity: lease?.capacity,
     ...routedBy(lease),
     priority: lease?.priority,
     memoryLimitBytes: lease?.memoryLimitBytes,
+    heldBy: lease?.hold?.by,
+    limitsChanged: lease?.hold?.limitsChanged,
     wouldWaitFor: lease?.wouldWaitFor,
     holder: lease?.holder,
     reported: run !== undefined,

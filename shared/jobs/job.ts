@@ -1,3 +1,4 @@
+import type { HeldBy } from '../api/fields.ts';
 import type { jobStates, outcomes } from '../api/job-states.ts';
 import type { WorkloadClass } from '../core/schemas.ts';
 
@@ -5,6 +6,8 @@ import type { WorkloadClass } from '../core/schemas.ts';
 export interface Job extends JobHeader {
   /** In rising order. There is at least one. */
   attempts: Attempt[];
+  /** Set if `sql` is only the start of the statement. */
+  isSqlCut?: true;
   /** What it is listed under: `createdAt`, or for a job that a profile created, the engine's own time. */
   submittedAt: number;
   /** When the table may delete it. */
@@ -75,11 +78,23 @@ export interface LeaseRecord {
   queued: boolean;
   /** When a lease that had to wait was granted. */
   grantedAt?: number;
+  /** What held it while it waited, if that was seen. */
+  hold?: Hold;
   /** On a queue that is not enforced, the limit that would have held it. */
   wouldWaitFor?: string;
   /** Set if it ran on a kept slot. The query log has its line, so usage passes over this record. */
   logged?: true;
   ending?: LeaseEnding;
+}
+
+/** It is stored only by writes that are made anyway: when the wait begins, and when it ends. */
+export interface Hold {
+  /** The main one, of the limits that the calls which made those writes saw. */
+  by: HeldBy;
+  /** Of the configuration, when the wait began. A gateway sees every change, and needs none. */
+  revision?: number;
+  /** Whether a pause or a change of limits came during the wait. Absent if its end was not seen. */
+  limitsChanged?: boolean;
 }
 
 export interface LeaseEnding {
@@ -114,6 +129,12 @@ export interface RunEnding {
   /** The rank of the part that told of it. Without one, cleanup took the run for abandoned. */
   rank?: string;
 }
+
+/** How much of each text a record keeps. All of a job's attempts share one item. */
+export const maxSqlLength = 32_000;
+export const maxLeaseErrorLength = 2000;
+/** The profile has the whole error. */
+export const maxRunErrorLength = 1000;
 
 export type Outcome = (typeof outcomes)[number];
 export type JobState = (typeof jobStates)[number];

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { Diagnosis, Finding } from '../../../shared/api/finding.ts';
+import { settingOf } from '../../../shared/jobs/held-by.ts';
 import { diagnose } from '../../../shared/profiles/diagnosis/diagnose.ts';
 import { readProfile } from '../../../shared/profiles/formats/read-profile.ts';
 import { messageOf } from '../../sdk/errors.ts';
@@ -42,10 +43,12 @@ function describe({ findings, cannotJudge }: Diagnosis): string[] {
   return paragraphs.flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
 }
 
-function describeFinding({ kind, timeLostMs, summary, advice, node }: Finding, index: number) {
+function describeFinding(finding: Finding, index: number) {
+  const { kind, timeLostMs, summary, advice, node, heldBy } = finding;
+  const setting = settingOf(heldBy);
   return [
     `${index + 1}. ${kind}: about ${duration(timeLostMs)} lost${node ? `, on ${node}` : ''}`,
-    `   ${summary}`,
+    `   ${summary}${setting ? ` That is ${setting}.` : ''}`,
     `   Try: ${advice}`,
   ];
 }

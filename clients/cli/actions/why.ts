@@ -1,6 +1,7 @@
 import type { WaitReason } from '../../../shared/api/fields.ts';
 import type { JobView } from '../../../shared/api/job-routes.ts';
 import type { KeptSlotsView, QueueLease, QueueStatus } from '../../../shared/api/queue-routes.ts';
+import { describeHold } from '../../../shared/jobs/held-by.ts';
 import type { Api } from '../../sdk/api.ts';
 import { SluiceError } from '../../sdk/errors.ts';
 import { connect, type ServerOptions } from '../connect.ts';
@@ -101,10 +102,12 @@ async function explain(
 }
 
 function historyOf({ jobId, state, attempts }: JobView): string {
-  const { queue, waitMs = 0, endCode, error } = attempts.at(-1) ?? {};
+  const last = attempts.at(-1);
+  const { queue, waitMs = 0, endCode, error } = last ?? {};
   return [
     `Job ${jobId} is not waiting. Its state is ${state}.`,
     queue && `It waited ${duration(waitMs)} in ${queue}.`,
+    last && describeHold(last),
     endCode && endCode !== 'released' && `It ended with ${endCode}.`,
     error && sentence(error),
   ]

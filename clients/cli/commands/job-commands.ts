@@ -18,14 +18,25 @@ const attempt = (byDefault: string) =>
 export function addJobCommands(program: Command): void {
   const jobs = resultCommand(program.commandsGroup('Jobs:'), 'jobs [job]')
     .description('list jobs, newest first, or show one')
+    .option('--search <text>', 'part of the SQL, an id, the user, the label, the source or a tag')
     .option('--user <name>', "only this user's")
     .option('--queue <name>', 'only those of this queue')
     .option('--state <state>', 'queued, running, completed, failed, canceled or rejected')
+    .option('--any-attempt', 'any attempt may have that state, so `failed` finds retried jobs')
+    .option('--while-waiting <job>', 'only those that held the slots which this job waited for')
+    .option('--attempt <n>', 'with --while-waiting: whose wait (default: the last)', count)
     .option('--external-id <text>', 'only those with this external id')
     .option('--since <time>', timeForms, time)
     .option('--until <time>', 'the same', time)
     .option('--limit <n>', 'how many to list', count, 20)
-    .addHelpText('after', examples('jobs --state failed --since 2027-01-31', 'jobs JOB --json'))
+    .addHelpText(
+      'after',
+      examples(
+        'jobs --state failed --any-attempt --since 2027-01-31',
+        'jobs --search orders',
+        'jobs JOB --json',
+      ),
+    )
     .action(lazily(() => import('../actions/jobs.ts'), 'listJobs'));
 
   serverCommand(jobs, 'export')

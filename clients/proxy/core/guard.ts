@@ -1,3 +1,4 @@
+import { cutText } from '../../../shared/core/cut-text.ts';
 import type { Log } from '../../../shared/core/telemetry.ts';
 import { messageOf } from '../../sdk/errors.ts';
 import type { LeaseOptions } from '../../sdk/leases/lease.ts';
@@ -55,7 +56,7 @@ export class Guard {
     return {
       user: user.toWellFormed(),
       groups: this.options.groups.of(user),
-      sql: sql.slice(0, maxSqlLength),
+      sql: cutText(sql, maxSqlLength),
       source: source && fitted(source),
       tags: tags?.slice(0, 32).map(fitted),
       queryType: query.queryType,

@@ -231,6 +231,7 @@ export class History {
       priority: route.priority,
       createdAt: toSluiceTime(query.arrivedAt),
       grantedAt: startedAt === undefined ? undefined : toSluiceTime(startedAt),
+      heldBy: query.heldBy,
       slot: isOnSlot ? slot.number : undefined,
       ending: ending && {
         ...ending,

@@ -1,3 +1,4 @@
+import type { HeldBy } from '../../../shared/api/fields.ts';
 import type { LeaseRequest } from '../../../shared/api/lease-routes.ts';
 import type { KeptJob } from '../../../shared/api/sync-routes.ts';
 import { formatLeaseId, leaseRefOf } from '../../../shared/jobs/lease-id.ts';
@@ -32,6 +33,8 @@ export class KeptQuery {
   isPlaced = false;
   /** The reason that `onQueued` last heard. */
   toldReason: string | undefined;
+  /** The main one, of the limits that have held it. */
+  heldBy: HeldBy | undefined;
   hasRecord = false;
   annotation: Annotation | undefined;
   loss: LeaseLostError | undefined;

@@ -1,5 +1,6 @@
 import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
 import { type ClassStanding, maxClasses } from '../../../shared/api/sync-routes.ts';
+import { mainLimit } from '../../../shared/jobs/held-by.ts';
 import { memoryLimit } from '../../../shared/routing/route-query.ts';
 import { type ErrorCode, NotAdmittedError } from '../errors.ts';
 import { type Ending, withAnnotation } from '../leases/lease.ts';
@@ -271,6 +272,7 @@ export class LocalQueues implements QueryHost {
     const { route, options } = query;
     const isNew = !query.isPlaced;
     query.isPlaced = true;
+    query.heldBy = mainLimit(query.heldBy, wait.heldBy);
     const isOwnFull = position + wait.userQueuedElsewhere > route.maxQueuedPerUser;
     if (isNew && (isOwnFull || position + wait.queuedElsewhere > route.maxQueued)) {
       const setting = isOwnFull ? 'maxQueuedPerUser' : 'maxQueued';

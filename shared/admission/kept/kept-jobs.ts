@@ -4,11 +4,11 @@ import { type Caller, principalOf } from '../../core/caller.ts';
 import { attemptState, type LeaseRecord } from '../../jobs/job.ts';
 import { leaseAttribute } from '../../jobs/job-item.ts';
 import { JobStore } from '../../jobs/job-store.ts';
-import { storableText } from '../../masking/storable-text.ts';
 import { condition, expr } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { policyOfQueue, queueNamed } from '../gate/gate-policy.ts';
 import { routedLease } from '../leases/draft-lease.ts';
+import { storedEnding } from '../records/stored-ending.ts';
 import { rankAt } from '../tickets/ticket.ts';
 import { classPrefix, slotKey } from './slot-key.ts';
 
@@ -19,7 +19,6 @@ export interface Sender {
   holder: string;
 }
 
-const maxErrorLength = 2000;
 const at = leaseAttribute(0);
 
 /**
@@ -54,6 +53,7 @@ export class KeptJobs {
     const set = news.flatMap(([path, value]) =>
       value === undefined ? [] : expr`${path} = if_not_exists(${path}, ${value})`,
     );
+    if (lease.hold && hasWaitEnded(job)) set.push(expr`${at}.#hold = ${lease.hold}`);
     const isOurs = expr`${at}.#gateway = ${sender.gateway}`;
     const changes = { set, expect: lease.ending && expect };
     if (set.length > 0)
@@ -61,9 +61,11 @@ export class KeptJobs {
   }
 }
 
+const hasWaitEnded = ({ grantedAt, ending }: KeptJob) => (grantedAt ?? ending) !== undefined;
+
 function leaseOf(sender: Sender, state: ConfigState, job: KeptJob, user: string): LeaseRecord {
   const { gateway, holder } = sender;
-  const { createdAt, grantedAt, slot, ending } = job;
+  const { createdAt, grantedAt, heldBy, slot, ending } = job;
   // It took one slot, whatever the queue's memory for each slot has become since.
   const { memoryBytes, ...fields } = job.request;
   const request = { ...fields, slots: 1, holder: fields.holder ?? holder };
@@ -78,9 +80,10 @@ function leaseOf(sender: Sender, state: ConfigState, job: KeptJob, user: string)
     slotKey: prefix && slot !== undefined ? slotKey(prefix, slot) : undefined,
     queued,
     grantedAt: queued ? grantedAt : undefined,
-    ending: ending && {
-      ...ending,
-      error: ending.error && storableText(ending.error, maxErrorLength),
-    },
+    hold:
+      queued && heldBy
+        ? { by: heldBy, limitsChanged: hasWaitEnded(job) ? false : undefined }
+        : undefined,
+    ending: ending && storedEnding(ending),
   };
 }

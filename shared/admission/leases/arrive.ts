@@ -1,6 +1,7 @@
 import type { ConfigState } from '../../config/config-store.ts';
 import { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
+import { pathOf } from '../../jobs/held-by.ts';
 import type { JobHeader, LeaseRecord } from '../../jobs/job.ts';
 import { gateNameOf, leaseRefOf } from '../../jobs/lease-id.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
@@ -19,7 +20,8 @@ import type { Recorded } from '../records/lease-records.ts';
 import { pageSize } from '../tickets/ticket-scan.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
 import { dropLapsedTickets, mendCount } from '../upkeep/reclaim.ts';
-import { fullLimit, pathOf } from '../waiting/wait-reason.ts';
+import { holdAt } from '../waiting/hold.ts';
+import { fullLimit } from '../waiting/wait-reason.ts';
 import { isFirstAppend, type TrackedLease } from './next-step.ts';
 
 export interface Arrival {
@@ -50,7 +52,12 @@ export async function arrive(
   const queue = queueOfKey(policy, joiner.key);
   const seen = watch.recent(policy.gate, guessAgeMs);
   const guess = guessFrom(seen, policy, joiner.key, draft);
-  const lease = { ...draft, inUserLane: queue?.hasUserLanes ?? false, queued: guess.waits };
+  const lease = {
+    ...draft,
+    inUserLane: queue?.hasUserLanes ?? false,
+    queued: guess.waits,
+    hold: guess.waits ? holdAt(seen, policy, joiner.key) : undefined,
+  };
 
   const [appended, outcome, read] = await settle([
     guess.appends
@@ -86,7 +93,13 @@ export async function arrive(
   const gate = appended ?? (guess.appends ? await gates.read(policy.gate) : read);
   if (gate && queue && !appended) await checkFullLine(stores, gate, queue);
   const noted = await noteIfUnenforced(stores, appended, queue, recorded);
-  return { ...noted, outside: 'surely-nowhere', arrival: 'seeking', mayBeRepeat: !appended };
+  return {
+    ...noted,
+    outside: 'surely-nowhere',
+    arrival: 'seeking',
+    mayBeRepeat: !appended,
+    isNew: true,
+  };
 }
 
 /**

@@ -1,5 +1,5 @@
 import { settle } from '../../core/settle.ts';
-import type { LeaseEnding } from '../../jobs/job.ts';
+import type { Hold, LeaseEnding } from '../../jobs/job.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { tooContended } from '../contention.ts';
 import { demandOf } from '../gate/entry-key.ts';
@@ -21,7 +21,8 @@ import { isOwnLineFull } from '../tickets/own-waiters.ts';
 import { type Ticket, ticketFor, ticketRef } from '../tickets/ticket.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
 import { withdraw } from '../upkeep/withdraw.ts';
-import { nextStep, type Step, type TrackedLease } from './next-step.ts';
+import { endedHold, holdAt } from '../waiting/hold.ts';
+import { nextStep, type Step, type TrackedLease, ticketOf } from './next-step.ts';
 
 const maxRounds = 24;
 const stuckAfterMs = 100;
@@ -58,6 +59,9 @@ export class LeaseFollower {
       const steps = wereOpen.flatMap((tracked) => {
         if (seen.gate.byKey.has(tracked.key)) foundInGate(tracked);
         const step = tracked.lease.ending ? undefined : nextStep(tracked, seen, now);
+        if (isHeld(tracked, seen.gate, step)) {
+          tracked.hold = holdAt(seen.gate, seen.policy, tracked.key, holdOf(tracked));
+        }
         return step ? [{ tracked, step }] : [];
       });
       if (steps.length === 0) return seen;
@@ -132,9 +136,16 @@ export class LeaseFollower {
       case 'fileTicket':
         return this.#fileTicket(seen, tracked);
       case 'noteQueued':
-        return this.#adopt(tracked, records.noteQueued(tracked, tracked.lease.inUserLane));
-      case 'noteGranted':
-        return this.#adopt(tracked, records.noteGranted(tracked, clock.now()));
+        return this.#adopt(
+          tracked,
+          records.noteQueued(tracked, tracked.lease.inUserLane, tracked.hold),
+        );
+      case 'noteGranted': {
+        // A newcomer that gets its slot at once was only guessed to wait.
+        const hasWaited = !tracked.isNew || tracked.callerMayBeGone;
+        const hold = hasWaited ? endedHold(holdOf(tracked), gate) : undefined;
+        return this.#adopt(tracked, records.noteGranted(tracked, clock.now(), hold));
+      }
       case 'shorten':
         return this.#orReadGate(gate.name, gates.shorten(gate, step.entry, step.expiresAt));
       case 'renewTicket':
@@ -147,7 +158,7 @@ export class LeaseFollower {
       case 'giveUpTicket':
         return this.#giveUpTicket(gate, tracked, step.ticket);
       case 'end':
-        return this.#end(tracked, step.ending);
+        return this.#end(gate, tracked, step.ending);
     }
   }
 
@@ -234,7 +245,7 @@ export class LeaseFollower {
     const after = await this.#orReadGate(gate.name, this.#stores.gates.removeWaiter(gate, entry));
     if (!after) return;
     const ending = { at: this.#stores.clock.now(), code: 'queue-timeout' } as const;
-    await settle([this.#end(tracked, ending), this.#keeper.afterDeparture(after, entry.key)]);
+    await settle([this.#end(gate, tracked, ending), this.#keeper.afterDeparture(after, entry.key)]);
   }
 
   /** If a refill was quicker, the lease has an entry after all, and is followed as such. */
@@ -244,7 +255,7 @@ export class LeaseFollower {
     if (after?.byKey.has(tracked.key)) return;
     if (now >= queueDeadline(tracked.lease)) tracked.refusal ??= 'queue-timeout';
     if (hasLapsed(ticket, now)) {
-      await this.#end(tracked, {
+      await this.#end(gate, tracked, {
         at: ticket.expiresAt,
         code: lapseCode(tracked.lease, ticket.expiresAt),
       });
@@ -263,8 +274,9 @@ export class LeaseFollower {
     return after;
   }
 
-  async #end(tracked: TrackedLease, ending: LeaseEnding): Promise<void> {
-    const ended = await this.#stores.records.end(tracked.ref, tracked.user, ending);
+  async #end(gate: Gate, tracked: TrackedLease, ending: LeaseEnding): Promise<void> {
+    const hold = endedHold(tracked.hold, gate);
+    const ended = await this.#stores.records.end(tracked.ref, tracked.user, ending, { hold });
     tracked.lease = ended?.lease ?? { ...tracked.lease, ending };
   }
 
@@ -281,6 +293,17 @@ export class LeaseFollower {
     return written;
   }
 }
+
+/** Whether it has a place in line, or is being turned away for want of a slot. */
+function isHeld(tracked: TrackedLease, gate: Gate, step: Step | undefined): boolean {
+  if (tracked.lease.ending || tracked.lease.grantedAt !== undefined) return false;
+  const entry = gate.byKey.get(tracked.key);
+  if (entry) return !holds(gate, entry);
+  if (step?.do !== 'end') return ticketOf(tracked) !== undefined;
+  return step.ending.code === 'queue-timeout' || step.ending.code === 'queue-full';
+}
+
+const holdOf = ({ hold, lease }: TrackedLease): Hold | undefined => hold ?? lease.hold;
 
 /** What was known of its ticket no longer counts, should it go missing from the gate again. */
 function foundInGate(tracked: TrackedLease): void {

@@ -81,9 +81,10 @@ export class Leases {
     const user = requiredOwner(caller);
     const code = runtimeExceeded ? 'runtime-exceeded' : 'released';
     const ending = { at: now, code, outcome, error } as const;
+    const grantedAt = runMs === undefined ? undefined : Math.max(now - runMs, 0);
     const [removed, recorded] = await settle([
       gates.remove(gateNameOf(ref), entryKey(ref)),
-      records.end(ref, user, ending, runMs === undefined ? undefined : Math.max(now - runMs, 0)),
+      records.end(ref, user, ending, { grantedAt }),
     ]);
     if (removed) {
       // The slot is free by now, so a store that fails to refill does not fail the release.

@@ -1,5 +1,5 @@
 import { clockSkewMs } from '../../core/clock.ts';
-import { grantTime, type LeaseEnding } from '../../jobs/job.ts';
+import { grantTime, type Hold, type LeaseEnding } from '../../jobs/job.ts';
 import { demandOf } from '../gate/entry-key.ts';
 import {
   type Entry,
@@ -38,6 +38,10 @@ export interface TrackedLease extends Recorded {
   arrival?: 'seeking' | 'placed';
   /** Set if this call is an allocate that did not append the entry itself. */
   mayBeRepeat?: boolean;
+  /** Set if this call wrote its record. */
+  isNew?: boolean;
+  /** What its record says held it, with what this call has seen since. */
+  hold?: Hold;
   /** Set once this call has been held. Lambda is not told when a caller hangs up. */
   callerMayBeGone?: boolean;
   /** Set once it is to be refused, unless it gets into the gate first. */

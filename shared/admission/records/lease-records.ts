@@ -1,8 +1,10 @@
+import { cutMark } from '../../core/cut-text.ts';
 import { Problem } from '../../core/problem.ts';
 import { settle } from '../../core/settle.ts';
 import type { Metrics } from '../../core/telemetry.ts';
 import {
   attemptState,
+  type Hold,
   type Job,
   type JobHeader,
   type LeaseEnding,
@@ -13,7 +15,6 @@ import { leaseAttribute, retentionMs } from '../../jobs/job-item.ts';
 import { type JobChanges, JobStore } from '../../jobs/job-store.ts';
 import { isLate, noteLateLease } from '../../jobs/late-leases.ts';
 import { formatLeaseId, gateNameOf, type LeaseRef, leaseRefOf } from '../../jobs/lease-id.ts';
-import { storableText } from '../../masking/storable-text.ts';
 import {
   attribute,
   type Condition,
@@ -24,6 +25,7 @@ import {
 } from '../../platform/expression.ts';
 import type { Platform } from '../../platform/platform.ts';
 import { entryKey, jobTagOf } from '../gate/entry-key.ts';
+import { storedEnding } from './stored-ending.ts';
 
 /** A lease's record, with the names that it goes by. */
 export interface Recorded {
@@ -39,8 +41,6 @@ export interface Recorded {
 
 /** The record after a change, or `undefined` if the change did not apply. */
 type Changed = Promise<Recorded | undefined>;
-
-const maxErrorLength = 2000;
 
 /** Admission's part of the job records. */
 export class LeaseRecords {
@@ -148,9 +148,10 @@ export class LeaseRecords {
   }
 
   /** Notes that a lease waits, and in which lane. It fails once the lease was granted or has ended. */
-  noteQueued({ ref, lease }: Recorded, inUserLane: boolean): Changed {
+  noteQueued({ ref, lease }: Recorded, inUserLane: boolean, hold?: Hold): Changed {
     const at = leaseAttribute(ref.attempt);
     const set = [expr`${at}.#queued = ${true}`, expr`${at}.#inUserLane = ${inUserLane}`];
+    if (hold) set.push(expr`${at}.#hold = ${hold}`);
     const notGranted = expr`attribute_not_exists(${at}.#grantedAt)`;
     return this.#change(
       ref,
@@ -160,12 +161,13 @@ export class LeaseRecords {
   }
 
   /** Notes the grant of a lease that waited. It fails if the lease has ended: then report no grant. */
-  async noteGranted({ ref, lease }: Recorded, now: number): Changed {
-    const grantedAt = expr`${leaseAttribute(ref.attempt)}.#grantedAt`;
-    const set = [expr`${grantedAt} = if_not_exists(${grantedAt}, ${now})`];
+  async noteGranted({ ref, lease }: Recorded, now: number, hold: Hold | undefined): Changed {
+    const at = leaseAttribute(ref.attempt);
+    const set = [expr`${at}.#grantedAt = if_not_exists(${at}.#grantedAt, ${now})`];
+    if (hold) set.push(expr`${at}.#hold = ${hold}`);
     const changed = await this.#change(
       ref,
-      { set },
+      { set, remove: !hold && lease.hold ? [expr`${at}.#hold`] : [] },
       condition('record.noteGranted', { isOpen: isOpen(ref, lease) }),
     );
     if (changed?.lease.grantedAt === now) {
@@ -184,31 +186,35 @@ export class LeaseRecords {
   }
 
   /**
-   * Ends a lease, unless it has ended already: the first ending stands. `grantedAt` is for a grant
-   * that the record has not heard of. It fails only if the id names no lease of this user's.
-   * A record that has no room for the error takes the ending without it.
+   * Ends a lease, unless it has ended already: the first ending stands. `news` is what the record
+   * may not have heard of. It fails only if the id names no lease of this user's.
+   * A record that has no room for the error takes only the mark of a cut, or else nothing.
    */
   async end(
     ref: LeaseRef,
     user: string | undefined,
     ending: LeaseEnding,
-    grantedAt?: number,
+    news: Pick<LeaseRecord, 'grantedAt' | 'hold'> = {},
   ): Changed {
+    const { grantedAt, hold } = news;
     const at = leaseAttribute(ref.attempt);
-    const stored = { ...ending, error: ending.error && storableText(ending.error, maxErrorLength) };
-    const set = [expr`${at}.#ending = if_not_exists(${at}.#ending, ${stored})`];
+    const set = [expr`${at}.#ending = if_not_exists(${at}.#ending, ${storedEnding(ending)})`];
     if (ending.code === 'queue-timeout' || ending.code === 'queue-full') {
       set.push(expr`${at}.#queued = ${true}`);
     }
     if (grantedAt !== undefined) {
       set.push(expr`${at}.#grantedAt = if_not_exists(${at}.#grantedAt, ${grantedAt})`);
     }
+    if (hold) set.push(expr`${at}.#hold = ${hold}`);
     const changes = { set, expect: ending.outcome ?? stateAfter[ending.code] };
     const when = condition('record.end', { isNamed: isNamedBy(ref, user) });
     const changed = await (ending.error
       ? this.#tryChange(ref, changes, when)
       : this.#change(ref, changes, when));
-    if (changed === 'full') return this.end(ref, user, { ...ending, error: undefined }, grantedAt);
+    if (changed === 'full') {
+      const error = ending.error === cutMark ? undefined : cutMark;
+      return this.end(ref, user, { ...ending, error }, news);
+    }
     if (changed?.lease.ending?.at === ending.at) this.#count(changed.lease);
     return changed;
   }
@@ -228,7 +234,7 @@ export class LeaseRecords {
   }
 
   #tryChange(ref: LeaseRef, changes: JobChanges, when: Condition) {
-    return this.#jobs.change(ref.jobId, changes, when).then(
+    return this.#jobs.change(ref.jobId, { ...changes, attempt: ref.attempt }, when).then(
       (job) => job && leaseOf(job, ref.attempt),
       (error) => {
         if (error instanceof Problem && error.code === 'too-large') return 'full' as const;

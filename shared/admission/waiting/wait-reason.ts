@@ -1,5 +1,6 @@
 import type { HeldBy, WaitReason } from '../../api/fields.ts';
 import { maxSlotsInLease } from '../../api/fields.ts';
+import { pathOf } from '../../jobs/held-by.ts';
 import { type Demand, demandOf } from '../gate/entry-key.ts';
 import type { Gate } from '../gate/gate.ts';
 import { type GatePolicy, type QueuePolicy, queueOfKey } from '../gate/gate-policy.ts';
@@ -33,16 +34,31 @@ function tallyOfHolders(gate: Gate): Tally {
 export function waitReason(gate: Gate, policy: GatePolicy, key: string): WaitReason {
   const queue = queueOfKey(policy, key);
   if (!queue) return { reason: 'its queue is being moved' };
-  const [holding, demand] = [tallyOfHolders(gate), demandOf(key)];
-  const held =
-    pauseOf(queue) ??
-    fullLimit(holding, queue, demand) ??
-    nearestLimit(gate, policy, queue, demand.user);
-  const { reason, heldBy } = worded(held, queue);
+  const demand = demandOf(key);
+  const { reason, heldBy } = worded(limitOn(gate, policy, queue, demand), queue);
   return {
     reason: demand.slots > 1 ? `${reason}, and this query takes ${demand.slots}` : reason,
     heldBy,
   };
+}
+
+/** The same as data alone. Without a gate, only a queue that is shut is known to hold it. */
+export function limitHolding(
+  gate: Gate | undefined,
+  policy: GatePolicy,
+  key: string,
+): HeldBy | undefined {
+  const queue = queueOfKey(policy, key);
+  if (queue && gate) return limitOn(gate, policy, queue, demandOf(key));
+  return queue?.isShut ? queueReason(gate, policy, queue, false)?.heldBy : undefined;
+}
+
+function limitOn(gate: Gate, policy: GatePolicy, queue: QueuePolicy, demand: Demand): HeldBy {
+  const full = pauseOf(queue) ?? fullLimit(tallyOfHolders(gate), queue, demand);
+  if (full) return full;
+  const nearest = nearestLimit(gate, policy, queue, demand.user);
+  const held = gate.entries[gate.holders - 1]?.through ?? 0;
+  return held + demand.slots > policy.slots ? nearest : { ...nearest, behindOthers: true };
 }
 
 /** The gate's limit, unless that has room. Then a wider waiter is ahead, at the one with the least. */
@@ -71,12 +87,6 @@ export function queueReason(
     (hasWaiters && userCap ? ({ kind: 'user', name, limit: userCap } as const) : undefined) ??
     (hasWaiters && gate ? nearestLimit(gate, policy, queue) : undefined);
   return held && worded(held, queue);
-}
-
-/** Where a limit is set in the configuration. */
-export function pathOf({ kind, name }: HeldBy): string {
-  if (kind === 'capacity') return `capacities.${name}.limit`;
-  return `queues.${name}.${kind === 'user' ? 'perUserLimit' : 'limit'}`;
 }
 
 const pauseOf = ({ name, pause }: QueuePolicy): HeldBy | undefined =>

@@ -1,4 +1,4 @@
-import type { Attempt, Job } from '../../jobs/job.ts';
+import type { Attempt, Hold, Job } from '../../jobs/job.ts';
 import { attemptTimes } from '../../jobs/job-view.ts';
 import { sumOf } from '../json/fields.ts';
 
@@ -7,6 +7,7 @@ export interface AdmissionFacts {
   queue?: string;
   /** For its lease. A wait in the engine's own queue is the profile's to tell. */
   waitMs?: number;
+  hold?: Hold;
   runMs?: number;
   earlierAttempts?: number;
   /** The time that those attempts spent waiting and running. */
@@ -21,6 +22,7 @@ export function admissionFacts(job: Job, attempt: Attempt, now: number): Admissi
   return {
     queue: attempt.lease?.queue,
     waitMs: attempt.lease && waitMs,
+    hold: attempt.lease?.hold,
     runMs,
     earlierAttempts: earlier.length,
     earlierMs: sumOf(earlier, (times) => (times.waitMs ?? 0) + (times.runMs ?? 0)),

@@ -1,23 +1,40 @@
+import type { HeldBy } from '../../api/fields.ts';
 import type { Finding } from '../../api/finding.ts';
 import type { Engine } from '../model/query.ts';
 
 /** A kind of finding, or a case of one that calls for other advice. */
-export type Topic = Finding['kind'] | 'lease-wait' | 'slow-metadata' | 'slow-node';
+export type Topic =
+  | Finding['kind']
+  | 'lease-wait'
+  | `held-by-${HeldBy['kind'] | 'others'}`
+  | 'limits-changed'
+  | 'slow-metadata'
+  | 'slow-node';
 
 /** What to try, in the terms of the engine where it has its own. */
 export function adviceOn(topic: Topic, engine: Engine): string {
   return byEngine[engine][topic] ?? anyEngine[topic];
 }
 
-const slotsAdvice =
-  'See who held the slots at the time. Raise the limit if the engine has room, cap each user, or route this work to another queue.';
-
 const anyEngine: Record<Topic, string> = {
   failure: 'Mend the cause that the error names. A support bundle has the whole error.',
   'out-of-memory':
     'Give the query more memory, or have it hold less: filter earlier, and carry fewer columns.',
-  'lease-wait': slotsAdvice,
-  'queue-wait': slotsAdvice,
+  'lease-wait': 'See who held the slots at the time, and whether the queue was paused.',
+  'held-by-pause':
+    'Ask who paused the queue, and why. If this work cannot wait for a pause to end, route it to another queue.',
+  'held-by-user':
+    "See what else this user ran at the time. Send fewer queries at once, or allow each user more with the queue's perUserLimit.",
+  'held-by-queue':
+    'See who held the slots at the time. Raise the limit if the engine has room, cap each user, or route this work to another queue.',
+  'held-by-capacity':
+    "See who held the capacity's slots at the time, in all its queues. Give the capacity more slots if the engine has room, or give this queue a larger share of it.",
+  'held-by-others':
+    'Slots were free, but others were ahead, such as a wide lease that did not fit yet. Give this work a higher priority, or wide leases a queue of their own.',
+  'limits-changed':
+    'A pause or a change of limits came while it waited. See what that was, and who held the slots, before you change a limit.',
+  'queue-wait':
+    "See what else ran in the engine's own queue at the time, and what that queue allows.",
   'engine-start': 'Keep an engine running in busy hours, or let idle engines live longer.',
   'slow-planning': 'Flatten nested views, and shorten long IN lists.',
   'slow-metadata': "Refresh the tables' metadata on a schedule, so that no query has to.",

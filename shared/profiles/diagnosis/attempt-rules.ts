@@ -1,4 +1,7 @@
 import { duration } from '../../core/quantities.ts';
+import { limitInWords } from '../../jobs/held-by.ts';
+import type { Hold } from '../../jobs/job.ts';
+import type { Topic } from './advice.ts';
 import { type Rule, rounded } from './rule.ts';
 
 /** Time lost before the attempt began to run. */
@@ -8,17 +11,30 @@ const queueWait: Rule = ({ query, facts, matters }) => {
   const waitMs = (isSluices ? facts.waitMs : query.queuedMs) ?? 0;
   if (!matters(waitMs)) return [];
   const awaited = !isSluices && query.engine === 'spark' ? 'an executor' : 'a slot in its queue';
+  const heldBy = isSluices ? facts.hold?.by : undefined;
+  const cause = heldBy ? `, held by ${limitInWords(heldBy)}` : '';
   return [
     {
       kind: 'queue-wait',
-      topic: isSluices ? 'lease-wait' : undefined,
+      topic: isSluices ? topicOf(facts.hold) : undefined,
       timeLostMs: waitMs,
-      summary: `The query waited ${duration(waitMs)} for ${awaited}.`,
+      summary: `The query waited ${duration(waitMs)} for ${awaited}${cause}.`,
+      heldBy: heldBy && { ...heldBy },
       queue: (isSluices ? facts.queue : (query.queue ?? facts.queue))?.slice(0, 256),
       evidence: rounded({ waitMs }),
     },
   ];
 };
+
+/** A higher limit is advised only if no pause can have come between the wait's start and its end. */
+function topicOf(hold: Hold | undefined): Topic {
+  if (!hold) return 'lease-wait';
+  const { by, limitsChanged } = hold;
+  if (by.kind === 'pause') return 'held-by-pause';
+  if (limitsChanged) return 'limits-changed';
+  if (by.behindOthers) return 'held-by-others';
+  return by.kind === 'user' || limitsChanged === false ? `held-by-${by.kind}` : 'lease-wait';
+}
 
 const engineStart: Rule = ({ query: { engineStartMs: waitMs = 0 }, matters }) => {
   if (!matters(waitMs)) return [];

@@ -1,10 +1,10 @@
+import { cutText } from '../../core/cut-text.ts';
+import { maxRunErrorLength } from '../../jobs/job.ts';
 import type { Report } from '../../jobs/job-runs.ts';
 import { type BaseName, baseNames } from '../dremio/part.ts';
 import { outcomeOf, type Profile, queueNameOf, timeQueued } from '../dremio/profile.ts';
 import { amountOf, textOf, timeOf } from '../json/fields.ts';
 
-/** All of a job's attempts share one item. The profile has the whole error. */
-const maxErrorLength = 1000;
 const maxQueueLength = 64;
 
 /** What a part of the coordinator's tells the job's record. */
@@ -34,7 +34,7 @@ export function reportOf(
     ending: {
       at,
       outcome,
-      error: error?.slice(0, maxErrorLength).toWellFormed(),
+      error: error && cutText(error, maxRunErrorLength),
       rank: `${baseNames.indexOf(name)}${rank}`,
     },
   };

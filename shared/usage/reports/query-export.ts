@@ -70,7 +70,12 @@ export class QueryExport {
   async #addJobs(page: Page, { since, filter }: Selection, before: string): Promise<Place> {
     const { table, clock } = this.#platform;
     const index = filter.user === undefined ? 'byTime' : 'byUser';
-    const listing = { index, value: filter.user ?? '', from: listedAt(since, ''), before } as const;
+    const listing = {
+      index,
+      values: [filter.user ?? ''],
+      from: listedAt(since, ''),
+      before,
+    } as const;
     const { entries, hasMore } = await newestEntries(table, listing, jobsInPage);
     const jobs = await this.#jobs.getMany(entries.map(({ sk }) => sk));
     let beforeJob = before;
