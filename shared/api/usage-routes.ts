@@ -4,6 +4,7 @@ import { dateOrTime, nextCursor, paging, timestamp } from './fields.ts';
 import { jobStates } from './job-states.ts';
 import { logLineSchema } from './log-batch.ts';
 import type { Route } from './route.ts';
+import { usageOrderNames } from './usage-orders.ts';
 
 const step = z.string().regex(/^[1-9]\d{0,6}[smhd]?$/, 'must read like 5m, 1h or 1d');
 
@@ -19,7 +20,17 @@ const usageQuery = z.strictObject({
     .describe('Rounded down to a minute. The default is a day before `to`.'),
   to: dateOrTime.optional().describe('Rounded up to a minute. The default is now.'),
   by: z.enum(['user', 'queue', 'shape']).default('user'),
-  step: step.optional().describe('Gives each row a series, such as by `5m`, `1h` or `1d`.'),
+  sort: z.enum(usageOrderNames).default('slot-time').describe('Rows with the most come first.'),
+  step: step
+    .optional()
+    .describe('Gives each row and the total a series, such as by `5m`, `1h` or `1d`.'),
+  seriesRows: z.coerce
+    .number<number>()
+    .int()
+    .min(0)
+    .max(20)
+    .optional()
+    .describe('With `step`, only this many of the first rows get a series.'),
   ...filters,
   limit: z.coerce.number<number>().int().min(1).max(10_000).default(5000).describe('Of rows.'),
 });
@@ -43,22 +54,26 @@ const figures = z.object({
   runMs: times,
 });
 
-const usageRow = z.object({
-  key: z.string().describe("A user, a queue or a shape's id; or `(none)` or `(other)`."),
-  text: z.string().optional().describe("A shape's text."),
-  ...figures.shape,
+const figuresOverTime = figures.extend({
   series: z
     .array(z.object({ at: timestamp, ...figures.shape }))
     .optional()
     .describe('The steps in which any query ended, by when each starts.'),
 });
 
+const usageRow = z.object({
+  key: z.string().describe("A user, a queue or a shape's id; or `(none)` or `(other)`."),
+  text: z.string().optional().describe("A shape's text."),
+  ...figuresOverTime.shape,
+});
+
 const usage = z.object({
   from: timestamp.describe('Later than was asked, if that is past retention.'),
   to: timestamp,
-  rows: z.array(usageRow).describe('Most slot time first.'),
+  rows: z.array(usageRow).describe('In the order of `sort`.'),
   omittedRows: z.int().describe('Past `limit`, or the size of a reply. `total` includes them.'),
-  total: figures,
+  total: figuresOverTime,
+  shapeText: z.string().optional().describe('The text of `shape`, if any of its queries counts.'),
   dropped: z.int().describe('Queries of any user that a gateway had no room to log.'),
   countedUntil: timestamp
     .optional()
@@ -87,6 +102,7 @@ export type UsageQuery = z.output<typeof usageQuery>;
 export type Usage = z.output<typeof usage>;
 export type UsageRow = z.output<typeof usageRow>;
 export type UsageFigures = z.output<typeof figures>;
+export type UsageSeries = NonNullable<UsageRow['series']>;
 export type ExportQuery = z.output<typeof exportQuery>;
 export type ExportedQuery = z.output<typeof exportedQuery>;
 export type ExportPage = z.output<typeof exportPage>;

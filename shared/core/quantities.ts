@@ -30,3 +30,8 @@ export function size(bytes: number): string {
 }
 
 export const twoDigits = (amount: number) => String(amount).padStart(2, '0');
+
+/** A part of a whole, given from 0 to 1. */
+export function share(part: number): string {
+  return part > 0 && part < 0.005 ? '<1%' : `${Math.round(100 * part)}%`;
+}

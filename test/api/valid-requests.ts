@@ -142,7 +142,15 @@ export const validRequests = {
   listJobs: onJob({ query: { since: '2020-01-01', until: '2999-01-01T00:00:00Z', limit: 5 } }),
   getJob: onJob({}),
   getUsage: () => ({
-    query: { to: '2999-01-01', by: 'shape', step: '1d', queue: 'etl', limit: 5 },
+    query: {
+      to: '2999-01-01',
+      by: 'shape',
+      sort: 'failed',
+      step: '1d',
+      seriesRows: 1,
+      queue: 'etl',
+      limit: 5,
+    },
   }),
   exportQueries: onJob({ query: { since: '2020-01-01', until: '2999-01-01', queue: 'etl' } }),
   putPlanningPart: onPart(wholeProfile()),

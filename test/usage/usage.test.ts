@@ -72,16 +72,30 @@ describe('usage', () => {
     }
   });
 
+  it('sorts before it leaves rows out, and gives the total a series that includes them', async () => {
+    const { admin, ann } = await startUsed();
+    const sorted = await usage(admin, 'sort=unserved&limit=1&step=1d');
+    expect(sorted).toMatchObject({ rows: [{ key: 'bob' }], omittedRows: 1 });
+    expect(sorted.total.series.reduce((sum, { queries }) => sum + queries, 0)).toBe(3);
+    const { rows } = await usage(admin, 'step=1h&seriesRows=1');
+    expect(rows.map((row) => 'series' in row)).toEqual([true, false]);
+
+    const bobs = `shape=${shapeOf("select 'x' from secrets").id}`;
+    expect((await usage(admin, bobs)).shapeText).toBe('select ? from secrets');
+    expect((await usage(ann, bobs)).shapeText).toBeUndefined();
+  });
+
   it('is shown by the command, which also exports queries for simulate and DuckDB', async () => {
     const { sluice, cwd } = await startUsed();
     const [shown, exported, misplaced] = await Promise.all([
-      sluice('usage', '--by', 'shape', '--since', '1h', '--to', '2999-01-01'),
+      sluice('usage', '--by', 'shape', '--since', '99d', '--to', '2999-01-01', '--sort', 'failed'),
       sluice('jobs', 'export', '--since', '1h', '-o', 'all.jsonl.gz'),
       sluice('jobs', '--user', 'ann', 'export'),
     ]);
     expect(shown.stdout).toMatch(
       /^3 queries took .*\n\nSHAPE .*\n\S+ +2 .* from t where id = \?\n/,
     );
+    expect(shown.stdout).toMatch(/Usage from before .* UTC is no longer kept/);
     expect(exported.stderr).toContain('Wrote 5 queries');
     expect(misplaced.stderr).toContain('put options after `export`');
 

@@ -2,6 +2,7 @@ import { statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { configSchema } from '../../../shared/config/config.ts';
 import { readConfigFile } from '../../../shared/config/config-file.ts';
+import { share } from '../../../shared/core/quantities.ts';
 import { type ChosenColumns, keyOf } from '../../what-if/log/layout.ts';
 import { fields } from '../../what-if/log/log-format.ts';
 import { type LogOptions, readLog } from '../../what-if/log/read-log.ts';
@@ -9,7 +10,7 @@ import { pageOf } from '../../what-if/page/page.ts';
 import { maxConfigs } from '../../what-if/page/style.ts';
 import type { GroupsByUser } from '../../what-if/replay/lease-drafter.ts';
 import type { Report } from '../../what-if/report/report.ts';
-import { percent, queries } from '../../what-if/report/wording.ts';
+import { queries } from '../../what-if/report/wording.ts';
 import { type Candidate, simulate } from '../../what-if/simulate.ts';
 import { Failure } from '../failure.ts';
 import { note, StatusLine, show } from '../terminal.ts';
@@ -59,7 +60,7 @@ async function replayWithProgress(
     const log = await readLog(paths, { ...options, columns, needsZone, onProgress });
     return simulate(log, candidates, {
       groups,
-      onProgress: (name, done) => tell(() => `Replaying ${name}: ${percent(done / log.size)}`),
+      onProgress: (name, done) => tell(() => `Replaying ${name}: ${share(done / log.size)}`),
     });
   } finally {
     status.clear();

@@ -1,5 +1,7 @@
+import { waitTimeMs } from '../../../shared/api/usage-orders.ts';
 import type { Usage, UsageFigures, UsageRow } from '../../../shared/api/usage-routes.ts';
-import { count, plural } from '../../../shared/core/quantities.ts';
+import { count, plural, share } from '../../../shared/core/quantities.ts';
+import { gapsOf } from '../../../shared/usage/reports/gaps.ts';
 import type { Input } from '../../sdk/operations.ts';
 import { connect, type ServerOptions } from '../connect.ts';
 import { duration, excerpt, table } from '../format.ts';
@@ -12,10 +14,10 @@ type Line = UsageFigures & Pick<UsageRow, 'key' | 'text'> & { at?: string };
 
 export async function showUsage(options: UsageOptions): Promise<void> {
   const { api } = await connect(options);
-  const { from, to, by = 'user', step, user, queue, shape } = options;
+  const { from, to, by = 'user', sort, step, user, queue, shape } = options;
   const limit = options.limit ?? (options.json ? undefined : 20);
-  const usage = await api.getUsage({ from, to, by, step, user, queue, shape, limit });
-  show(options, usage, () => [...describe(usage, by, step !== undefined), ...caveats(usage)]);
+  const usage = await api.getUsage({ from, to, by, sort, step, user, queue, shape, limit });
+  show(options, usage, () => [...describe(usage, by, step !== undefined), ...caveats(usage, from)]);
 }
 
 function describe({ from, to, rows, total }: Usage, by: string, hasSeries: boolean): string[] {
@@ -34,7 +36,8 @@ function describe({ from, to, rows, total }: Usage, by: string, hasSeries: boole
       ...(hasSeries && { FROM: ({ at = '' }: Line) => minute(at) }),
       QUERIES: ({ queries }) => count(queries),
       'SLOT TIME': slotTime,
-      SHARE: ({ slotSeconds }) => `${Math.round((100 * slotSeconds) / total.slotSeconds || 0)}%`,
+      SHARE: ({ slotSeconds }) => share(slotSeconds / total.slotSeconds || 0),
+      'WAIT TIME': (line) => ifAny(line, waitTimeMs(line)),
       'WAIT P50': (line) => ifAny(line, line.waitMs.p50),
       'WAIT P99': (line) => ifAny(line, line.waitMs.p99),
       'RUN P50': (line) => ifAny(line, line.runMs.p50),
@@ -47,12 +50,13 @@ function describe({ from, to, rows, total }: Usage, by: string, hasSeries: boole
   ];
 }
 
-function caveats({ omittedRows, dropped, countedUntil }: Usage): string[] {
-  const notes = [
-    omittedRows > 0 && `Not shown: ${plural(omittedRows, 'row')}. Raise --limit, or add a filter.`,
-    dropped > 0 && `Missing: ${plural(dropped, 'query', 'queries')} that a gateway could not log.`,
-    countedUntil && `The job history is counted only up to ${minute(countedUntil)} UTC so far.`,
-  ].filter((note) => typeof note === 'string');
+function caveats(usage: Usage, askedFrom: string | undefined): string[] {
+  const notes = gapsOf(usage, askedFrom, (timestamp) => `${minute(timestamp)} UTC`);
+  if (usage.omittedRows > 0) {
+    notes.unshift(
+      `Not shown: ${plural(usage.omittedRows, 'row')}. Raise --limit, or add a filter.`,
+    );
+  }
   return notes.length > 0 ? ['', ...notes] : [];
 }
 

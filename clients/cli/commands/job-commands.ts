@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { profileFormats } from '../../../shared/api/profile-formats.ts';
+import { usageOrderNames } from '../../../shared/api/usage-orders.ts';
 import {
   choice,
   count,
@@ -65,6 +66,7 @@ export function addJobCommands(program: Command): void {
     .addOption(choice('--by <what>', 'what a row is (default: user)', 'user', 'queue', 'shape'))
     .option('--since, --from <time>', `${timeForms} (default: a day before the end)`, time)
     .option('--until, --to <time>', 'the same (default: now)', time)
+    .addOption(choice('--sort <figure>', 'default: slot-time', ...usageOrderNames))
     .option('--step <length>', 'split each row by time, such as 5m, 1h or 1d')
     .option('--user <name>', "only this user's")
     .option('--queue <name>', 'only those of this queue')

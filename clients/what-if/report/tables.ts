@@ -1,8 +1,8 @@
-import { count } from '../../../shared/core/quantities.ts';
+import { count, share } from '../../../shared/core/quantities.ts';
 import type { Figures } from './figures.ts';
 import type { Outcome, SlotFigures, UserFigures } from './outcome.ts';
 import type { Report } from './report.ts';
-import { percent, waitText } from './wording.ts';
+import { waitText } from './wording.ts';
 
 /** One subject, such as a queue, under one configuration. */
 export interface Row<Shown = Figures> {
@@ -33,12 +33,12 @@ export function tablesOf(report: Report, mostUsers: number): Table[] {
   const slots: Columns<SlotFigures> = {
     Limit: ({ limit }) => count(limit),
     ...common,
-    'Slot use': ({ slotUse }) => (slotUse === null ? undefined : percent(slotUse)),
+    'Slot use': ({ slotUse }) => (slotUse === null ? undefined : share(slotUse)),
     Peak: ({ peakRunning }) => count(peakRunning),
   };
   const ofUsers: Columns<UserFigures> = {
     ...common,
-    'Slot share': ({ slotShare }) => percent(slotShare),
+    'Slot share': ({ slotShare }) => share(slotShare),
   };
   const queueRows = rowsOf(report, ({ queues }) => queues);
   const capacityRows = rowsOf(report, ({ capacities }) => capacities);
@@ -87,7 +87,7 @@ function commonColumns(totals: Figures[]): Columns<Figures> {
     totals.some((total) => total[key] > 0) && { [heading]: (f: Figures) => count(f[key]) };
   return {
     Queries: ({ queries }) => count(queries),
-    Waited: ({ waited, queries }) => percent(waited / queries),
+    Waited: ({ waited, queries }) => share(waited / queries),
     'Wait p50': wait('p50'),
     p95: wait('p95'),
     p99: wait('p99'),

@@ -1,4 +1,5 @@
-import type { Usage, UsageQuery, UsageRow } from '../../api/usage-routes.ts';
+import { usageOrders } from '../../api/usage-orders.ts';
+import type { Usage, UsageQuery, UsageRow, UsageSeries } from '../../api/usage-routes.ts';
 import type { Caller } from '../../core/caller.ts';
 import { chunks } from '../../core/chunks.ts';
 import { mapLimited } from '../../core/map-limited.ts';
@@ -21,6 +22,9 @@ interface Question {
   by: Dimension;
   filter: Filter;
   pending: PendingByPeriod;
+  /** With a step, each lies within one. */
+  periods: Period[];
+  stepMs: number | undefined;
 }
 
 /** Bounds the series that are added up for one reply, which has room for fewer. */
@@ -42,68 +46,75 @@ export class UsageReader {
   }
 
   async usage(caller: Caller, query: UsageQuery): Promise<Usage> {
-    const { by, limit, user, queue, shape } = query;
-    const step = query.step && stepLength(query.step);
+    const { by, limit, seriesRows, user, queue, shape } = query;
+    const stepMs = query.step === undefined ? undefined : stepLength(query.step);
     const isQueueTotals = by === 'queue' && user === undefined && shape === undefined;
     const filter = isQueueTotals ? { queue } : filterFor(caller, query);
     const range = rangeOf(query, this.#platform.clock.now(), retentionMs(this.#platform.settings));
-    const stepPeriods = step ? periodsOf(range, step) : [];
+    const periods = periodsOf(range, stepMs);
 
     // Rounds are read first: a round that has left them by then is in every rollup.
     const { last, byPeriod: pending } = await this.#rounds.pending();
-    const question = { by, filter, pending };
-    const { ranked, total, dropped } = await this.#totals(question, periodsOf(range));
-    const steps = step ? Math.ceil((range.to - range.from) / step) + 1 : 1;
-    const top = ranked.slice(0, Math.min(limit, Math.floor(maxPoints / steps)));
-    const rows = step
-      ? await this.#series(question, stepPeriods, step, top)
-      : top.map(([key, tally]) => ({ key, ...figuresOf(tally) }));
-    const shown = await this.#fitted(rows, by);
+    const question = { by, filter, pending, periods, stepMs };
+    const { rows, total, dropped } = await this.#totals(question);
+    const amountOf = usageOrders[query.sort];
+    rows.sort(
+      (a, b) =>
+        amountOf(b) - amountOf(a) || b.slotSeconds - a.slotSeconds || (a.key < b.key ? -1 : 1),
+    );
+    let top = rows.slice(0, limit);
+    if (stepMs) {
+      const steps = Math.ceil((range.to - range.from) / stepMs) + 1;
+      if (seriesRows === undefined) top = top.slice(0, Math.floor(maxPoints / steps));
+      await this.#addSeries(question, stepMs, top.slice(0, seriesRows));
+    }
+    const shown = await this.#fitted(top, by);
+    // Only a caller that may see a query of a shape learns its text.
+    const texts = await this.#shapes.texts(shape && rows.length > 0 ? [shape] : []);
     return {
       from: iso(range.from),
       to: iso(range.to),
       rows: shown,
-      omittedRows: ranked.length - shown.length,
-      total: figuresOf(total),
+      omittedRows: rows.length - shown.length,
+      total,
+      shapeText: shape && texts.get(shape),
       dropped,
       countedUntil: last?.isBehind ? iso(Number.parseInt(last.cursor, 10)) : undefined,
     };
   }
 
-  async #totals(question: Question, periods: Period[]) {
-    const tallies = new Map<string, Tally>();
+  async #totals(question: Question) {
+    const { by, stepMs } = question;
+    const byKey = new Map<string, Tally>();
+    const byStep = new Map<number, Tally>();
     let dropped = 0;
-    await this.#forEachCell(question, periods, (cell) => {
+    await this.#forEachCell(question, (cell, { startsAt }) => {
       dropped += cell.tally.dropped;
-      if (counts(cell, question)) addTally(tallyOf(tallies, cell[question.by]), cell.tally);
+      if (!counts(cell, question)) return;
+      addTally(tallyOf(byKey, cell[by]), cell.tally);
+      if (stepMs) addTally(tallyOf(byStep, roundDown(startsAt, stepMs)), cell.tally);
     });
-    const total = emptyTally();
-    for (const tally of tallies.values()) addTally(total, tally);
-    const ranked = [...tallies].sort(
-      ([keyA, a], [keyB, b]) => b.slotMs - a.slotMs || (keyA < keyB ? -1 : 1),
-    );
-    return { ranked, total, dropped };
+    const sum = emptyTally();
+    for (const tally of (stepMs ? byStep : byKey).values()) addTally(sum, tally);
+    const rows = [...byKey].map(([key, tally]): UsageRow => ({ key, ...figuresOf(tally) }));
+    const total = { ...figuresOf(sum), series: stepMs ? seriesOf(byStep) : undefined };
+    return { rows, total, dropped };
   }
 
-  async #series(question: Question, periods: Period[], stepMs: number, top: [string, Tally][]) {
-    const byKey = new Map(top.map(([key]) => [key, new Map<number, Tally>()]));
-    await this.#forEachCell(question, periods, (cell, { startsAt }) => {
-      const points = byKey.get(cell[question.by]);
-      if (!points || !counts(cell, question)) return;
-      addTally(tallyOf(points, roundDown(startsAt, stepMs)), cell.tally);
+  /** It reads the periods again, since the series of every row would not fit in memory. */
+  async #addSeries(question: Question, stepMs: number, rows: UsageRow[]): Promise<void> {
+    if (rows.length === 0) return;
+    const byKey = new Map(rows.map(({ key }) => [key, new Map<number, Tally>()]));
+    await this.#forEachCell(question, (cell, { startsAt }) => {
+      const byStep = byKey.get(cell[question.by]);
+      if (!byStep || !counts(cell, question)) return;
+      addTally(tallyOf(byStep, roundDown(startsAt, stepMs)), cell.tally);
     });
-    return top.map(([key, tally]) => ({
-      key,
-      ...figuresOf(tally),
-      series: [...(byKey.get(key) ?? [])]
-        .sort(([a], [b]) => a - b)
-        .map(([at, point]) => ({ at: iso(at), ...figuresOf(point) })),
-    }));
+    for (const row of rows) row.series = seriesOf(byKey.get(row.key) ?? []);
   }
 
   async #forEachCell(
-    { by, filter, pending }: Question,
-    periods: Period[],
+    { by, filter, pending, periods }: Question,
     visit: (cell: Cell, period: Period) => void,
   ): Promise<void> {
     const filtered = Object.entries(filter).flatMap(([name, value]) => (value ? name : []));
@@ -132,6 +143,12 @@ export class UsageReader {
 
 function counts(cell: Cell, { filter }: Question): boolean {
   return cell.tally.queries + cell.tally.unserved > 0 && passes(cell, filter);
+}
+
+function seriesOf(byStep: Iterable<[number, Tally]>): UsageSeries {
+  return [...byStep]
+    .sort(([a], [b]) => a - b)
+    .map(([at, tally]) => ({ at: iso(at), ...figuresOf(tally) }));
 }
 
 const iso = (time: number) => new Date(time).toISOString();

@@ -10,7 +10,7 @@ export interface Cell extends Record<Dimension, string> {
 /** The key of the queries that had no SQL, or no queue. */
 export const none = '(none)';
 /** The key of the shapes that a rollup had no room to tell apart. */
-const other = '(other)';
+export const other = '(other)';
 
 /** A rollup is kept in each of these views, coarsest first, so that a question reads what it needs. */
 export const views = {

@@ -1,89 +1,112 @@
 import type { QueueStatus } from '../../../../shared/api/queue-routes.ts';
+import { waitTimeMs } from '../../../../shared/api/usage-orders.ts';
+import type { UsageFigures } from '../../../../shared/api/usage-routes.ts';
 import { roundCount, roundDuration } from '../../../../shared/core/axis.ts';
-import type { Viewer } from '../../contract/calls.ts';
+import { gapsOf } from '../../../../shared/usage/reports/gaps.ts';
+import { spanMs } from '../../../../shared/usage/tallies/periods.ts';
+import { messageOf } from '../../../sdk/errors.ts';
 import { api } from '../api.ts';
-import { count, duration, plural } from '../format.ts';
+import { count, duration, moment, plural } from '../format.ts';
+import { href } from '../route.ts';
+import { amountsOf, Bars, stepsOf } from '../usage/bars.tsx';
+import { instant } from '../usage/period.tsx';
 import { useLive } from '../use-live.ts';
-import { Chart, Dots, Line } from './chart.tsx';
-import { type QueuesNow, unwatchedEveryMs } from './use-queues.ts';
 
-const recentJobs = 100;
-const recentJobsEveryMs = 20_000;
-const minSpanMs = 30_000;
+const stepMs = spanMs.minute;
 
-export function QueueCharts(props: {
+/** A queue's figures as they are now, each over a chart of its last hour of usage. */
+export function QueueCharts({
+  queue,
+}: {
   queue: QueueStatus;
-  samples: QueuesNow['samples'];
-  viewer: Viewer;
+  samples?: unknown;
+  viewer?: unknown;
 }) {
-  const { queue, samples, viewer } = props;
-  const to = samples.at(-1)?.at ?? 0;
-  const from = Math.min(samples[0]?.at ?? to, to - minSpanMs);
-
-  function series(field: 'running' | 'queued' | 'oldestWaitMs', topFor: (most: number) => number) {
-    const points = samples.map(({ at, busy }) => ({
-      at,
-      amount: busy.get(queue.name)?.[field] ?? 0,
-    }));
-    const frame = { from, to, top: topFor(Math.max(...points.map(({ amount }) => amount))) };
-    return { frame, children: <Line {...{ frame, points }} gapMs={3 * unwatchedEveryMs} /> };
-  }
-
+  const { name, running, queued, limit, oldestWaitMs } = queue;
+  const from = instant(Date.now() - spanMs.hour);
+  const { value: usage, error } = useLive(
+    name,
+    (options) =>
+      api.getUsage({ by: 'queue', queue: name, from, step: '1m', seriesRows: 0 }, options),
+    stepMs,
+  );
+  const past = (figure: (figures: UsageFigures) => number) =>
+    usage ? amountsOf(usage.total.series, stepsOf(usage, stepMs), figure) : [];
+  const total = usage?.total;
+  const waits = {
+    tone: 'warn',
+    format: duration,
+    topFor: (ms: number) => roundDuration(Math.max(ms, 1000)),
+  };
   return (
-    <div class="charts">
+    <div class="queue-charts">
       <Chart
         title="Slots in use"
-        figure={count(queue.running)}
-        note={`of ${count(queue.limit)}`}
+        figure={count(running)}
+        note={`of ${count(limit)}`}
         tone="busy"
+        past={past(({ slotSeconds }) => (slotSeconds * 1000) / stepMs)}
+        now={running}
         format={count}
-        {...series('running', (most) => Math.max(most, queue.limit, 1))}
+        topFor={(most) => Math.ceil(Math.max(most, limit, 1))}
       />
       <Chart
         title="In line"
-        figure={count(queue.queued)}
+        figure={count(queued)}
         tone="warn"
+        past={past((figures) => waitTimeMs(figures) / stepMs)}
+        now={queued}
         format={count}
-        {...series('queued', (most) => roundCount(most || 1))}
+        topFor={(most) => roundCount(Math.max(most, 1))}
       />
       <Chart
         title="Longest wait"
-        figure={queue.queued > 0 ? duration(queue.oldestWaitMs) : '–'}
-        tone="warn"
-        format={duration}
-        {...series('oldestWaitMs', roundWait)}
+        figure={queued > 0 ? duration(oldestWaitMs) : '–'}
+        past={past(({ waitMs }) => waitMs.max)}
+        now={queued > 0 ? oldestWaitMs : 0}
+        {...waits}
       />
-      <RecentWaits name={queue.name} now={to} viewer={viewer} />
+      <Chart
+        title="Median wait"
+        figure={total?.queries ? duration(total.waitMs.p50) : '–'}
+        note={total && `of ${plural(total.queries, 'query', 'queries')}`}
+        past={past(({ waitMs }) => waitMs.p50)}
+        now={0}
+        {...waits}
+      />
+      <small class="muted">
+        {error !== undefined && <b class="bad">The last hour did not load. {messageOf(error)} </b>}A
+        query counts wholly in the minute in which it ended, so a bar may rise past the limit.{' '}
+        {usage && gapsOf(usage, from, moment).map((gap) => `${gap} `)}
+        <a href={href('usage', undefined, { queue: name, from })}>See who used this queue</a>
+      </small>
     </div>
   );
 }
 
-/** From the job history, so it also covers the time before the tab was opened. */
-function RecentWaits({ name, now, viewer }: { name: string; now: number; viewer: Viewer }) {
-  const { value, error } = useLive(
-    name,
-    (options) => api.listJobs({ queue: name, limit: recentJobs }, options),
-    recentJobsEveryMs,
-  );
-  const points = (value?.jobs ?? [])
-    .map(({ createdAt, waitMs }) => ({ at: Date.parse(createdAt), amount: waitMs }))
-    .sort((a, b) => a.amount - b.amount);
-  const median = points[Math.floor(points.length / 2)];
-  const from = Math.min(now - minSpanMs, ...points.map(({ at }) => at));
-  const frame = { from, to: now, top: roundWait(points.at(-1)?.amount ?? 0) };
-  const note = `${viewer.role === 'user' ? 'your ' : ''}last ${plural(points.length, 'job')}`;
+function Chart(props: {
+  title: string;
+  figure: string;
+  note?: string;
+  tone: string;
+  past: number[];
+  now: number;
+  format(amount: number): string;
+  topFor(most: number): number;
+}) {
+  const { title, figure, note, tone, past, now, format, topFor } = props;
+  const top = topFor(Math.max(...past, now));
   return (
-    <Chart
-      title="Median wait"
-      figure={median ? duration(median.amount) : '–'}
-      note={error ? 'did not load' : value && (median ? note : 'no jobs yet')}
-      tone="warn"
-      format={duration}
-      frame={frame}
-    >
-      <Dots frame={frame} points={points} />
-    </Chart>
+    <section class="panel" aria-label={title}>
+      <h2>{title}</h2>
+      <p>
+        <b>{figure}</b> <span class="muted">{note}</span>
+      </p>
+      <small class="top-label">{format(top)}</small>
+      <Bars layers={[{ tone, amounts: past }]} top={top} />
+      <Bars layers={[{ tone, amounts: [now] }]} top={top} />
+      <small>1 hour ago</small>
+      <small>now</small>
+    </section>
   );
 }
-
-const roundWait = (ms: number) => roundDuration(Math.max(ms, 1000));

@@ -1,5 +1,5 @@
-import { useLayoutEffect, useRef } from 'preact/hooks';
 import { roundDown, spanMs } from '../../../../shared/usage/tallies/periods.ts';
+import { useFieldOf } from './use-field-of.ts';
 
 /** As the address has it: UTC instants, so that a link means the same in every time zone. */
 export interface Period {
@@ -50,12 +50,7 @@ function TimeField(props: {
   onChange(value: string | undefined): void;
 }) {
   const { label, value, onChange } = props;
-  const field = useRef<HTMLInputElement>(null);
-  // It is set only when the address changes, so that a poll leaves what is being typed alone.
-  useLayoutEffect(() => {
-    const text = inBrowserZone(value);
-    if (field.current && field.current.value !== text) field.current.value = text;
-  }, [value]);
+  const field = useFieldOf(inBrowserZone(value));
   return (
     <label title={`In ${Intl.DateTimeFormat().resolvedOptions().timeZone} time`}>
       {label}
