@@ -3,6 +3,7 @@ import { messageOf } from '../sdk/errors.ts';
 import type { QueryLog } from './log/query-log.ts';
 import type { GroupsByUser } from './replay/lease-drafter.ts';
 import { Replay } from './replay/replay.ts';
+import { changesBetween } from './report/changes.ts';
 import { assumptions, configNotes, logNotes } from './report/notes.ts';
 import { outcomeOf } from './report/outcome.ts';
 import type { Report } from './report/report.ts';
@@ -27,7 +28,8 @@ export function simulate(
     try {
       const options = { groups, onProgress: (done: number) => onProgress?.(name, done) };
       const outcome = outcomeOf(log, config, new Replay(log, config, options));
-      return { name, notes: configNotes(log, config, outcome.total, groups), ...outcome };
+      const changes = changesBetween(candidates[0]?.config ?? config, config);
+      return { name, changes, notes: configNotes(log, config, outcome.total, groups), ...outcome };
     } catch (error) {
       throw new Error(`${name}: ${messageOf(error)}`, { cause: error });
     }

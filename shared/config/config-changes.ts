@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Config } from './config.ts';
 
 export interface Change {
   path: string;
@@ -8,7 +7,7 @@ export interface Change {
 }
 
 /** Each setting that differs between two configurations. */
-export function configChanges(from: Config, to: Config): Change[] {
+export function configChanges<Settings extends object>(from: Settings, to: Settings): Change[] {
   return differences([], from, to);
 }
 

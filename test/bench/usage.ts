@@ -1,3 +1,5 @@
+import { localConsole } from '../../clients/console/server/site.ts';
+import { launchChromium } from '../console/browser.ts';
 import { seededRandom } from '../simulation/seeded-random.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { sendLog } from '../usage/queries.ts';
@@ -20,7 +22,7 @@ const questions = {
  * as 59 minutes, 23 hours and 29 days. Every user runs queries in two queues in each of those.
  */
 export function benchUsage({ users = 1000, shapesPerUser = 4 } = {}) {
-  return withStillServer({}, async ({ url, clock, cleanUp }) => {
+  return withStillServer({ site: localConsole }, async ({ url, consoleLink, clock, cleanUp }) => {
     const service = httpCaller(url, { secret, user: 'gateway', groups: ['sluice-services'] });
     const random = seededRandom(1);
     const midnight = Math.floor(clock.now() / dayMs - 29) * dayMs;
@@ -69,6 +71,29 @@ export function benchUsage({ users = 1000, shapesPerUser = 4 } = {}) {
         medianMs: percentile(elapsed, 0.5),
       };
     }
-    return figures;
+    return { ...figures, 'the console': await timeConsole(consoleLink, from) };
   });
+}
+
+/** Opens the month in Chromium, and turns a page. Chromium reports only tasks of over 50 ms. */
+async function timeConsole(link, from) {
+  const browser = await launchChromium();
+  try {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    page.setDefaultTimeout(300_000);
+    await page.goto(link);
+    await page.getByText('Slots in use').waitFor();
+    await page.evaluate(`window.longTasksMs = [];
+      new PerformanceObserver((list) => longTasksMs.push(...list.getEntries().map((task) => task.duration)))
+        .observe({ type: 'longtask' })`);
+    const start = performance.now();
+    await page.goto(new URL(`/#/usage?from=${from}`, link).href);
+    await page.locator('.usage tbody').waitFor();
+    const openMs = Math.round(performance.now() - start);
+    await page.locator('.pager button').last().click();
+    await page.getByText('26–50').waitFor();
+    return { openMs, longTasksMs: await page.evaluate('longTasksMs') };
+  } finally {
+    await browser.close();
+  }
 }

@@ -30,7 +30,7 @@ describe('the Usage view', () => {
   it('says who used the slots and who waited, and keeps each question in its address', async () => {
     const server = await startUsed();
     const { page, visit, region, textOf, press } = await open(server.consoleLink);
-    await textOf('Slots in use').toContain('0 of 2');
+    await textOf('Running').toContain('Nothing runs');
     await visit('usage');
     await namesIn(region('Users')).toEqual(['nightly-etl', 'ann', 'bob']);
     await textOf('Users').toMatch(/nightly-etl\s+1m 00s\s+75%\s+3\s/);
@@ -85,7 +85,7 @@ describe('the Usage view', () => {
     const many = Array.from({ length: 1100 }, (_, n) => ({ user: `user-${n}` }));
     const server = await startUsed([...many, { user: 'starved', runMs: 1, waitMs: 600_000 }]);
     const { page, visit, rowsOf, textOf, press } = await open(server.consoleLink);
-    await textOf('Slots in use').toContain('0 of 2');
+    await textOf('Running').toContain('Nothing runs');
     await visit('usage');
     await textOf('Users').toMatch(/the first 1,000 by slot time.* the other 104 users/);
     await rowsOf('Users').toBe(25);

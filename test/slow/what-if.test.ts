@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { readLog } from '../../clients/what-if/log/read-log.ts';
+import { pageOf } from '../../clients/what-if/page/page.ts';
 import { simulate } from '../../clients/what-if/simulate.ts';
-import { candidate } from '../what-if/workloads.ts';
+import { expectAccessible, newPage } from '../console/tab.ts';
+import { batchAndFive, candidate } from '../what-if/workloads.ts';
 
 it('replays the queries of a real Dremio log that reached a queue', async () => {
   const log = await readLog([join(process.env.SLUICE_REFERENCE, 'samples/dremio-queries.json')]);
@@ -30,4 +32,21 @@ it.each([
   const [{ total, queues }] = report.configs;
   const ran = queues.map((queue) => queue.ran);
   expect({ ...report.log, ...total.waitMs, slotMs: total.slotMs, ran }).toMatchObject(figures);
+});
+
+it("opens its page with the summary, and shows a user's name with all its figures on a phone", async () => {
+  const page = await newPage();
+  await page.setContent(pageOf(simulate(...batchAndFive())));
+  expect(await page.locator('section').first().innerText()).toContain('5 of 6 users gain');
+  await expectAccessible(page);
+
+  await page.setViewportSize({ width: 390, height: 700 });
+  await page.emulateMedia({ colorScheme: 'dark' });
+  const row = page.getByRole('region', { name: 'Users' }).locator('tbody tr').nth(1);
+  expect(await row.innerText()).toMatch(/^batch\s+next.yaml\s+200\s.*95%$/s);
+  const rightEdges = await row
+    .locator('*')
+    .evaluateAll((parts) => parts.map((part) => part.getBoundingClientRect().right));
+  expect(Math.max(...rightEdges)).toBeLessThan(390);
+  await expectAccessible(page);
 });

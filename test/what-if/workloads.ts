@@ -30,3 +30,18 @@ export function logOf(queries) {
 }
 
 export const candidate = (document) => ({ name: 'tried', config: configSchema.parse(document) });
+
+/** Roles of one account. `batch` sends 200 queries at once, and five others then send two each. */
+export function batchAndFive() {
+  const role = (name) => `arn:aws:iam::123456789012:role/service-role/${name}`;
+  const batch = Array.from({ length: 200 }, () => ({ user: role('batch'), arrivedAt: monday }));
+  const others = ['audit', 'billing', 'dashboards', 'notebooks', 'support'].flatMap((name) =>
+    [1000, 2000].map((ms) => ({ user: role(name), arrivedAt: monday + ms })),
+  );
+  const log = logOf([...batch, ...others].map((query) => ({ ...query, runMs: 2000, cost: 1 })));
+  const small = (name, more) => ({
+    ...candidate({ queues: { SMALL: { limit: 4, ...more } } }),
+    name,
+  });
+  return [log, [small('now.yaml'), small('next.yaml', { perUserLimit: 2 })]];
+}

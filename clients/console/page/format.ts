@@ -1,4 +1,5 @@
 export * from '../../../shared/core/quantities.ts';
+export { shortName } from '../../../shared/core/short-name.ts';
 
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
@@ -26,12 +27,4 @@ export function percent(part: number, total: number): string {
 /** Formats a value that may be absent. */
 export function ifAny<Value>(value: Value | undefined, format: (value: Value) => string) {
   return value === undefined ? undefined : format(value);
-}
-
-/** IAM names all start alike, so this gives the role's or user's own. Other names stay whole. */
-export function shortName(user: string): string {
-  const [, account, resource] = /^arn:[\w-]+:(?:iam|sts)::(\d+):(.+)$/.exec(user) ?? [];
-  if (!resource) return user;
-  if (resource === 'root') return `root of ${account}`;
-  return resource.replace(/^assumed-role\/|^(role|user|federated-user)\/(.*\/)?/, '');
 }

@@ -1,5 +1,6 @@
 import { curvePercents, type SlotFigures } from '../report/outcome.ts';
 import { headline, type Report, remarksOf } from '../report/report.ts';
+import { type Summary, summariesOf } from '../report/summary.ts';
 import { type Row, rowsOf, type Table, tablesOf } from '../report/tables.ts';
 import { type ChartLine, chart } from './chart.ts';
 import { html, type Markup } from './markup.ts';
@@ -21,6 +22,7 @@ ${style}
 <main>
 <h1>What if</h1>
 <p class="quiet">${headline(report)}, replayed by Sluice.</p>
+${summariesOf(report).map(summarySection)}
 <ul class="remarks">${remarksOf(report).map((remark) => html`<li>${remark}</li>`)}</ul>
 ${tables.filter((table) => !isOfUsers(table)).map(tableSection)}
 ${waitSection(report)}
@@ -31,11 +33,21 @@ ${tables.filter(isOfUsers).map(tableSection)}
 `.text;
 }
 
+function summarySection({ title, lead, lists }: Summary): Markup {
+  const listOf = (list: Summary['lists'][number]) =>
+    html`<div><h3>${list.title}</h3><ul>${list.items.map((item) => html`<li>${item}</li>`)}</ul></div>`;
+  return html`<section class="summary">
+<h2>${title}</h2>
+${lead.map((sentence) => html`<p>${sentence}</p>`)}
+<div class="lists">${lists.map(listOf)}</div>
+</section>`;
+}
+
 function tableSection({ title, subject, headings, rows, footnote }: Table): Markup {
   const rowOf = (row: Table['rows'][number]) => html`<tr class="${row.isFirst && 'first'}">
-${subject !== undefined && html`<th scope="row">${row.isFirst && row.subject}</th>`}
+${subject !== undefined && html`<th scope="row" title="${row.wholeName}"><bdi>${row.subject}</bdi></th>`}
 <td class="name">${key(row.series, row.config)}</td>
-${row.figures.map((cell = '–') => html`<td class="${/^(0%?|–)$/.test(cell) && 'quiet'}">${cell}</td>`)}
+${row.figures.map((cell = '–', at) => html`<td data-label="${headings[at]}" class="${/^(0%?|–)$/.test(cell) && 'quiet'}">${cell}</td>`)}
 </tr>`;
   return html`<section>
 <h2>${title}</h2>

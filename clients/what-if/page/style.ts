@@ -26,15 +26,21 @@ p { margin: 4px 0; }
 .quiet { color: var(--quiet); }
 .remarks { margin: 14px 0 20px; padding-left: 18px; overflow-wrap: anywhere; }
 section { margin: 14px 0; padding: 16px 20px; background: var(--card); border: 1px solid var(--rule); border-radius: 8px; }
+.summary { overflow-wrap: anywhere; }
+.summary > p { font-size: 15px; }
+.lists { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 380px), 1fr)); gap: 0 28px; }
+h3 { margin: 14px 0 2px; color: var(--quiet); font-size: 13px; }
+.lists ul { margin: 0; padding-left: 18px; }
 header, .legend { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 16px; margin: 0; }
 .key { white-space: nowrap; }
 .key::before { content: ""; display: inline-block; width: 9px; height: 9px; margin-right: 7px; border-radius: 50%; background: var(--series); }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 4px 0 4px 16px; text-align: right; white-space: nowrap; }
+th, td { padding: 4px 0 4px 12px; vertical-align: top; text-align: right; white-space: nowrap; }
 tr > :first-child { padding-left: 0; }
 thead th { color: var(--quiet); font-size: 12px; font-weight: 500; }
-tbody th { max-width: 240px; overflow: hidden; text-overflow: ellipsis; font-weight: 600; }
+tbody th { min-width: 9em; white-space: normal; overflow-wrap: anywhere; font-weight: 600; }
+tr:not(.first) bdi { display: none; }
 tbody th, .name { text-align: left; }
 .first { border-top: 1px solid var(--rule); }
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(270px, 1fr)); gap: 16px 28px; }
@@ -53,4 +59,15 @@ polyline { stroke-width: 1.5; stroke-linejoin: round; }
 polyline.s0:not(:last-of-type) { stroke-width: 3.5; opacity: 0.7; }
 .grid { stroke: var(--rule); }
 .limit { stroke-width: 1.5; stroke-dasharray: 2 4; }
+/* On a narrow screen each row is a card, so that a name and all its figures show together. */
+@media (width < 860px) {
+  section { padding: 14px; }
+  thead { display: none; }
+  tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(60px, 1fr)); gap: 2px 4px; padding: 8px 0; }
+  th, td { padding: 0; text-align: left; }
+  tbody th, td.name { grid-column: 1 / -1; }
+  tr:not(.first) bdi { display: inline; }
+  .key { white-space: normal; overflow-wrap: anywhere; }
+  td[data-label]::before { content: attr(data-label); display: block; color: var(--quiet); font-size: 11px; }
+}
 </style>`;

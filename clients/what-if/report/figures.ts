@@ -66,6 +66,11 @@ export function figuresOf(
   };
 }
 
+/** Those that timed out, were rejected, were cut short, or would wait for ever. */
+export function unfinished({ queries, ran, runtimeExceeded }: Figures): number {
+  return queries - ran + runtimeExceeded;
+}
+
 /** Queries that timed out count too. Otherwise a short timeout would make the waits look short. */
 export function sortedWaits(replay: Replay, indexes: Uint32Array): Float64Array {
   const waits = new Float64Array(indexes.length);

@@ -1,12 +1,14 @@
 import { count, share } from '../../../shared/core/quantities.ts';
-import type { Figures } from './figures.ts';
+import { type Figures, unfinished } from './figures.ts';
 import type { Outcome, SlotFigures, UserFigures } from './outcome.ts';
-import type { Report } from './report.ts';
+import { type Report, userNamer } from './report.ts';
 import { waitText } from './wording.ts';
 
 /** One subject, such as a queue, under one configuration. */
 export interface Row<Shown = Figures> {
   subject: string;
+  /** A user's name, of which `subject` may be only the telling part. */
+  wholeName?: string;
   /** Whether it is the first of its subject's rows, which follow each other. */
   isFirst: boolean;
   config: string;
@@ -42,12 +44,13 @@ export function tablesOf(report: Report, mostUsers: number): Table[] {
   };
   const queueRows = rowsOf(report, ({ queues }) => queues);
   const capacityRows = rowsOf(report, ({ capacities }) => capacities);
+  const nameOf = userNamer(report);
   const shown = worstOff(report, mostUsers);
   const userRows = rowsOf(
     report,
     ({ users }) => users.filter(({ name }) => shown.has(name)),
     shown,
-  );
+  ).map((row) => ({ ...row, subject: nameOf(row.subject), wholeName: row.subject }));
   const footnote =
     shown.size < report.log.users
       ? `These ${shown.size} of ${count(report.log.users)} users fare worst. For more, add --users N or --json.`
@@ -110,10 +113,11 @@ function cellsOf<Shown>(rows: Row<Shown>[], columns: Columns<Shown>) {
 
 /** The users who lose the most queries under any configuration, then those who wait the longest. */
 function worstOff({ configs }: Report, most: number): Set<string> {
-  const lost = ({ queries, ran, runtimeExceeded }: Figures) => queries - ran + runtimeExceeded;
   const waitedMs = ({ waitMs, ran, timedOut }: Figures) => (waitMs?.mean ?? 0) * (ran + timedOut);
   const ranked = configs
     .flatMap(({ users }) => users)
-    .sort((a, b) => lost(b) - lost(a) || waitedMs(b) - waitedMs(a) || b.queries - a.queries);
+    .sort(
+      (a, b) => unfinished(b) - unfinished(a) || waitedMs(b) - waitedMs(a) || b.queries - a.queries,
+    );
   return new Set([...new Set(ranked.map(({ name }) => name))].slice(0, most));
 }
