@@ -33,6 +33,6 @@ export const enginesHandler = (platform: Platform, { engines, sessions, list }: 
       ok(await engines.get(caller, params.engineId)),
     ),
     endpoint(poolRoutes.drainEngine, async ({ caller, params, query }) =>
-      ok({ ...params, state: await engines.drain(caller, params.engineId, query.force) }),
+      ok({ ...params, state: await engines.drain(caller, params.engineId, query) }),
     ),
   ]);

@@ -11,6 +11,7 @@ import {
   launchSchema,
   registrationSchema,
   sessionSchema,
+  silentEngineSchema,
   waitSchema,
 } from './pool-schemas.ts';
 import type { Route } from './route.ts';
@@ -107,6 +108,10 @@ export const poolRoutes = {
     replies: {
       200: z.object({
         engines: z.array(engineViewSchema),
+        silent: z
+          .array(silentEngineSchema)
+          .optional()
+          .describe('Those whose heartbeat is overdue, if any.'),
         gone: z
           .array(goneEngineSchema)
           .optional()
@@ -131,7 +136,12 @@ export const poolRoutes = {
     role: 'admin',
     summary: 'Drain an engine, or free the lock of its launch. Its slot is free at once.',
     params: engine,
-    query: z.strictObject({ force: flag.describe('Stop it without waiting for its sessions.') }),
+    query: z.strictObject({
+      force: flag.describe('Stop it without waiting for its sessions.'),
+      ifLaunching: flag.describe(
+        'Only free its lock: once it has registered, leave it and give `409`.',
+      ),
+    }),
     replies: { 200: z.object({ engineId: z.string(), state: z.enum(['draining', 'stopped']) }) },
   },
 } as const satisfies Record<string, Route>;

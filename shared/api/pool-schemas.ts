@@ -107,12 +107,13 @@ export const sessionSchema = z.object({
 export type Session = z.output<typeof sessionSchema>;
 
 export const engineFilterSchema = z.strictObject({
+  engineId: idSchema.optional().describe('Only this engine, even if it is silent or has gone.'),
   user: userSchema.optional().describe("Only this user's own engines."),
   group: groupSchema.optional().describe("Only this group's engines."),
   shareLevel: inAnyCase(shareLevels).optional(),
   engineType: engineTypeSchema.optional(),
   subdomain: subdomainSchema.optional(),
-  state: z.enum([...engineStates, 'gone']).optional(),
+  state: z.enum([...engineStates, 'silent', 'gone']).optional(),
 });
 
 export type EngineFilter = z.output<typeof engineFilterSchema>;
@@ -139,6 +140,7 @@ export const engineViewSchema = z.object({
     .optional()
     .describe("Who holds the slot's lock, while it launches."),
   waitingFor: z.string().optional().describe('Why its launcher does not find it ready yet.'),
+  managed: z.literal(true).optional().describe('A launcher starts and stops it.'),
   warm: z.literal(true).optional().describe('It is kept running while it is idle.'),
   lastError,
 });
@@ -159,24 +161,34 @@ const endCauses = [
 
 export type EndCause = (typeof endCauses)[number];
 
-export const goneEngineSchema = engineViewSchema
-  .pick({
-    engineId: true,
-    shareLevel: true,
-    engineType: true,
-    tenant: true,
-    host: true,
-    subdomain: true,
-    user: true,
-  })
-  .extend({
-    state: z.literal('gone'),
-    cause: z.enum(endCauses),
-    error: z.string().optional(),
-    output: z.string().optional().describe('The end of what it wrote, if it failed.'),
-    livedMs: z.int(),
-    goneMs: z.int().describe('How long ago it went.'),
-    nextTryInMs: z.int().optional().describe('Until its slot may launch again, after a failure.'),
-  });
+const engineNamesSchema = engineViewSchema.pick({
+  engineId: true,
+  shareLevel: true,
+  engineType: true,
+  tenant: true,
+  host: true,
+  subdomain: true,
+  user: true,
+});
+
+export const silentEngineSchema = engineNamesSchema.extend({
+  state: z.literal('silent'),
+  ageMs: z.int(),
+  overdueMs: z.int().describe('How long ago its heartbeat was due.'),
+});
+
+export type SilentEngine = z.output<typeof silentEngineSchema>;
+
+export const goneEngineSchema = engineNamesSchema.extend({
+  state: z.literal('gone'),
+  cause: z.enum(endCauses),
+  error: z.string().optional(),
+  output: z.string().optional().describe('The end of what it wrote, if it failed.'),
+  livedMs: z.int(),
+  goneMs: z.int().describe('How long ago it went.'),
+  nextTryInMs: z.int().optional().describe('Until its slot may launch again, after a failure.'),
+});
 
 export type GoneEngine = z.output<typeof goneEngineSchema>;
+
+export type ListedEngine = EngineView | SilentEngine | GoneEngine;

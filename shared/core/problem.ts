@@ -25,6 +25,7 @@ export const problemStatus = {
   'job-conflict': 409,
   'holder-conflict': 409,
   'config-managed': 409,
+  'engine-registered': 409,
   'queue-busy': 409,
   superseded: 409,
   released: 410,

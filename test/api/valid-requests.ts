@@ -137,7 +137,7 @@ export const validRequests = {
   endSession: onEngine('start'),
   listEngines: onEngine('start', () => ({ query: { state: 'ready', limit: 100 } })),
   getEngine: onEngine('start'),
-  drainEngine: onEngine('start', () => ({ query: { force: false } })),
+  drainEngine: onEngine('start', () => ({ query: { force: false, ifLaunching: false } })),
 
   listJobs: onJob({ query: { since: '2020-01-01', until: '2999-01-01T00:00:00Z', limit: 5 } }),
   getJob: onJob({}),

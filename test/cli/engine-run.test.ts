@@ -31,6 +31,8 @@ describe('sluice engine run', () => {
       return session;
     });
     expect((await sluice('engines')).stdout).toMatch(/^ann +SPARK_SQL +\S+ +ready +0 /m);
+    const spared = await sluice('engine', 'drain', '--if-launching', engineId);
+    expect([spared.code, spared.stderr]).toEqual([1, expect.stringContaining('has registered')]);
     await sluice('engine', 'drain', engineId);
     const { code, stderr } = await launched[0].ended;
     expect(code).toBe(0);

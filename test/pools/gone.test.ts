@@ -34,3 +34,18 @@ it('pages through those that have gone, each once, and lets them take no place o
   const gone = [first, second].flatMap((page) => page.gone ?? []);
   expect(gone.map(({ error }) => error).sort()).toEqual(['a', 'b', 'c']);
 });
+
+it('follows one engine by its id while it runs, is silent and has gone, for its tenant alone', async () => {
+  const { tom, as, pass } = await startPools({ heartbeatTimeoutSeconds: 30 });
+  const engine = await tom.start();
+  const path = `/v1/engines?engineId=${engine.engineId}`;
+  const listed = async () => (await tom.http.get(path)).body;
+  expect(await listed()).toMatchObject({ engines: [{ state: 'ready' }] });
+  pass(50);
+  expect(await listed()).toMatchObject({ engines: [], silent: [{ overdueMs: 20_000 }] });
+  await tom.stopped(engine, { error: 'no memory' });
+  await tom.start();
+  expect(await listed()).toMatchObject({ engines: [], gone: [{ error: 'no memory' }] });
+  expect((await as('eve').http.get(path)).status).toBe(404);
+  expect((await tom.http.get('/v1/engines?engineId=nonsense')).status).toBe(404);
+});

@@ -175,7 +175,7 @@ function callsTo({ acquire, engines, sessions, list, sweep }, pass) {
     heartbeat: engines.heartbeat,
     directive: async (launch) => (await engines.heartbeat(launch)).directive,
     stop: (launch) => engines.stopped(launch),
-    drain: ({ engineId }) => engines.drain(admin, engineId, false),
+    drain: ({ engineId }) => engines.drain(admin, engineId, {}),
     renew: (session) => sessions.renew(tom, session),
     end: (session) => sessions.end(tom, session),
     list: async () => (await list(tom, { limit: 10 })).engines,

@@ -144,3 +144,22 @@ describe('a write that is overtaken', () => {
     expect(await tom.directive(await launch)).toBe('run');
   });
 });
+
+describe('freeing the lock of a launch', () => {
+  it('frees it while the engine launches, and may be repeated', async () => {
+    const { tom, admin } = await startSharedPools();
+    const launch = await tom.acquire();
+    expect((await admin.drain(launch, '?ifLaunching=true')).body.state).toBe('stopped');
+    expect((await admin.drain(launch, '?ifLaunching=true')).body.state).toBe('stopped');
+    expect(await tom.directive(launch)).toBe('stop');
+  });
+
+  it('spares an engine that registers between the read and the write, even with force', async () => {
+    const { tom, admin, store } = await startSharedPools();
+    const launch = await tom.acquire();
+    overtake(store, 'engine.remove.sameState', () => tom.register(launch));
+    const { status, body } = await admin.drain(launch, '?ifLaunching=true&force=true');
+    expect([status, body.code]).toEqual([409, 'engine-registered']);
+    expect(await tom.directive(launch)).toBe('run');
+  });
+});

@@ -113,7 +113,7 @@ export async function simulateLaunchers(seed, { flaw = undefined, ...options } =
       const engineId = random.pick(slots.flatMap(({ engines }) => Object.keys(engines)));
       const force = random.chance(0.5);
       if (engineId && random.chance(0.4))
-        await world.request(({ engines }) => engines.drain(admin, engineId, force), 'drain');
+        await world.request(({ engines }) => engines.drain(admin, engineId, { force }), 'drain');
     }
   }
 

@@ -71,7 +71,7 @@ export async function simulatePools(seed, { maxSkewMs = 1000, ...options } = {})
     const force = random.chance(0.3);
     if (force) ledger.ordersEnd(engine);
     ledger.ordersDrain(engine);
-    return world.request(({ engines }) => engines.drain(admin, engineId, force), 'drain');
+    return world.request(({ engines }) => engines.drain(admin, engineId, { force }), 'drain');
   });
 
   const evict = toSomeEngine((engine, engineId) => {

@@ -1,4 +1,15 @@
-import type { EngineView, GoneEngine } from '../../../shared/api/pool-schemas.ts';
+import type {
+  EngineView,
+  GoneEngine,
+  ListedEngine,
+  SilentEngine,
+} from '../../../shared/api/pool-schemas.ts';
+import {
+  endCauseWords,
+  hasFailed,
+  nextTry,
+  silence,
+} from '../../../shared/pools/engine-wording.ts';
 import { pages } from '../../sdk/api.ts';
 import type { Input } from '../../sdk/operations.ts';
 import { connect, type ServerOptions } from '../connect.ts';
@@ -9,14 +20,16 @@ export async function listEngines(options: ServerOptions & Input<'listEngines'>)
   const { api } = await connect(options);
   const { user, group, state } = options;
   const engines: EngineView[] = [];
+  const silent: SilentEngine[] = [];
   const gone: GoneEngine[] = [];
   for await (const page of pages((cursor) => api.listEngines({ user, group, state, cursor }))) {
     engines.push(...page.engines);
+    silent.push(...(page.silent ?? []));
     gone.push(...(page.gone ?? []));
   }
-  show(options, { engines, gone }, () => {
+  show(options, { engines, silent, gone }, () => {
     if (state === 'gone' && gone.length > 0) return goneInFull(gone);
-    const rows = [...engines, ...gone.filter(hasFailed)];
+    const rows = [...engines, ...silent, ...gone.filter(hasFailed)];
     return rows.length > 0 ? engineTable(rows) : ['No engines.'];
   });
   if (gone.length > 0 && state !== 'gone' && !options.json) {
@@ -24,57 +37,48 @@ export async function listEngines(options: ServerOptions & Input<'listEngines'>)
   }
 }
 
-export async function drainEngine(engineId: string, options: ServerOptions & { force?: boolean }) {
+export async function drainEngine(
+  engineId: string,
+  options: ServerOptions & Omit<Input<'drainEngine'>, 'engineId'>,
+) {
   const { api } = await connect(options);
-  show(options, await api.drainEngine({ engineId, force: options.force }), ({ state }) => [
+  const { force, ifLaunching } = options;
+  show(options, await api.drainEngine({ engineId, force, ifLaunching }), ({ state }) => [
     state === 'draining' ? 'It drains, and stops after its last session.' : 'It is told to stop.',
   ]);
 }
 
-function engineTable(engines: (EngineView | GoneEngine)[]): string[] {
+function engineTable(engines: ListedEngine[]): string[] {
   const hasWhy = engines.some((engine) => why(engine));
   return table(engines, {
     TENANT: ({ tenant }) => tenant,
     TYPE: ({ engineType }) => engineType,
     SLOT: ({ subdomain }) => subdomain,
     STATE: stateOf,
-    SESSIONS: (engine) => (engine.state === 'gone' ? undefined : engine.sessions),
+    SESSIONS: (engine) => ('sessions' in engine ? engine.sessions : undefined),
     AGE: (engine) => duration(engine.state === 'gone' ? engine.livedMs : engine.ageMs),
-    ENDPOINT: (engine) => (engine.state === 'gone' ? undefined : excerpt(engine.endpoint)),
+    ENDPOINT: (engine) => ('endpoint' in engine ? excerpt(engine.endpoint) : undefined),
     ...(hasWhy && { WHY: (engine) => excerpt(why(engine), 160) }),
     ENGINE: ({ engineId }) => engineId,
   });
 }
 
-function stateOf(engine: EngineView | GoneEngine): string {
+function stateOf(engine: ListedEngine): string {
   if (engine.state === 'gone') return `gone (${whenGone(engine)})`;
+  if (engine.state === 'silent') return engine.state;
   const { state, lock, warm } = engine;
   if (lock) return `${state} (${lock.owner}, ${duration(lock.expiresInMs)} left)`;
   return warm ? `${state} (warm)` : state;
 }
 
-function whenGone({ goneMs, nextTryInMs }: GoneEngine): string {
-  const ago = `${duration(goneMs)} ago`;
-  if (nextTryInMs === undefined) return ago;
-  return `${ago}, next try ${nextTryInMs > 0 ? `in ${duration(nextTryInMs)}` : 'when asked'}`;
+function whenGone(engine: GoneEngine): string {
+  const [ago, next] = [`${duration(engine.goneMs)} ago`, nextTry(engine)];
+  return next ? `${ago}, next try ${next}` : ago;
 }
 
-const causes: Record<GoneEngine['cause'], string> = {
-  'launch-failed': 'Its launch failed.',
-  crashed: 'It crashed.',
-  unreachable: 'A session could not reach it.',
-  'heartbeat-timeout': 'It fell silent.',
-  replaced: 'It fell silent, and was replaced.',
-  'drain-timeout': 'Its drain timed out.',
-  unused: 'It had no sessions.',
-  stopped: 'It stopped by itself.',
-  admin: 'An admin ended it.',
-};
-
-const hasFailed = ({ cause }: GoneEngine) => !['unused', 'stopped', 'admin'].includes(cause);
-
-function why(engine: EngineView | GoneEngine): string | undefined {
-  return engine.state === 'gone' ? (engine.error ?? causes[engine.cause]) : engine.waitingFor;
+function why(engine: ListedEngine): string | undefined {
+  if (engine.state === 'gone') return engine.error ?? endCauseWords[engine.cause];
+  return engine.state === 'silent' ? silence(engine) : engine.waitingFor;
 }
 
 /** An account of each, the latest last. */
@@ -84,7 +88,7 @@ function goneInFull(gone: GoneEngine[]): string[] {
     .flatMap((engine) => [
       '',
       `${engine.tenant} ${engine.engineType} ${engine.subdomain}: ${stateOf(engine)} ${engine.engineId}`,
-      `  ${causes[engine.cause]}`,
+      `  ${endCauseWords[engine.cause]}`,
       ...(engine.error?.split('\n') ?? []).map((line) => `  ${line}`),
       ...(engine.output?.split('\n') ?? []).map((line) => `  | ${line}`),
     ])

@@ -16,7 +16,10 @@ export function addEngineCommands(program: Command): void {
     .description('list engines, and those that have just failed')
     .option('--user <name>', "only this user's")
     .option('--group <name>', "only this group's")
-    .option('--state <state>', 'launching, ready, draining, or gone (with the end of their output)')
+    .option(
+      '--state <state>',
+      'launching, ready, draining, silent, or gone (with the end of their output)',
+    )
     .addHelpText('after', examples('engines', 'engines --user ann --json', 'engines --state gone'))
     .action(lazily(engines, 'listEngines'));
 
@@ -60,6 +63,7 @@ export function addEngineCommands(program: Command): void {
   resultCommand(engine, 'drain <engine>')
     .description("stop an engine after its last session, or free a launch's lock")
     .option('--force', 'do not wait for its sessions')
-    .addHelpText('after', examples('engine drain ENGINE'))
+    .option('--if-launching', 'only free its lock, and fail if it has registered meanwhile')
+    .addHelpText('after', examples('engine drain ENGINE', 'engine drain --if-launching ENGINE'))
     .action(lazily(engines, 'drainEngine'));
 }

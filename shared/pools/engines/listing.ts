@@ -1,4 +1,4 @@
-import type { EngineFilter, EngineView, GoneEngine } from '../../api/pool-schemas.ts';
+import type { EngineFilter, ListedEngine } from '../../api/pool-schemas.ts';
 import { type Caller, hasRole } from '../../core/caller.ts';
 import { chunks } from '../../core/chunks.ts';
 import type { Clock } from '../../core/clock.ts';
@@ -6,17 +6,15 @@ import { Problem } from '../../core/problem.ts';
 import { ReplyPage } from '../../core/reply-size.ts';
 import { settle } from '../../core/settle.ts';
 import { expiry } from '../slots/rules/due-transitions.ts';
-import { parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
+import { parentOf, parseEngineId, shards, tenantId } from '../slots/rules/ids.ts';
 import { isRemembered, isSilent, type Slot } from '../slots/rules/slot.ts';
-import { tenantsOf } from '../slots/rules/tenants.ts';
+import { assertMayReach, tenantsOf } from '../slots/rules/tenants.ts';
 import type { SlotStore } from '../slots/slot-store.ts';
-import { engineView, goneView } from './rules/engine-view.ts';
+import { engineView, goneView, silentView } from './rules/engine-view.ts';
 
 export type ListRequest = EngineFilter & { limit: number; cursor?: string };
 
-type View = EngineView | GoneEngine;
-
-/** Those that have gone do not count against `limit`, or they would push live ones off a page. */
+/** Those that are silent or gone do not count against `limit`, or they would push live ones off a page. */
 const maxGoneInPage = 500;
 /** Past this, a filter that matches little gets a short page and a cursor, not a slow answer. */
 const maxSlotsRead = 5000;
@@ -35,13 +33,13 @@ export async function listEngines(
   if (from === undefined) {
     throw new Problem('invalid-request', 'cursor: send the `nextCursor` of the page before');
   }
-  const page = new ReplyPage<View>(limit + maxGoneInPage);
+  const page = new ReplyPage<ListedEngine>(limit + maxGoneInPage);
   let liveCount = 0;
   let slotsRead = 0;
   for await (const slot of slotsUnder(store, prefixesFor(caller, filter), from)) {
     for (const view of viewsOf(slot, clock.now())) {
       if (view.engineId <= (cursor ?? '') || !matches(view, filter)) continue;
-      const isLive = view.state !== 'gone';
+      const isLive = isInService(view);
       if (page.isFull || (isLive && liveCount++ === limit)) {
         return reply(page.items, page.items.at(-1)?.engineId);
       }
@@ -52,23 +50,36 @@ export async function listEngines(
   return reply(page.items);
 }
 
-function viewsOf(slot: Slot, now: number): View[] {
-  const live = slot.engines.filter((engine) => !expiry(engine, now) && !isSilent(engine, now));
+function viewsOf(slot: Slot, now: number): ListedEngine[] {
+  const present = slot.engines.filter((engine) => !expiry(engine, now));
   const gone = slot.gone.filter((engine) => isRemembered(engine, now));
   return [
-    ...live.map((engine) => engineView(slot, engine, now)),
+    ...present.map((engine) =>
+      (isSilent(engine, now) ? silentView : engineView)(slot, engine, now),
+    ),
     ...gone.map((engine) => goneView(slot, engine, now)),
   ].sort((a, b) => (a.engineId < b.engineId ? -1 : 1));
 }
 
-function reply(views: View[], nextCursor?: string) {
+const isInService = (view: ListedEngine) => view.state !== 'silent' && view.state !== 'gone';
+
+function reply(views: ListedEngine[], nextCursor?: string) {
+  const silent = views.filter((view) => view.state === 'silent');
   const gone = views.filter((view) => view.state === 'gone');
-  const engines = views.filter((view) => view.state !== 'gone');
-  return { engines, ...(gone.length > 0 && { gone }), nextCursor };
+  return {
+    engines: views.filter(isInService),
+    ...(silent.length > 0 && { silent }),
+    ...(gone.length > 0 && { gone }),
+    nextCursor,
+  };
 }
 
-/** The tenants to read, or the shards if that is all of them. */
-function prefixesFor(caller: Caller, { user, group }: EngineFilter): string[] {
+/** The slot or the tenants to read, or the shards if that is all of them. */
+function prefixesFor(caller: Caller, { engineId, user, group }: EngineFilter): string[] {
+  if (engineId !== undefined) {
+    assertMayReach(caller, engineId);
+    return [parentOf(engineId)];
+  }
   const named = [
     ...(user === undefined ? [] : [tenantId('user', user)]),
     ...(group === undefined ? [] : [tenantId('group', group)]),
@@ -97,9 +108,10 @@ async function* slotsUnder(store: SlotStore, prefixes: string[], from: string) {
   }
 }
 
-function matches(view: View, filter: EngineFilter): boolean {
-  const { shareLevel, engineType, state, subdomain } = filter;
+function matches(view: ListedEngine, filter: EngineFilter): boolean {
+  const { engineId, shareLevel, engineType, state, subdomain } = filter;
   return (
+    (!engineId || view.engineId === engineId) &&
     (!shareLevel || view.shareLevel === shareLevel) &&
     (!engineType || view.engineType === engineType) &&
     (!state || view.state === state) &&

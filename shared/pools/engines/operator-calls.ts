@@ -1,4 +1,5 @@
 import type { Caller } from '../../core/caller.ts';
+import { Problem } from '../../core/problem.ts';
 import type { PoolContext } from '../slots/pool-context.ts';
 import { isSilent } from '../slots/rules/slot.ts';
 import { assertMayReach, noSuchEngine } from '../slots/rules/tenants.ts';
@@ -31,12 +32,24 @@ export function evict(
   });
 }
 
-export function drain(context: PoolContext, caller: Caller, engineId: string, force: boolean) {
+/** Each write requires the state that was read, so an engine that registers meanwhile is seen to have. */
+export function drain(
+  context: PoolContext,
+  caller: Caller,
+  engineId: string,
+  { force, ifLaunching }: { force: boolean; ifLaunching: boolean },
+) {
   assertMayReach(caller, engineId);
   return untilDecided<'draining' | 'stopped'>(async () => {
     const found = await findEngine(context, engineId, 'all');
     if (!found) return 'stopped';
     const { state } = found.engine;
+    if (ifLaunching && state !== 'launching') {
+      throw new Problem(
+        'engine-registered',
+        `The engine has registered, and is ${state}. It holds no lock now, so it was left alone.`,
+      );
+    }
     if (force || state === 'launching')
       return (await endEngine(context, found, 'admin')) && 'stopped';
     if (state === 'draining') return 'draining';

@@ -1,4 +1,4 @@
-import type { Direction, EngineView, GoneEngine } from '../../../api/pool-schemas.ts';
+import type { Direction, EngineView, GoneEngine, SilentEngine } from '../../../api/pool-schemas.ts';
 import {
   type Engine,
   type Found,
@@ -37,7 +37,19 @@ export function engineView(slot: Slot, engine: Engine, now: number): EngineView 
       : undefined,
     lastError: isLaunching ? slot.failure?.error : undefined,
     waitingFor: isLaunching ? engine.waitingFor : undefined,
+    managed: engine.isManaged,
     warm: engine.isWarm || undefined,
+  };
+}
+
+export function silentView(slot: Slot, engine: Engine, now: number): SilentEngine {
+  const { shareLevel, engineType, tenant, host, subdomain } = slot;
+  return {
+    engineId: engine.id,
+    state: 'silent',
+    ...{ shareLevel, engineType, tenant, host, subdomain, user: engine.user },
+    ageMs: Math.max(0, now - engine.launchedAt),
+    overdueMs: now - engine.expiresAt,
   };
 }
 
