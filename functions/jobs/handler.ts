@@ -55,6 +55,9 @@ export function jobsHandler(platform: Platform, bucket: Bucket) {
       if (Buffer.isBuffer(profile)) return ok(profile);
       return { status: 307 as const, body: profile, headers: { location: profile.url } };
     }),
+    endpoint(routes.getOutline, async ({ caller, params }) =>
+      ok(await reader.outline(caller, params)),
+    ),
     endpoint(routes.getDiagnosis, async ({ caller, params }) =>
       ok(await reader.diagnosis(caller, params)),
     ),

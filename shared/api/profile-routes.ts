@@ -3,6 +3,7 @@ import { attemptSchema, idSchema, textSchema } from '../core/schemas.ts';
 import { flag, onBehalfOf } from './fields.ts';
 import { diagnosisSchema } from './finding.ts';
 import { logRecordSchema } from './log-record.ts';
+import { outlineSchema } from './outline.ts';
 import { profileFormats } from './profile-formats.ts';
 import type { Route } from './route.ts';
 
@@ -125,6 +126,15 @@ export const profileRoutes = {
         hasProfile: z.boolean().describe('Without one, only its wait and its retries are judged.'),
       }),
     },
+  },
+  getOutline: {
+    method: 'GET',
+    path: `${attemptPath}/outline`,
+    lambda: 'jobs',
+    role: 'user',
+    summary: "Get the profile's plan as a tree, and its threads, in one shape for every engine.",
+    params: attemptParams,
+    replies: { 200: outlineSchema },
   },
   appendLogs: {
     method: 'POST',

@@ -72,7 +72,8 @@ async function readBack(admin, name, { params }, reply) {
     await call('listQueueLeases', { params: { name: reply.queue } });
   }
   if (known.params.jobId) {
-    for (const route of ['getJob', 'getProfile', 'getDiagnosis']) await call(route, known);
+    for (const route of ['getJob', 'getProfile', 'getDiagnosis', 'getOutline'])
+      await call(route, known);
     await call('createBundle', { ...known, body: { redaction: 'identifiers' } });
   }
   if (known.params.engineId) await call('getEngine', known);

@@ -61,6 +61,7 @@ const statuses = {
   postTrinoEvent:     [401,     403,  403,  200,    200],
   createUpload:       [401,     404,  200,  200,    200],
   getProfile:         [401,     404,  200,  200,    200],
+  getOutline:         [401,     404,  200,  200,    200],
   getDiagnosis:       [401,     404,  200,  200,    200],
   appendLogs:         [401,     404,  200,  200,    200],
   createBundle:       [401,     404,  200,  200,    200],

@@ -171,6 +171,7 @@ export const validRequests = {
   createUpload: onJob({ body: { sizeBytes: 100 } }),
   getProfile: onJob({}),
   getDiagnosis: onJob({}),
+  getOutline: onJob({}),
   appendLogs: onJob({
     body: {
       records: [{ timestamp: 1e12, level: 'WARN', message: 'Slow', host: 'a', thread: 'b' }],

@@ -139,7 +139,7 @@ describe('calls', () => {
     expect(body.detail).toContain(server.url);
   });
 
-  it('outlines a profile that is behind a presigned URL, for its owner alone', async () => {
+  it('outlines a profile that is too large for one reply, for its owner alone', async () => {
     const server = await startSluice({ config, s3Endpoint: await startStockS3() });
     const ann = server.as('ann');
     const { jobId } = await granted(ann);

@@ -97,6 +97,7 @@ async function callEveryRoute(sluice) {
   await api.appendLogs({ ...attempt, records: [{ timestamp: 0, message: 'disk full' }] });
   await api.getProfile(attempt);
   await api.getDiagnosis(attempt);
+  await api.getOutline(attempt);
   await api.listJobs({ state: 'failed', since: '2020-01-01' });
   await api.getJob({ jobId: 'j' });
   await api.getUsage({ by: 'queue', step: '1h' });

@@ -1,5 +1,4 @@
-import type { Api, CallOptions, Input, Output } from '../../sdk/core.ts';
-import type { Outline } from './outline.ts';
+import type { Api, CallOptions, Output } from '../../sdk/core.ts';
 
 /**
  * All that the page can do. It cannot take or release a lease, or store a profile. Of the
@@ -18,7 +17,6 @@ export const callNames = [
   'getLease',
   'getUsage',
   'listEngines',
-  'getEngine',
   'drainEngine',
   'listJobs',
   'getJob',
@@ -30,10 +28,9 @@ export const callNames = [
 
 type CallName = (typeof callNames)[number];
 
-/** The SDK's own calls, but for these two. */
-export interface ConsoleCalls extends Pick<Api, Exclude<CallName, 'whoami' | 'getOutline'>> {
+/** The SDK's own calls, but for this one. */
+export interface ConsoleCalls extends Pick<Api, Exclude<CallName, 'whoami'>> {
   whoami(input: object, options?: CallOptions): Promise<Viewer>;
-  getOutline(input: Input<'getProfile'>, options?: CallOptions): Promise<Outline>;
 }
 
 export type Viewer = Output<'whoami'> & { server: string };

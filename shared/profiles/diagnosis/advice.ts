@@ -9,7 +9,8 @@ export type Topic =
   | `held-by-${HeldBy['kind'] | 'others'}`
   | 'limits-changed'
   | 'slow-metadata'
-  | 'slow-node';
+  | 'slow-node'
+  | 'slow-reads';
 
 /** What to try, in the terms of the engine where it has its own. */
 export function adviceOn(topic: Topic, engine: Engine): string {
@@ -53,6 +54,8 @@ const anyEngine: Record<Topic, string> = {
   skew: 'Look for a very common or null key, and filter or salt it. For a scan, split the largest files.',
   'slow-node':
     'It got no more rows than the others. Look for a busy or failing node, or for a key with very many matches.',
+  'slow-reads':
+    "It got no more rows than the others, but waited longer for them. Look at its node's disk and network, and at the files or partitions that it read.",
   spill:
     "Raise the queue's memory limit, or have the operator hold less: filter earlier, and carry fewer columns.",
   'row-estimate':

@@ -7,6 +7,7 @@ import { failure } from './failure-rule.ts';
 import { joinRules } from './join-rules.ts';
 import { operatorRules } from './operator-rules.ts';
 import type { Found, Subject } from './rule.ts';
+import { skew } from './skew-rule.ts';
 import { threadRules } from './thread-rules.ts';
 import { Titles } from './titles.ts';
 
@@ -20,16 +21,15 @@ const noProfile: Query = { engine: 'dremio', elapsedMs: 0, threads: [], operator
 /** Why an attempt failed, and then where it lost time, worst first. It does no I/O. */
 export function diagnose(profiled: Query | undefined, facts: AdmissionFacts = {}): Diagnosis {
   const query = profiled ?? noProfile;
-  const elapsedMs = query.elapsedMs || (facts.runMs ?? 0);
   const titles = new Titles(query);
   const subject: Subject = {
     query,
     facts,
-    matters: (lostMs) => lostMs >= minLostMs && lostMs >= minShare * elapsedMs,
+    matters: whatMatters(query, facts),
     title: (operator) => titles.of(operator),
   };
-  const delays = [...attemptRules, ...threadRules, ...operatorRules, ...joinRules].flatMap((rule) =>
-    rule(subject).sort(byTimeLost).slice(0, maxOfOneKind),
+  const delays = [...attemptRules, ...threadRules, skew, ...operatorRules, ...joinRules].flatMap(
+    (rule) => rule(subject).sort(byTimeLost).slice(0, maxOfOneKind),
   );
   /** A wait for a lease and earlier attempts come before the time that the engine counts. */
   const capped = (found: Found) => {
@@ -52,13 +52,22 @@ export function diagnose(profiled: Query | undefined, facts: AdmissionFacts = {}
   return { findings, cannotJudge: whyUnjudged(profiled) };
 }
 
+export function whatMatters(query: Query, facts: AdmissionFacts): Subject['matters'] {
+  const elapsedMs = query.elapsedMs || (facts.runMs ?? 0);
+  return (lostMs) => lostMs >= minLostMs && lostMs >= minShare * elapsedMs;
+}
+
 const byTimeLost = (a: Found, b: Found) => b.timeLostMs - a.timeLostMs;
 
 function whyUnjudged(query: Query | undefined): string | undefined {
   if (!query) return 'Its engine has sent no profile, so Sluice cannot judge how it ran.';
+  return query.outcome === 'failed' ? undefined : whyUntimed(query);
+}
+
+export function whyUntimed(query: Query): string | undefined {
   const isTimed = query.operators.some(({ runs }) =>
     runs.some(({ busyMs, waitMs }) => busyMs + waitMs > 0),
   );
-  if (isTimed || query.outcome === 'failed') return undefined;
+  if (isTimed) return undefined;
   return `The profile has no operator times, so Sluice cannot judge how the query ran. ${howToGetTimes[query.engine]}`;
 }

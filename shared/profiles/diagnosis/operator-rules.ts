@@ -1,66 +1,11 @@
 import { count, duration, size } from '../../core/quantities.ts';
 import { maxOf, sumOf, worst } from '../json/fields.ts';
-import type { Engine, Operator, Run, Work } from '../model/query.ts';
+import type { Operator, Run, Work } from '../model/query.ts';
 import { type Found, type Rule, rounded, type Subject } from './rule.ts';
 
 /** Time lost in one operator. Its threads run side by side, so the worst one counts. */
 
-/** The slowest against the median of the others. */
-const minSkewRatio = 2;
-/** Pieces are cut to no even size, and the first is slowed by compiling. So one needs far more rows. */
-const minRowsRatioOfPieces = 5;
 const minDiscardRatio = 100;
-
-/** Each engine's words for a thread, and for a piece of one. */
-const unitsOfWork: Record<Engine, [string, string]> = {
-  dremio: ['thread', 'thread'],
-  trino: ['task', 'driver'],
-  presto: ['task', 'driver'],
-  postgres: ['process', 'process'],
-  duckdb: ['thread', 'thread'],
-  spark: ['executor', 'task'],
-};
-
-const skew = eachOperator((operator, { query, matters, title }) => {
-  const [thread, piece] = unitsOfWork[query.engine];
-  const ofPieces = spreadOf(operator.pieces ?? [], piece);
-  const isUneven = ofPieces && ofPieces.rowsRatio >= minRowsRatioOfPieces;
-  const spreads = [spreadOf(operator.runs, thread), isUneven ? ofPieces : undefined];
-  const spread = worst(
-    spreads.flatMap((each) => each ?? []),
-    ({ lostMs }) => lostMs,
-  );
-  if (!spread || !matters(spread.lostMs)) return undefined;
-  const hadMoreRows = spread.rowsRatio >= minSkewRatio;
-  // A query that was cut short caught its threads at different points.
-  if (query.failure && !hadMoreRows) return undefined;
-  const { slowest, median, unit } = spread;
-  const which = query.engine === 'dremio' ? `thread ${slowest.thread.id}` : `one ${unit}`;
-  const took = ({ busyMs, inputRows }: Work) => `${duration(busyMs)} for ${count(inputRows)} rows`;
-  return {
-    kind: 'skew',
-    topic: hadMoreRows ? undefined : 'slow-node',
-    timeLostMs: spread.lostMs,
-    summary: `In ${title(operator)}, ${which} took ${took(slowest)}, and the median ${unit} ${took(median)}.`,
-    ...where(slowest),
-    evidence: rounded({
-      threads: spread.count,
-      slowestMs: slowest.busyMs,
-      medianMs: median.busyMs,
-      slowestRows: slowest.inputRows,
-      medianRows: median.inputRows,
-    }),
-  };
-});
-
-function spreadOf(works: Work[], unit: string) {
-  const [slowest, ...others] = works.toSorted((a, b) => b.busyMs - a.busyMs);
-  const median = others[Math.floor(others.length / 2)];
-  if (!slowest || !median || slowest.busyMs < minSkewRatio * median.busyMs) return undefined;
-  const lostMs = slowest.busyMs - sumOf(works, ({ busyMs }) => busyMs) / works.length;
-  const rowsRatio = slowest.inputRows / Math.max(1, median.inputRows);
-  return { slowest, median, lostMs, rowsRatio, unit, count: works.length };
-}
 
 /** Any spill is reported: it shows that the query is at the edge of its memory. */
 const spill = eachOperator((operator, { title }) => {
@@ -111,7 +56,7 @@ const wastefulScan = eachOperator((operator, { matters, title }) => {
   };
 });
 
-export const operatorRules = [skew, spill, waits, wastefulScan];
+export const operatorRules = [spill, waits, wastefulScan];
 
 export function eachOperator(
   check: (operator: Operator, subject: Subject) => Found | undefined,
@@ -123,4 +68,4 @@ export function eachOperator(
     });
 }
 
-const where = ({ thread }: Work) => ({ thread: thread.id, node: thread.node });
+export const where = ({ thread }: Work) => ({ thread: thread.id, node: thread.node });

@@ -1,3 +1,4 @@
+import { excerpt } from '../../core/excerpt.ts';
 import { numberOf } from '../json/fields.ts';
 
 export interface PlanNode {
@@ -33,7 +34,8 @@ export function planNodes(plan: string, wanted: Set<string>): Map<string, PlanNo
 
 function described(text: string) {
   const at = text.lastIndexOf(estimateLabel);
-  const detail = text.slice(0, maxDetailLength).split(' : row')[0];
+  const [said = ''] = text.split(' : row', 1);
+  const detail = excerpt(said, maxDetailLength);
   return {
     name: detail?.split('(')[0] || undefined,
     table: /\btable=\[([^\]]{1,256})\]/.exec(text)?.[1],

@@ -1,3 +1,4 @@
+import { type Stage, stageNames } from '../../api/outline.ts';
 import { operatorTypeName } from '../dremio/operator-types.ts';
 import { type PlanNode, planNodes } from '../dremio/plan-nodes.ts';
 import {
@@ -68,6 +69,8 @@ export function readDremio(profile: Profile): Query {
     submittedAt: timeOf(profile.start),
     elapsedMs: 0,
     ...delaysOf(profile),
+    stages: stagesOf(profile),
+    planText: textOf(profile.plan),
     threads: [],
     operators: [],
   };
@@ -105,6 +108,16 @@ function delaysOf(profile: Profile) {
     metadataMs,
     planningMs: stagedMs || Math.max(0, spanMs - queuedMs),
   };
+}
+
+/** The last stage that is listed has no end: it is how the attempt ended, or where it still is. */
+function stagesOf({ stateList }: Profile): Stage[] {
+  const entries = objectsOf(stateList);
+  return entries.flatMap(({ state, startTime }, index) => {
+    const name = stageNames.find((each) => stages[each] === state);
+    const [start, end] = [timeOf(startTime), timeOf(entries[index + 1]?.startTime)];
+    return name && start && end ? [{ name, durationMs: end - start }] : [];
+  });
 }
 
 /** An operator, with what the profile says of it that the model has no place for. */
@@ -176,10 +189,12 @@ function addRun(found: Found, thread: Thread, fields: JsonObject, ids?: Map<stri
     return amountOf(longValue ?? doubleValue);
   };
   const sides = objectsOf(fields.inputProfile);
+  const waitMs = amountOf(fields.waitNanos) / 1e6;
   const run: Run = {
     thread,
     busyMs: amountOf(fields.processNanos) / 1e6,
-    waitMs: amountOf(fields.waitNanos) / 1e6,
+    // These wait for another phase or for the client, which is no cost of their own.
+    waitMs: /SENDER|RECEIVER|SCREEN/.test(found.typeName) ? 0 : waitMs,
     setupMs: amountOf(fields.setupNanos) / 1e6,
     inputRows: sumOf(sides, ({ records }) => amountOf(records)),
     inputBytes: sumOf(sides, ({ size }) => amountOf(size)),
@@ -195,8 +210,7 @@ function addRun(found: Found, thread: Thread, fields: JsonObject, ids?: Map<stri
   found.operator.inputRows += run.inputRows;
   found.hasSingleRowSide &&= sides.some(({ records }) => records === 1);
   found.countedOutput += metric('OUTPUT_RECORDS');
-  if (found.typeName === 'SCREEN')
-    thread.clientWaitMs = Math.max(thread.clientWaitMs ?? 0, run.waitMs);
+  if (found.typeName === 'SCREEN') thread.clientWaitMs = Math.max(thread.clientWaitMs ?? 0, waitMs);
 }
 
 function place(found: Found, node: PlanNode | undefined, parent: Operator | undefined): void {

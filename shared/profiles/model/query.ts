@@ -1,3 +1,4 @@
+import type { Stage } from '../../api/outline.ts';
 import { Problem } from '../../core/problem.ts';
 import type { Outcome } from '../../jobs/job.ts';
 import { maxOperators, maxThreads } from '../limits.ts';
@@ -29,7 +30,11 @@ export interface Query {
   planningMs?: number;
   /** The part of planning that went on getting metadata. */
   metadataMs?: number;
+  /** In order, if the engine lists them itself. */
+  stages?: Stage[];
   peakMemoryBytes?: number;
+  /** The plan as the engine printed it. */
+  planText?: string;
   threads: Thread[];
   operators: Operator[];
 }
@@ -95,6 +100,7 @@ export interface Operator {
 export interface Work {
   thread: Thread;
   busyMs: number;
+  waitMs?: number;
   inputRows: number;
 }
 
@@ -119,6 +125,8 @@ export interface Spill {
 export function spillOf(bytes: number, times = 0, ms = 0): Spill | undefined {
   return bytes > 0 || times > 0 ? { bytes, times, ms } : undefined;
 }
+
+export const busyTime = ({ busyMs, setupMs = 0 }: Run): number => busyMs + setupMs;
 
 export const isJoin = ({ role }: Operator): boolean => role === 'join' || role === 'loop-join';
 

@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import type { Diagnosis } from '../../api/finding.ts';
+import type { Outline } from '../../api/outline.ts';
 import type { Bucket, PresignedUrl } from '../../aws/bucket.ts';
 import { bucketPrefixes, temporaryObjectMs } from '../../aws/bucket-schema.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -16,6 +17,7 @@ import { diagnose } from '../diagnosis/diagnose.ts';
 import { partsInUse } from '../dremio/part.ts';
 import { writeExact } from '../json/exact-json.ts';
 import { sumOf } from '../json/fields.ts';
+import { outlineOf } from '../outline/outline.ts';
 import { ManifestStore, type MergedEntry, type PartEntry } from './manifest-store.ts';
 import { PartStore } from './part-store.ts';
 
@@ -67,10 +69,20 @@ export class ProfileReader {
   }
 
   async diagnosis(caller: Caller, id: AttemptId): Promise<Diagnosis & { hasProfile: boolean }> {
+    const { query, facts } = await this.#subject(caller, id);
+    return { ...diagnose(query, facts), hasProfile: query !== undefined };
+  }
+
+  async outline(caller: Caller, id: AttemptId): Promise<Outline> {
+    const { query, facts } = await this.#subject(caller, id);
+    if (!query) throw new Problem('not-found', 'Its engine has sent no profile of this attempt.');
+    return outlineOf(query, facts);
+  }
+
+  async #subject(caller: Caller, id: AttemptId) {
     const { job, attempt, manifest } = await this.#find(caller, id);
     const query = await this.#parts.query(manifest.parts);
-    const facts = admissionFacts(job, attempt, this.#clock.now());
-    return { ...diagnose(query, facts), hasProfile: query !== undefined };
+    return { query, facts: admissionFacts(job, attempt, this.#clock.now()) };
   }
 
   async #find(caller: Caller, id: AttemptId) {

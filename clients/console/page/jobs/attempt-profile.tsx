@@ -1,11 +1,14 @@
-import type { Diagnosis } from '../../../../shared/api/finding.ts';
+import type { ComponentChildren } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
 import type { AttemptView } from '../../../../shared/api/job-routes.ts';
+import type { Outline } from '../../../../shared/api/outline.ts';
 import { hasCode } from '../../../sdk/errors.ts';
 import { api } from '../api.ts';
-import { duration } from '../format.ts';
-import { Folded, Panel } from '../ui/panel.tsx';
+import { LongText } from '../ui/long-text.tsx';
+import { Panel } from '../ui/panel.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { useLive } from '../use-live.ts';
+import { Findings } from './findings.tsx';
 import { Operators } from './operators.tsx';
 import { Stages } from './stages.tsx';
 import { Timeline } from './timeline.tsx';
@@ -23,10 +26,14 @@ export function AttemptProfile({ jobId, attempt }: { jobId: string; attempt: Att
   const everyMs = isSettled ? undefined : liveEveryMs;
   const diagnosis = useLive(key, (options) => api.getDiagnosis(id, options), everyMs);
   const outline = useLive(key, (options) => api.getOutline(id, options), everyMs);
+  const [sought, seek] = useState<{ id: string }>();
+  const findings = diagnosis.value?.findings ?? [];
   return (
     <>
       <Panel title="Findings" note="A failure first, then by time lost">
-        <Loaded live={diagnosis}>{(loaded) => <Findings {...loaded} />}</Loaded>
+        <Loaded live={diagnosis}>
+          {(loaded) => <Findings {...loaded} operators={outline.value?.operators} onSeek={seek} />}
+        </Loaded>
       </Panel>
       {hasCode(outline.error, 'not-found') ? (
         <Panel title="Timeline">
@@ -34,12 +41,16 @@ export function AttemptProfile({ jobId, attempt }: { jobId: string; attempt: Att
         </Panel>
       ) : (
         <Loaded live={outline}>
-          {({ stages, spanMs, phases, operators, plan }) => (
+          {(loaded) => (
             <>
-              {stages.length > 0 && <Stages stages={stages} />}
-              <Timeline phases={phases} spanMs={spanMs} />
-              {operators.length > 0 && <Operators operators={operators} />}
-              {plan && <Folded title="Plan" text={plan} />}
+              {loaded.stages.length > 0 && <Stages stages={loaded.stages} />}
+              {loaded.operators.length > 0 && (
+                <Operators outline={loaded} findings={findings} sought={sought} />
+              )}
+              <NextFrame>
+                <Timeline outline={loaded} />
+                <PlanText outline={loaded} />
+              </NextFrame>
             </>
           )}
         </Loaded>
@@ -48,24 +59,19 @@ export function AttemptProfile({ jobId, attempt }: { jobId: string; attempt: Att
   );
 }
 
-function Findings({ findings, cannotJudge }: Diagnosis) {
-  const unjudged = cannotJudge && <Empty title="Not judged">{cannotJudge}</Empty>;
-  if (findings.length === 0) return unjudged || <Empty title="No lost time was found" />;
+/** A full page of the plan and one of the timeline are too much to draw in one task. */
+function NextFrame({ children }: { children: ComponentChildren }) {
+  const [isDue, setDue] = useState(false);
+  useEffect(() => setDue(true), []);
+  return isDue ? children : null;
+}
+
+function PlanText({ outline: { engine, planText } }: { outline: Outline }) {
+  if (!planText) return null;
   return (
-    <>
-      <ol class="findings">
-        {findings.map(({ kind, operator, timeLostMs, summary, advice, node }) => (
-          <li key={`${kind} ${operator}`}>
-            <span class="tag">{kind}</span>
-            <b class="number">{duration(timeLostMs)}</b>
-            <div>
-              {summary} {node && <span class="muted">On {node}.</span>}
-              <p class="muted">{advice}</p>
-            </div>
-          </li>
-        ))}
-      </ol>
-      {unjudged}
-    </>
+    <details class="panel">
+      <summary>The plan, as {engine} printed it</summary>
+      <LongText text={planText} />
+    </details>
   );
 }

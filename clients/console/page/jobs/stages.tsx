@@ -1,8 +1,8 @@
-import type { Outline, Stage } from '../../contract/outline.ts';
+import type { Outline, Stage } from '../../../../shared/api/outline.ts';
 import { duration } from '../format.ts';
 import { Panel } from '../ui/panel.tsx';
 
-const looks: Partial<Record<Stage, [label: string, tone: string]>> = {
+const looks: Record<Stage['name'], [label: string, tone: string]> = {
   pending: ['Pending', 'idle'],
   metadata: ['Metadata', 'other'],
   planning: ['Planning', 'good'],
@@ -17,7 +17,7 @@ const looks: Partial<Record<Stage, [label: string, tone: string]>> = {
 export function Stages({ stages }: Pick<Outline, 'stages'>) {
   const totalMs = stages.reduce((sum, { durationMs }) => sum + durationMs, 0);
   const parts = stages.map(({ name, durationMs }) => {
-    const [label, tone] = looks[name] ?? [name, 'idle'];
+    const [label, tone] = looks[name];
     return { label, tone, durationMs };
   });
   return (

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
+import type { Outline, PhaseOutline, ThreadOutline } from '../../../../shared/api/outline.ts';
 import { roundDuration, ticks } from '../../../../shared/core/axis.ts';
-import type { Outline, PhaseOutline, ThreadOutline } from '../../contract/outline.ts';
-import { compact, duration, percent, plural, size, twoDigits } from '../format.ts';
+import { compact, count, duration, ifAny, percent, plural, size, twoDigits } from '../format.ts';
 import { useSlice } from '../ui/pager.tsx';
 import { Legend, Panel } from '../ui/panel.tsx';
 import { Empty, State } from '../ui/states.tsx';
@@ -10,21 +10,20 @@ import { spread } from './spread.ts';
 
 const phasesInPage = 30;
 const threadsInPage = 10;
-/** A phase with more threads shows a sample, from the busiest to the least busy. */
+/** A phase with more threads shows a sample, from the slowest to the quickest. */
 const barsInPhase = 16;
-/** A thread lags if it works `ratio` times as long as the median, and longer by `share` of the run. */
-const lagging = { ratio: 2, share: 0.05 };
 
 const legend = { busy: 'Working', bad: 'Skewed', other: 'Waiting for I/O', idle: 'Blocked' };
 
-/** The threads of each phase over time, the busiest on top, so that skew stands out as a spike. */
-export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>) {
+/** The threads of each phase over time, the slowest on top, so that skew stands out as a spike. */
+export function Timeline({ outline }: { outline: Outline }) {
+  const { phases, spanMs, threadCount, cannotJudge } = outline;
   const { rows, pager } = useSlice(phases, phasesInPage);
-  const threads = phases.reduce((sum, phase) => sum + phase.threads.length, 0);
-  if (threads === 0) {
+  const shown = phases.reduce((sum, phase) => sum + phase.threads.length, 0);
+  if (threadCount === 0 || (cannotJudge && spanMs === 0)) {
     return (
       <Panel title="Timeline">
-        <Empty title="No thread has reported" />
+        <Empty title={threadCount ? 'No thread has a time' : 'No thread has reported'} />
       </Panel>
     );
   }
@@ -35,7 +34,7 @@ export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>)
   return (
     <Panel
       title="Timeline"
-      note={`${plural(threads, 'thread')} in ${plural(phases.length, 'phase')}`}
+      note={`${plural(threadCount, 'thread')} in ${plural(phases.length, 'phase')}`}
       tools={
         <>
           <Legend of={legend} />
@@ -43,6 +42,11 @@ export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>)
         </>
       }
     >
+      {shown < threadCount && (
+        <p class="notice warn">
+          This timeline is cut: it shows {count(shown)} threads, the slowest of each phase.
+        </p>
+      )}
       <div class="phase axis" aria-hidden="true">
         <div class="track">
           {gridLines.map(({ ms, left }) => (
@@ -60,11 +64,10 @@ export function Timeline({ phases, spanMs }: Pick<Outline, 'phases' | 'spanMs'>)
 }
 
 function Phase(props: PhaseOutline & { spanMs: number; gridLines: { left: string }[] }) {
-  const { phase, threads, medianBusyMs, spanMs, gridLines } = props;
+  const { phase, threads, threadCount, medianMs, spanMs, gridLines } = props;
   const [isOpen, setOpen] = useState(false);
-  const lags = ({ busyMs }: ThreadOutline) =>
-    busyMs >= lagging.ratio * medianBusyMs && busyMs - medianBusyMs > lagging.share * spanMs;
-  const mostMs = threads[0]?.busyMs ?? 0;
+  const skewed = threads.filter((thread) => thread.skewed).length;
+  const mostMs = threads.reduce((most, { busyMs, waitMs }) => Math.max(most, busyMs + waitMs), 0);
   return (
     <>
       <button
@@ -76,19 +79,20 @@ function Phase(props: PhaseOutline & { spanMs: number; gridLines: { left: string
       >
         <span class="label">
           <b>Phase {twoDigits(phase)}</b>
-          <small class="muted">{plural(threads.length, 'thread')}</small>
+          <small class="muted">{plural(threadCount, 'thread')}</small>
         </span>
         <span class={`track ${threads.length > 4 ? 'dense' : ''}`}>
           {gridLines.map(({ left }) => (
             <i key={left} class="rule" style={{ left }} />
           ))}
           {spread(threads, barsInPhase).map((thread) => (
-            <Bar key={thread.id} thread={thread} spanMs={spanMs} isLagging={lags(thread)} />
+            <Bar key={thread.id} thread={thread} spanMs={spanMs} />
           ))}
         </span>
         <span class="figures">
-          <b class={threads.some(lags) ? 'bad' : ''}>{duration(mostMs)} busiest</b>
-          {threads.length > 1 && <small class="muted">{duration(medianBusyMs)} median</small>}
+          <b>{duration(mostMs)} slowest</b>
+          {threadCount > 1 && <small class="muted">{duration(medianMs)} median</small>}
+          {skewed > 0 && <small class="bad">{count(skewed)} skewed</small>}
         </span>
       </button>
       {isOpen && <Threads threads={threads} />}
@@ -97,17 +101,17 @@ function Phase(props: PhaseOutline & { spanMs: number; gridLines: { left: string
 }
 
 /** A profile has only a thread's totals, so they are drawn end to end within its life. */
-function Bar(props: { thread: ThreadOutline; spanMs: number; isLagging: boolean }) {
-  const { id, node, startMs, endMs, busyMs, waitMs } = props.thread;
+function Bar(props: { thread: ThreadOutline; spanMs: number }) {
+  const { id, node, startMs, endMs, busyMs, waitMs, skewed } = props.thread;
   const lifeMs = endMs - startMs;
   return (
     <span
       class="bar idle"
-      title={`Thread ${id}${node ? ` on ${node}` : ''} worked for ${duration(busyMs)} of ${duration(lifeMs)}`}
+      title={`Thread ${id}${node ? ` on ${node}` : ''} worked for ${duration(busyMs)} and waited for I/O for ${duration(waitMs)}, of ${duration(lifeMs)}`}
       style={{ marginLeft: percent(startMs, props.spanMs), width: percent(lifeMs, props.spanMs) }}
     >
-      <i class={props.isLagging ? 'bad' : 'busy'} style={{ width: percent(busyMs, lifeMs) }} />
-      <i class="other" style={{ width: percent(waitMs, lifeMs) }} />
+      <i class={skewed ? 'bad' : 'busy'} style={{ width: percent(busyMs, lifeMs) }} />
+      <i class={skewed ? 'bad' : 'other'} style={{ width: percent(waitMs, lifeMs) }} />
     </span>
   );
 }
@@ -123,21 +127,27 @@ function Threads({ threads }: { threads: ThreadOutline[] }) {
 }
 
 const figure = { width: 5.25, isNumber: true };
-const extra = { ...figure, isExtra: true };
 
 const threadColumns: Column<ThreadOutline>[] = [
-  { title: 'Thread', width: 5.5, cell: ({ id }) => <span class="mono">{id}</span> },
+  {
+    title: 'Thread',
+    width: 8,
+    cell: ({ id, skewed }) => (
+      <>
+        <span class="mono">{id}</span> {skewed && <small class="bad">skewed</small>}
+      </>
+    ),
+  },
   { title: 'Node', cell: ({ node }) => node },
   {
     title: 'State',
     width: 7,
-    isExtra: true,
     cell: ({ state }) => state && <State state={state} />,
   },
-  { title: 'Start', ...extra, cell: ({ startMs }) => duration(startMs) },
-  { title: 'End', ...extra, cell: ({ endMs }) => duration(endMs) },
+  { title: 'Start', ...figure, cell: ({ startMs }) => duration(startMs) },
+  { title: 'End', ...figure, cell: ({ endMs }) => duration(endMs) },
   { title: 'Working', ...figure, cell: ({ busyMs }) => duration(busyMs) },
-  { title: 'I/O wait', ...extra, cell: ({ waitMs }) => duration(waitMs) },
-  { title: 'Rows', ...extra, cell: ({ rows }) => compact(rows) },
-  { title: 'Memory', ...extra, cell: ({ memoryBytes }) => size(memoryBytes) },
+  { title: 'I/O wait', ...figure, cell: ({ waitMs }) => duration(waitMs) },
+  { title: 'Rows', ...figure, cell: ({ rows }) => compact(rows) },
+  { title: 'Memory', ...figure, cell: ({ memoryBytes }) => ifAny(memoryBytes, size) },
 ];
