@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { inspectLease } from '../../shared/admission/leases/inspect-lease.ts';
 import { maxClasses } from '../../shared/api/sync-routes.ts';
 import { ownLease } from '../../shared/jobs/lease-id.ts';
@@ -131,6 +131,17 @@ describe("a queue's settings", () => {
         'queue-timeout',
         'runtime-exceeded',
       ]);
+    }));
+
+  it("sets no timer past Node's limit, which would fire at once, for a timeout of 30 days", () =>
+    onSite(small(1, { queueTimeoutSeconds: 30 * 86_400 }), async (site) => {
+      const gateway = await warmGateway(site);
+      const after = vi.spyOn(gateway.clock, 'after');
+      await pause(site);
+      await site.sleep(500);
+      for (const _ of Array(9)) void site.query(gateway, 1);
+      await site.sleep(40_000);
+      expect(Math.max(...after.mock.calls.map(([ms]) => ms))).toBeLessThan(2 ** 31);
     }));
 
   it('refuses to move a queue in which a gateway keeps an idle slot', () =>

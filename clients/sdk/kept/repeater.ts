@@ -1,6 +1,8 @@
 import type { Clock } from '../../../shared/core/clock.ts';
 
 const maxBackoffMs = 1000;
+/** A deadline may be 30 days off, and a timer of over 24 days fires at once. */
+const maxSleepMs = 86_400_000;
 
 /** Runs a task whenever it is due, one run at a time, and later after each failure in a row. */
 export class Repeater {
@@ -29,7 +31,8 @@ export class Repeater {
     const now = this.#clock.now();
     if (this.#timer && this.#timer.at <= now) return;
     this.#timer?.cancel();
-    this.#timer = { at, cancel: this.#clock.after(Math.max(at - now, 0), () => void this.#run()) };
+    const sleepMs = Math.min(Math.max(at - now, 0), maxSleepMs);
+    this.#timer = { at, cancel: this.#clock.after(sleepMs, () => void this.#run()) };
   }
 
   /** Resolves once nothing is due, or the task has failed for this long. */
