@@ -13,6 +13,8 @@ export const maxKeptSlots = 2000;
 export const maxAsks = 200;
 export const maxOpenJobs = 500;
 export const maxJobsInSync = 25;
+/** For how long a gateway may keep a slot that others wait for. A query that lasts so long gets a record. */
+export const stintMs = 1000;
 
 const count = z.int().min(0).max(1e9);
 const ms = z.int().min(0).max(1e14);

@@ -1,4 +1,4 @@
-import { stintMs } from './surroundings.ts';
+import { stintMs } from '../../../shared/api/sync-routes.ts';
 
 const windowMs = 2000;
 

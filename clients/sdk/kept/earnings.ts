@@ -4,6 +4,8 @@ const creditToStart = 8;
 const maxCredit = 12;
 /** This many short queries that wait at once would earn enough, if only they were let run. */
 const waitersToStart = 3;
+/** How many queries a class that wasted its slots must run alone, before it tries again. */
+const debtForWaste = 100;
 const maxAccounts = 10_000;
 
 /**
@@ -46,9 +48,9 @@ export class Earnings {
     return account?.pays === true && creditLeft(account, now) > 0;
   }
 
-  /** Starts a class with this much credit. A debt must be earned back, and time does not add to it. */
-  set(classKey: string, credit: number, now: number): void {
-    this.#accounts.set(classKey, { credit, at: now, pays: credit > 0 });
+  /** Puts a class that has wasted its slots in debt. It must earn that back, and time adds nothing to it. */
+  noteWaste(classKey: string, now: number): void {
+    this.#accounts.set(classKey, { credit: -debtForWaste, at: now, pays: false });
   }
 
   #countWaiter(classKey: string, change: number): void {

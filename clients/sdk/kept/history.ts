@@ -3,6 +3,7 @@ import {
   maxJobsInSync,
   maxOpenJobs,
   type SyncInput,
+  stintMs,
 } from '../../../shared/api/sync-routes.ts';
 import { stateAfter } from '../../../shared/jobs/job.ts';
 import { costOf } from '../../../shared/routing/route-query.ts';
@@ -11,7 +12,7 @@ import { LogBatcher } from '../query-log/log-batcher.ts';
 import type { KeptQuery } from './kept-query.ts';
 import type { Link } from './link.ts';
 import { Repeater } from './repeater.ts';
-import { type Surroundings, stintMs } from './surroundings.ts';
+import type { Surroundings } from './surroundings.ts';
 
 /** A record costs as much as a thousand lines of the log, so a gateway makes only so many. */
 const recordsPerSecond = 5;
@@ -97,7 +98,7 @@ export class History {
     this.changed(query);
   }
 
-  /** With `isWhole`, more than its progress has changed. */
+  /** Has a query's record sent again, if it has one. With `isWhole` that includes its request. */
   changed(query: KeptQuery, isWhole = false): void {
     if (!query.hasRecord) return;
     if (isWhole) this.#stored.delete(query);
@@ -202,7 +203,7 @@ export class History {
     }
   }
 
-  /** What Sluice will never take must not hold up all that comes after it. */
+  /** A part that Sluice will never accept is dropped, so that it does not hold up the rest. */
   async #deliver(part: Pick<SyncInput, 'jobs' | 'log'>): Promise<void> {
     await this.#link.call(part).catch((error) => {
       if (!hasCode(error, 'invalid-request', 'too-large')) throw error;

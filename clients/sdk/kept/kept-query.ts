@@ -3,8 +3,9 @@ import type { LeaseRequest } from '../../../shared/api/lease-routes.ts';
 import type { KeptJob } from '../../../shared/api/sync-routes.ts';
 import { formatLeaseId, leaseRefOf } from '../../../shared/jobs/lease-id.ts';
 import { costOf } from '../../../shared/routing/route-query.ts';
-import { type ErrorCode, LeaseLostError } from '../errors.ts';
+import type { ErrorCode, LeaseLostError } from '../errors.ts';
 import type { Annotation, Ending, Lease, LeaseOptions } from '../leases/lease.ts';
+import { lossOf, tellOfLoss } from '../leases/loss.ts';
 import type { Route } from './router.ts';
 import type { Slot } from './slots.ts';
 
@@ -101,11 +102,8 @@ export class KeptQuery {
   /** Tells the work that it must stop. */
   lose(code: ErrorCode, detail: string, cause?: unknown): void {
     if (this.loss) return;
-    const error = new LeaseLostError(code, `The lease is lost. ${detail}`, { cause });
-    const { whenLost, onLost } = this.options;
-    this.loss = error;
-    if (whenLost !== 'continue' || code !== 'lease-expired') this.work.abort(error);
-    queueMicrotask(() => onLost?.(error));
+    this.loss = lossOf(code, detail, cause);
+    tellOfLoss(this.loss, this.work, this.options);
   }
 }
 

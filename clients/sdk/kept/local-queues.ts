@@ -1,9 +1,10 @@
 import type { QueuedLease } from '../../../shared/api/lease-routes.ts';
-import { type ClassStanding, maxClasses } from '../../../shared/api/sync-routes.ts';
+import { type ClassStanding, maxClasses, stintMs } from '../../../shared/api/sync-routes.ts';
 import { mainLimit } from '../../../shared/jobs/held-by.ts';
 import { memoryLimit } from '../../../shared/routing/route-query.ts';
 import { type ErrorCode, NotAdmittedError } from '../errors.ts';
 import { type Ending, withAnnotation } from '../leases/lease.ts';
+import { whyNotRenewed } from '../leases/loss.ts';
 import { onAbort } from '../timing.ts';
 import type { History } from './history.ts';
 import type { EndCode, KeptQuery, QueryHost } from './kept-query.ts';
@@ -13,7 +14,7 @@ import { Repeater } from './repeater.ts';
 import type { Route, Router } from './router.ts';
 import { SlotClass } from './slot-class.ts';
 import { inventedSlot } from './slots.ts';
-import { type Surroundings, stintMs } from './surroundings.ts';
+import type { Surroundings } from './surroundings.ts';
 
 /** What the local queues need of the loop that calls Sluice. */
 export interface Syncing {
@@ -87,7 +88,7 @@ export class LocalQueues implements QueryHost {
     slotClass.dispatch(now, this.#started);
   }
 
-  /** Passes on what a run that has ended took up of its queue, apart from a slot of its own. */
+  /** After a run has ended, lets a waiter have its place in an outage, or the slot that was set aside for it. */
   afterRun(run: Run, now: number): void {
     const lender = this.outageLimits.noteEnded(run);
     if (this.#syncing.outage.keepsRunning) this.#dispatchInOutage(run.route.queue, now);
@@ -131,7 +132,7 @@ export class LocalQueues implements QueryHost {
     query.admit(this.#world.acquireAlone(options));
   }
 
-  /** After a reply to a call sent at this time: those who were waiting then have no slot to be had. */
+  /** Call this after a reply. A query that was waiting when that call was sent is now known to lack a slot. */
   placeWaiters(slotClass: SlotClass, sentAt: number, now: number): void {
     const wait = slotClass.line.length > 0 && this.#waitOf(slotClass, now);
     if (!wait) return;
@@ -232,7 +233,7 @@ export class LocalQueues implements QueryHost {
         `${route.queue} lets a query run for ${route.maxRunMs / 1000} s.`,
       );
     } else if (now >= stopAt) {
-      query.lose('lease-expired', `It could not be renewed in time. ${outage.cause}`, outage.error);
+      query.lose('lease-expired', whyNotRenewed(outage.error), outage.error);
     }
     if (!query.loss) this.#expect(Math.min(stopAt, startedAt + route.maxRunMs));
   }

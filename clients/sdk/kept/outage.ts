@@ -1,4 +1,4 @@
-import { hasCode, messageOf } from '../errors.ts';
+import { hasCode } from '../errors.ts';
 import type { KeptQuery } from './kept-query.ts';
 
 /** A reset connection or a contended gate fails a call or two. An outage lasts at least this long. */
@@ -46,12 +46,6 @@ export class Outage {
 
   get #isDown(): boolean {
     return this.#isLasting && hasCode(this.error, 'unavailable');
-  }
-
-  get cause(): string {
-    return this.error
-      ? messageOf(this.error)
-      : 'Sluice did not answer, or this process was stalled.';
   }
 
   /** Whether queries wait in local lines, because the gateway keeps running or soon may. */

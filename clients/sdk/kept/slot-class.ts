@@ -3,6 +3,7 @@ import {
   type ClassStanding,
   maxAsks,
   maxKeptSlots,
+  stintMs,
 } from '../../../shared/api/sync-routes.ts';
 import { Asks } from './asks.ts';
 import { Demand } from './demand.ts';
@@ -10,7 +11,6 @@ import type { KeptQuery } from './kept-query.ts';
 import { LocalLine } from './local-line.ts';
 import type { Route } from './router.ts';
 import { type Slot, Slots } from './slots.ts';
-import { stintMs } from './surroundings.ts';
 
 /** No query starts on news older than this, which bounds how late a pause can take hold. */
 export const maxSilenceMs = 5000;

@@ -15,7 +15,7 @@ import type { KeepOptions, Surroundings } from './surroundings.ts';
 /** It checks every query, and is several times quicker once compiled. */
 const requestSchema = compile(leaseRoutes.allocate.body);
 
-/** Stands for all classes, until there are rules to tell them apart. */
+/** The account that every query earns for, until there are rules to tell classes apart. */
 const anyClass = '';
 
 /**
@@ -89,7 +89,7 @@ export class SlotKeeper {
     }
   }
 
-  /** A line that has formed is kept whatever it earns: a call for each of its queries might never catch up. */
+  /** Whether a query joins a local line. One that has waiters always takes it: calls might never catch up. */
   #keeps(route: Route, now: number): boolean {
     const { classKey, queue, reject } = route;
     const pays = this.#earnings.earn(classKey, now) || this.#mustKeep(queue);

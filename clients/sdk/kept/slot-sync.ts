@@ -4,6 +4,7 @@ import {
   type Rules,
   rulesSchema,
   type SyncReply,
+  stintMs,
 } from '../../../shared/api/sync-routes.ts';
 import { type ErrorCode, hasCode, messageOf } from '../errors.ts';
 import type { Earnings } from './earnings.ts';
@@ -14,14 +15,12 @@ import { Outage } from './outage.ts';
 import { Repeater } from './repeater.ts';
 import { type Route, Router } from './router.ts';
 import { maxSilenceMs, type SlotClass } from './slot-class.ts';
-import { type KeepOptions, type Surroundings, stintMs } from './surroundings.ts';
+import type { KeepOptions, Surroundings } from './surroundings.ts';
 
 /** After Sluice has refused to let this gateway keep slots, it asks again this much later. */
 const askAgainAfterMs = 60_000;
 /** About how long a call takes. */
 const callMs = 25;
-/** How many queries a class that wasted its slots must run alone, before it tries again. */
-const debtForWaste = 100;
 
 /** For a gateway that is to keep running, and has never reached Sluice. */
 const assumedRules = rulesSchema.parse({
@@ -236,8 +235,8 @@ export class SlotSync implements Syncing {
     }
     for (const [index, { slotClass, request }] of parts.entries()) {
       const standing = reply.classes[index];
-      const bereft = standing ? slotClass.hear(request, standing, sentAt, now) : [];
-      for (const query of bereft) {
+      const slotless = standing ? slotClass.hear(request, standing, sentAt, now) : [];
+      for (const query of slotless) {
         if (!outage.mayKeepRunning) query.lose('lease-expired', 'Its slot has gone.');
         else if (query.loss?.code !== 'revoked') queues.outageLimits.noteUncounted(query);
       }
@@ -249,7 +248,7 @@ export class SlotSync implements Syncing {
       queues.placeWaiters(slotClass, sentAt, now);
       const { classKey, classUser } = slotClass.route;
       const isWasteful = classUser !== undefined && slotClass.isWasteful(now);
-      if (isWasteful) this.#earnings.set(classKey, -debtForWaste, now);
+      if (isWasteful) this.#earnings.noteWaste(classKey, now);
     }
   }
 
@@ -290,7 +289,7 @@ export class SlotSync implements Syncing {
         this.queues.placeWaiters(slotClass, now, now);
       }
     }
-    // What nobody has renewed for so long is gone, so there is nothing left to give back.
+    // Slots that have not been renewed for so long have expired, so there is nothing left to give back.
     if (sentAt - this.#heardAt > 2 * this.outage.ttlMs && !this.outage.keepsRunning) this.#forget();
   }
 

@@ -29,6 +29,3 @@ export interface KeepOptions {
   /** Hears that Sluice has become unreachable, and then, with no error, that it is back. */
   onOutage?(error?: unknown): void;
 }
-
-/** A query that has waited or run this long gets a job record, and a slot is kept this long. */
-export const stintMs = 1000;

@@ -1,4 +1,4 @@
-import { type ErrorCode, LeaseLostError, messageOf, recordable, SluiceError } from '../errors.ts';
+import { type ErrorCode, type LeaseLostError, recordable, SluiceError } from '../errors.ts';
 import { delay, now, onAbort } from '../timing.ts';
 import {
   type Annotation,
@@ -11,6 +11,7 @@ import {
   safeExpiry,
   withAnnotation,
 } from './lease.ts';
+import { lossOf, tellOfLoss, whyNotRenewed } from './loss.ts';
 import { release } from './release.ts';
 
 /** Bounds how long a revocation goes unnoticed. */
@@ -140,21 +141,14 @@ export class Holder {
       this.#lose('runtime-exceeded', "It has reached its queue's maxRunSeconds.");
       return;
     }
-    const why = this.#lastFailure
-      ? messageOf(this.#lastFailure)
-      : 'Sluice did not answer, or this process was stalled.';
-    this.#lose('lease-expired', `It could not be renewed in time. ${why}`);
+    this.#lose('lease-expired', whyNotRenewed(this.#lastFailure));
   }
 
   #lose(code: ErrorCode, detail: string): void {
     if (this.#renewing.signal.aborted) return;
-    const cause = this.#lastFailure;
-    const error = new LeaseLostError(code, `The lease is lost. ${detail}`, { cause });
-    this.#loss = error;
+    this.#loss = lossOf(code, detail, this.#lastFailure);
     this.#stopRenewing();
-    if (this.#options.whenLost !== 'continue' || code !== 'lease-expired') this.#work.abort(error);
-    // An error in the callback is the caller's to see, so it must not land in the renewal loop.
-    queueMicrotask(() => this.#options.onLost?.(error));
+    tellOfLoss(this.#loss, this.#work, this.#options);
   }
 
   /** A repeated allocate fills in what the job's record lacks. */

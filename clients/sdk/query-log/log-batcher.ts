@@ -3,8 +3,6 @@ import type { Clock } from '../../../shared/core/clock.ts';
 import { type Shape, shapeOf } from '../../../shared/masking/shape.ts';
 import { BatchDraft, type FinishedQuery } from './batch-draft.ts';
 
-export type { FinishedQuery };
-
 export interface LogBatcherOptions {
   /** Its time must be that since the epoch. */
   clock: Pick<Clock, 'now'>;

@@ -21,8 +21,8 @@ export function slotsOf(key: string): number {
 
 /**
  * The keys under which an entry is stored: one for each of its slots, since a condition can take the
- * size of a map or a set, but cannot add up. All but its own are fillers. They carry the
- * same stamp, since Sluice 0.1.0 takes them for entries.
+ * size of a map or a set, but cannot add up. The first is the entry's own, and the rest are fillers.
+ * They carry the same stamp, since Sluice 0.1.0 takes them for entries.
  */
 export function storedKeys(key: string): string[] {
   return Array.from({ length: slotsOf(key) }, (_, index) =>

@@ -113,7 +113,6 @@ export type GateContents = Pick<
 >;
 
 export function toGateItem(gate: GateContents, policy: GatePolicy): GateItem {
-  const keys = gate.entries.map(({ key }) => key);
   const lastHolder = gate.entries[gate.holders - 1];
   const withoutGroups = Object.entries(gate.stored).filter(([name]) => !/^[qu]:/.test(name));
   return {
@@ -135,9 +134,7 @@ export function toGateItem(gate: GateContents, policy: GatePolicy): GateItem {
     marks: Object.fromEntries(gate.ticketsEverFiled),
     moved: gate.moved.size > 0 ? gate.moved : undefined,
     cursors: {},
-    ...Object.fromEntries(
-      keysByGroup(keys, (key) => capsOn(policy, key).map(({ group }) => group)),
-    ),
+    ...Object.fromEntries(cappedGroups(policy, gate.entries)),
   };
 }
 
@@ -149,6 +146,12 @@ export function capsOn(policy: GatePolicy, key: string): { group: string; cap: n
     const cap = caps[index];
     return cap === undefined ? [] : [{ group, cap }];
   });
+}
+
+/** The stored keys that these entries have in each capped group. */
+export function cappedGroups(policy: GatePolicy, entries: { key: string }[]) {
+  const keys = entries.map(({ key }) => key);
+  return keysByGroup(keys, (key) => capsOn(policy, key).map(({ group }) => group));
 }
 
 export function keysByGroup(

@@ -1,6 +1,7 @@
 import type { Demand } from './entry-key.ts';
 import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
 import type { Tally } from './tally.ts';
+
 /** As much of a gate as its rules look at. A stored gate and a what-if replay each have one. */
 export interface Occupancy {
   /** The slots of all its entries, holding or waiting. */
@@ -55,10 +56,12 @@ export function isWorthRefilling(gate: Occupancy, policy: GatePolicy): boolean {
 }
 
 /**
- * Whether it falls to the one who just freed so many slots to refill. Refills that overlap collide,
- * so few should try. While no slot is free, only the one who brings the room to a multiple of the batch
- * does. If some were free already, and no cap explains that, a refill is under way and will see these
- * too. Every fourth tries all the same, and so does the last to leave, in case that refill has failed.
+ * Whether the caller, who has just freed so many slots, should refill. Refills that overlap collide, so
+ * most callers should not:
+ *
+ * - If waiting entries took all the slots, it refills only when the room is a whole number of batches.
+ * - If slots were free already, and no cap explains that, another's refill is under way and will see
+ *   these too. In case that one has failed, every fourth caller tries, and so does the last to leave.
  */
 export function isRefillDue(gate: Occupancy, policy: GatePolicy, freed: number): boolean {
   if (!isWorthRefilling(gate, policy)) return false;
@@ -72,8 +75,8 @@ export function isRefillDue(gate: Occupancy, policy: GatePolicy, freed: number):
 
 /**
  * One refill moves tickets until they have this many slots. The last may be wider than the room that is
- * left: it then waits in the gate, where nothing can pass it. A write that names many queues and capacities has less
- * room for entries.
+ * left: it then waits in the gate, where nothing can pass it. A write that names many queues and
+ * capacities has less room for entries.
  */
 export function refillSize(gate: Occupancy, policy: GatePolicy): number {
   const names = policy.queues.reduce((sum, { within }) => sum + 1 + within.length, 0);

@@ -4,31 +4,45 @@ import {
   type Changes,
   type Condition,
   condition,
-  type Expression,
   expr,
   isAsSeen,
 } from '../../platform/expression.ts';
 import type { OnNewer } from '../../platform/stored-format.ts';
 import type { Table } from '../../platform/table.ts';
-import { groupsOf, queueGroup, slotsOf, storedKeys } from './entry-key.ts';
+import { slotsOf } from './entry-key.ts';
 import type { Entry, Gate } from './gate.ts';
+import {
+  countTickets,
+  departure,
+  entry,
+  everFiled,
+  exists,
+  hasAtMost,
+  hasSeq,
+  isUnchanged,
+  joinGroups,
+  noTicketCanJoin,
+  notFrozen,
+  obeying,
+  raiseEverFiled,
+  raiseSeq,
+  setEntry,
+  stillWaits,
+  tickets,
+} from './gate-clauses.ts';
 import {
   capsOn,
   type GateContents,
   type GateItem,
   gateKey,
-  keysByGroup,
-  seqUnit,
   stamp,
-  stampOf,
   toGate,
   toGateItem,
 } from './gate-item.ts';
-import type { GatePolicy, QueuePolicy } from './gate-policy.ts';
-import { queueOfKey } from './gate-policy.ts';
+import { type GatePolicy, queueOfKey } from './gate-policy.ts';
 import type { GateWatch } from './gate-watch.ts';
 
-/** An entry to be: a key, and when it would expire. */
+/** An entry that has yet to join. */
 export type Joiner = Pick<Entry, 'key' | 'expiresAt'>;
 
 /** How many stored keys one write may name, within DynamoDB's 4 KB for an expression. */
@@ -92,54 +106,46 @@ export class GateStore {
     const value = expr`#seq + ${stamp(0, expiresAt, provisional)}`;
     return this.#write(
       policy.gate,
-      { set: [...setEntry(key, value), raiseSeq(1)], add: joinGroups(policy, [key]) },
+      { set: [...setEntry(key, value), raiseSeq(1)], add: joinGroups(policy, [{ key }]) },
       condition('gate.append', {
         ...obeying(policy),
         hasRoom: expr`size(#entries) <= ${policy.slots + policy.lookahead - slots}`,
         isNew: expr`attribute_not_exists(${entry(key)})`,
         withinCaps: capsOn(policy, key).map(({ group, cap }) => hasAtMost(group, cap - slots)),
         passesNobody: policy.queues.filter(({ isShut }) => !isShut).map(noTicketCanJoin),
-        nobodyJoined: isNested ? expr`#seq = ${stamp(checkedIn?.seq ?? 0)}` : [],
+        nobodyJoined: isNested ? hasSeq(checkedIn?.seq ?? 0) : [],
       }),
     );
   }
 
-  /** Adds tickets at the back. Departures since the snapshot only leave more room, so they may pass. */
+  /** Adds tickets at the back. Departures since the snapshot do not fail it: they only leave more room. */
   refill(gate: Gate, policy: GatePolicy, refill: Refill): Written {
     const { joiners, moved, gone, cursors } = refill;
-    const nobodyJoinedOrWithdrew = expr`#seq = ${stamp(gate.seq)}`;
     return this.#write(
       gate.name,
       {
         set: [
-          ...joiners.flatMap(({ key, expiresAt }, i) =>
-            setEntry(key, stamp(gate.seq + i, expiresAt)),
-          ),
+          ...atBack(gate, joiners),
           raiseSeq(joiners.length + 1),
           expr`#moved = ${new Set(moved.map(({ id }) => id))}`,
           ...[...gone].map(([queue, count]) => countTickets(queue, -count)),
           ...[...cursors].map(([queue, user]) => expr`#cursors.${attribute(queue)} = ${user}`),
         ],
-        add: joinGroups(
-          policy,
-          joiners.map(({ key }) => key),
-        ),
+        add: joinGroups(policy, joiners),
       },
-      condition('gate.refill', { ...obeying(policy), nobodyJoinedOrWithdrew }),
+      condition('gate.refill', { ...obeying(policy), nobodyJoinedOrWithdrew: hasSeq(gate.seq) }),
     );
   }
 
-  /** Adds newcomers at the back, which the snapshot admits. As with a refill, departures may pass. */
+  /** Adds several newcomers at the back, whom the snapshot admits. Departures since then do not fail it. */
   join(gate: Gate, policy: GatePolicy, joiners: Joiner[]): Written {
-    const nobodyJoined = expr`#seq = ${stamp(gate.seq)}`;
-    const set = joiners.flatMap(({ key, expiresAt }, i) =>
-      setEntry(key, stamp(gate.seq + i, expiresAt)),
-    );
-    const keys = joiners.map(({ key }) => key);
     return this.#write(
       gate.name,
-      { set: [...set, raiseSeq(joiners.length)], add: joinGroups(policy, keys) },
-      condition('gate.join', { ...obeying(policy), nobodyJoined }),
+      {
+        set: [...atBack(gate, joiners), raiseSeq(joiners.length)],
+        add: joinGroups(policy, joiners),
+      },
+      condition('gate.join', { ...obeying(policy), nobodyJoined: hasSeq(gate.seq) }),
     );
   }
 
@@ -188,7 +194,7 @@ export class GateStore {
   /** Says that a queue has no tickets, unless one has been announced since the snapshot. */
   clearTickets(gate: Gate, queue: string, forgetMoved: boolean): Written {
     const noNewerTicket = isAsSeen(everFiled(queue), gate.ticketsEverFiled.get(queue));
-    const noNewerRefill = expr`#seq = ${stamp(gate.seq)}`;
+    const noNewerRefill = hasSeq(gate.seq);
     const remove = forgetMoved ? [tickets(queue), expr`#moved`] : [tickets(queue)];
     return this.#write(
       gate.name,
@@ -223,8 +229,9 @@ export class GateStore {
   }
 
   /**
-   * After a ticket is deleted, fails any refill that has read it and has yet to write. With `key`, it
-   * also takes out the entry that a quicker refill may have made. The caller must then tend the gate.
+   * Call this after deleting a ticket. It makes any refill fail that has read the ticket and has yet to
+   * write. With `key`, it also takes out the entry that a quicker refill may have made. The caller must
+   * then refill the gate, in place of the refill that failed.
    */
   fence(name: string, { key, discount }: { key?: string; discount?: string }): Written {
     const set = discount === undefined ? [raiseSeq(1)] : [raiseSeq(1), countTickets(discount, -1)];
@@ -282,59 +289,7 @@ export interface Refill {
   cursors: Map<string, string>;
 }
 
-const entry = (key: string) => expr`#entries.${attribute(key)}`;
-const setEntry = (key: string, value: unknown) =>
-  storedKeys(key).map((each) => expr`${entry(each)} = ${value}`);
-const tickets = (queue: string) => expr`#tickets.${attribute(queue)}`;
-const everFiled = (queue: string) => expr`#marks.${attribute(queue)}`;
-
-const exists = expr`attribute_exists(#pk)`;
-const notFrozen = expr`attribute_not_exists(#upgradingTo)`;
-const obeying = (policy: GatePolicy) => ({
-  samePolicy: expr`(#policyId = ${policy.id} OR #revision = ${policy.revision})`,
-  notFrozen,
-});
-const isUnchanged = (seen: Entry) => expr`${entry(seen.key)} = ${stampOf(seen)}`;
-
-const hasAtMost = (group: string, count: number) =>
-  expr`(attribute_not_exists(${attribute(group)}) OR size(${attribute(group)}) <= ${count})`;
-
-/** A queue's tickets do not hold up a newcomer to another queue while their own is full. */
-function noTicketCanJoin({ name, tag, queueCap }: QueuePolicy): Expression {
-  const hasNone = expr`attribute_not_exists(${tickets(name)})`;
-  if (queueCap === undefined) return hasNone;
-  return expr`(${hasNone} OR size(${attribute(queueGroup(tag))}) >= ${queueCap})`;
-}
-
-/** A waiter gets a slot only through departures, or a new policy. */
-function stillWaits(gate: Gate, waiter: Entry) {
-  return {
-    notRenewed: isUnchanged(waiter),
-    tooFewLeft: expr`#departures < ${gate.departures + waiter.through - gate.slots}`,
-    samePolicy: expr`#revision = ${gate.revision} AND #policyId = ${gate.policyId}`,
-  };
-}
-
-const raiseSeq = (count: number) => expr`#seq = #seq + ${BigInt(count) * seqUnit}`;
-const raiseEverFiled = (queue: string, count = 1) =>
-  expr`${everFiled(queue)} = if_not_exists(${everFiled(queue)}, ${0}) + ${count}`;
-const countTickets = (queue: string, change: number) =>
-  expr`${tickets(queue)} = if_not_exists(${tickets(queue)}, ${0}) + ${change}`;
-
-function joinGroups(policy: GatePolicy, keys: string[]): Expression[] {
-  return setClauses(keysByGroup(keys, (key) => capsOn(policy, key).map(({ group }) => group)));
-}
-
-/** Leaving a group that the gate does not keep does nothing, so a departure needs no policy. */
-function departure(keys: string[]): Changes {
-  const stored = keys.flatMap(storedKeys);
-  return {
-    remove: stored.map(entry),
-    add: [expr`#departures ${stored.length}`],
-    delete: setClauses(keysByGroup(keys, groupsOf)),
-  };
-}
-
-function setClauses(byGroup: Map<string, Set<string>>): Expression[] {
-  return [...byGroup].map(([group, keys]) => expr`${attribute(group)} ${keys}`);
+/** Stamps entries that join at the back of a snapshot, in order. */
+function atBack(gate: Gate, joiners: Joiner[]) {
+  return joiners.flatMap(({ key, expiresAt }, i) => setEntry(key, stamp(gate.seq + i, expiresAt)));
 }

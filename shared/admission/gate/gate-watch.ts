@@ -17,7 +17,7 @@ interface Watched {
   seqSeenAt: number;
   /** Oldest first. */
   samples: Sample[];
-  /** The quickest pace that it has lately kept up for a spurt. */
+  /** The shortest recent time between departures, averaged over at least `spurtMs`. */
   best?: { at: number; paceMs: number };
   listeners: Set<(gate: Gate) => void>;
 }
@@ -68,14 +68,14 @@ export class GateWatch {
     return watched ? watched.seenAt - watched.seqSeenAt : 0;
   }
 
-  /** About how long lies between two departures. With little seen, it errs on the short side. */
+  /** The mean time between departures. It errs on the short side while few have been seen. */
   paceMs(name: string): number {
     const watched = this.#gates.get(name);
     const oldest = watched?.samples[0];
     return watched && oldest ? paceSince(oldest, watched) : 0;
   }
 
-  /** The pace that it could keep if no slot stood idle, as far as it has lately shown. */
+  /** The shortest recent time between departures: about what it would be if no slot stood idle. */
   bestPaceMs(name: string): number {
     return Math.min(this.#gates.get(name)?.best?.paceMs ?? Infinity, this.paceMs(name));
   }

@@ -64,17 +64,22 @@ export function holds(gate: Gate, entry: Entry): boolean {
   return entry.index < gate.holders;
 }
 
+export const holdersOf = (gate: Gate): Entry[] => gate.entries.slice(0, gate.holders);
+
 /** A waiting entry's place in line, from 1. */
 export function positionOf(gate: Gate, entry: Entry): number {
   return entry.index - gate.holders + 1;
 }
 
-/** Whether anyone may take it away. That is a little late, in case our clock is fast. */
+/** Whether it has been expired for so long that anyone may take it away, even if our clock is fast. */
 export function hasLapsed({ expiresAt }: { expiresAt: number }, now: number): boolean {
   return expiresAt + clockSkewMs < now;
 }
 
-/** Two releases may digest one revision differently. Each then takes the other's gate as it is. */
+/**
+ * Whether a gate follows this policy, and is not frozen. The same revision counts as the same policy,
+ * since two releases of Sluice may give it different ids, and would rewrite each other's gates for ever.
+ */
 export function obeys(gate: Gate, policy: GatePolicy): boolean {
   const isSame = gate.policyId === policy.id || gate.revision === policy.revision;
   return isSame && gate.upgradingTo === undefined;

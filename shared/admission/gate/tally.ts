@@ -1,5 +1,6 @@
 import { type Demand, queueTagOf, slotsOf, userTagOf } from './entry-key.ts';
 import type { InnerCapacity, QueuePolicy } from './gate-policy.ts';
+
 /** How many slots are taken by each queue, and by each user in it. */
 export class Tally {
   /** By the queue's tag. */

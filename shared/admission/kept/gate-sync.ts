@@ -14,7 +14,7 @@ import type { KeptClass } from './kept-class.ts';
 import { gatewayOf, slotOf } from './slot-key.ts';
 
 /** What one call asks of one gate. */
-export interface GateWishes {
+export interface GateRequest {
   name: string;
   gateway: string;
   nextSlot: number;
@@ -39,18 +39,18 @@ const ticketsSeenInQueue = 25;
 export class GateSync {
   readonly #stores: AdmissionStores;
   readonly #keeper: GateKeeper;
-  readonly #wishes: GateWishes;
+  readonly #request: GateRequest;
   readonly #listed: Set<string>;
 
-  constructor(stores: AdmissionStores, keeper: GateKeeper, wishes: GateWishes) {
+  constructor(stores: AdmissionStores, keeper: GateKeeper, request: GateRequest) {
     this.#stores = stores;
     this.#keeper = keeper;
-    this.#wishes = wishes;
-    this.#listed = new Set(wishes.classes.flatMap(({ keys }) => [...keys]));
+    this.#request = request;
+    this.#listed = new Set(request.classes.flatMap(({ keys }) => [...keys]));
   }
 
   async run(): Promise<SyncedGate> {
-    const { name } = this.#wishes;
+    const { name } = this.#request;
     await this.#withdrawAsks();
     const [ticketed] = await settle([this.#renewTickets(), this.#giveBack(), this.#renewEntries()]);
     await this.#keeper.reclaim((await this.#latest()).gate);
@@ -61,13 +61,13 @@ export class GateSync {
   }
 
   #latest(): Promise<GateWithPolicy> {
-    return this.#keeper.withPolicy(this.#wishes.name);
+    return this.#keeper.withPolicy(this.#request.name);
   }
 
   /** A ticket that a refill takes first becomes an entry that is not listed, and is given back. */
   async #withdrawAsks(): Promise<void> {
     const { gates, ticketsOf } = this.#stores;
-    const { name, classes } = this.#wishes;
+    const { name, classes } = this.#request;
     const gate = await gates.read(name);
     await settle(
       classes.map(async (kept) => {
@@ -84,7 +84,7 @@ export class GateSync {
 
   async #giveBack(): Promise<void> {
     const { gates } = this.#stores;
-    const { name, gateway, nextSlot } = this.#wishes;
+    const { name, gateway, nextSlot } = this.#request;
     const isGivenUp = (key: string) =>
       gatewayOf(key) === gateway && slotOf(key) < nextSlot && !this.#listed.has(key);
     for (let tries = 0; tries < maxTries; tries++) {
@@ -101,7 +101,7 @@ export class GateSync {
   /** Once one is due, all are renewed, so that they fall due together. */
   async #renewEntries(): Promise<void> {
     const { gates } = this.#stores;
-    const { name } = this.#wishes;
+    const { name } = this.#request;
     const own = (await this.#latest()).gate.entries.filter(({ key }) => this.#listed.has(key));
     if (!own.some((entry) => this.#isDue(entry))) return;
     const expiresAt = this.#expiry();
@@ -112,7 +112,7 @@ export class GateSync {
 
   /** Returns the keys of the asks that have a ticket which the gate knows of. */
   async #renewTickets(): Promise<Set<string>> {
-    const { name, classes } = this.#wishes;
+    const { name, classes } = this.#request;
     const store = this.#stores.ticketsOf(name);
     const { gate } = await this.#latest();
     const outside = (isPlaced: boolean) =>
@@ -132,7 +132,7 @@ export class GateSync {
   /** Asks join the gate while it admits newcomers, and are filed as tickets once it does not. */
   async #placeAsks(ticketed: Set<string>): Promise<void> {
     const { gates } = this.#stores;
-    const { name } = this.#wishes;
+    const { name } = this.#request;
     for (let failures = 0; failures < maxTries; ) {
       const { gate, policy } = await this.#latest();
       const joiners = this.#joiners({ gate, policy }, ticketed);
@@ -142,13 +142,13 @@ export class GateSync {
       await gates.read(name);
     }
     const { gate } = await this.#latest();
-    await settle(this.#wishes.classes.map((kept) => this.#fileTickets(gate, kept, ticketed)));
+    await settle(this.#request.classes.map((kept) => this.#fileTickets(gate, kept, ticketed)));
     // A join fails any refill that is under way, and so takes over its duty.
     await this.#keeper.refill(name);
   }
 
   #joiners({ gate, policy }: GateWithPolicy, ticketed: Set<string>) {
-    const { classes } = this.#wishes;
+    const { classes } = this.#request;
     const asks = classes
       .flatMap((kept) => kept.request.asks.map((ask) => kept.ticketOf(ask)))
       .sort((a, b) => b.priority - a.priority || (a.rank < b.rank ? -1 : 1))
@@ -207,10 +207,10 @@ export class GateSync {
   }
 
   #isDue({ expiresAt }: { expiresAt: number }): boolean {
-    return expiresAt - this.#stores.clock.now() <= (this.#wishes.ttlMs * 2) / 3;
+    return expiresAt - this.#stores.clock.now() <= (this.#request.ttlMs * 2) / 3;
   }
 
   #expiry(): number {
-    return this.#stores.clock.now() + this.#wishes.ttlMs;
+    return this.#stores.clock.now() + this.#request.ttlMs;
   }
 }

@@ -87,8 +87,8 @@ export class KeptSlots {
     const ttlMs = Math.round(ttlSeconds * 1000);
     const synced = [...new Set(classes.map(({ gate }) => gate))].map(async (name) => {
       const inGate = classes.flatMap(({ gate, kept }) => (gate === name ? kept : []));
-      const wishes = { name, gateway, nextSlot, ttlMs, classes: inGate };
-      return [name, await new GateSync(this.#stores, this.#keeper, wishes).run()] as const;
+      const request = { name, gateway, nextSlot, ttlMs, classes: inGate };
+      return [name, await new GateSync(this.#stores, this.#keeper, request).run()] as const;
     });
     return new Map(await settle(synced));
   }

@@ -2,7 +2,7 @@ import type { Lease } from '../../api/lease-routes.ts';
 import type { KeptSlotsView } from '../../api/queue-routes.ts';
 import { grantTime } from '../../jobs/job.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
-import { type Gate, hasLapsed } from '../gate/gate.ts';
+import { type Gate, hasLapsed, holdersOf } from '../gate/gate.ts';
 import { type GatePolicy, type QueuePolicy, queueOfKey } from '../gate/gate-policy.ts';
 import { type CallTimes, grantedReport, queuedReport } from '../leases/lease-report.ts';
 import type { Recorded } from '../records/lease-records.ts';
@@ -21,7 +21,7 @@ export class LocalLines {
     queue: QueuePolicy,
     now: number,
   ) {
-    const held = gate.entries.slice(0, gate.holders).filter((entry) => !hasLapsed(entry, now));
+    const held = holdersOf(gate).filter((entry) => !hasLapsed(entry, now));
     this.classes = reports.flatMap(({ gateway, holder, at, classes }) => {
       const left = held.filter(({ key }) => gatewayOf(key) === gateway).map(({ key }) => key);
       const own = classes.filter((each) => each.queue === queue.name);

@@ -2,6 +2,7 @@ import { SortedList } from '../../core/sorted-list.ts';
 import type { Demand } from '../gate/entry-key.ts';
 import type { QueuePolicy } from '../gate/gate-policy.ts';
 import type { Tally } from '../gate/tally.ts';
+
 /** A waiter, as far as the order of admission goes. */
 export interface Contender extends Demand {
   queue: string;

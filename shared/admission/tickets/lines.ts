@@ -2,6 +2,7 @@ import type { Gate } from '../gate/gate.ts';
 import type { InnerCapacity, QueuePolicy } from '../gate/gate-policy.ts';
 import { Tally } from '../gate/tally.ts';
 import { type Contender, Line, type Standing } from './line.ts';
+
 /** A copy of a gate's standing, for `Lines` to change. */
 export function standingOf(gate: Gate): Standing {
   return { tally: Tally.of(gate.entries), cursors: new Map(gate.cursors) };
@@ -86,7 +87,7 @@ export class Lines<Waiter extends Contender> {
     return taken;
   }
 
-  /** With `lastTurn`, equals go by name, from the one after that. */
+  /** Among equals, the first to arrive goes next; or with `lastTurn`, the next name after that one. */
   #nextAmong(nodes: Node<Waiter>[], lastTurn?: string): Waiter | undefined {
     const turnOf = ({ member, head }: Bid<Waiter>) =>
       lastTurn === undefined ? head.rank : `${Number(member <= lastTurn)}${member}`;
@@ -102,7 +103,7 @@ export class Lines<Waiter extends Contender> {
     return best?.head;
   }
 
-  /** A member makes none unless its limit has room for its next waiter. */
+  /** A member makes no bid unless its limit has room for its next waiter. */
   #bidOf(node: Node<Waiter>): Bid<Waiter> | undefined {
     const { tally, cursors } = this.#standing;
     if ('queue' in node) {

@@ -6,6 +6,7 @@ import type { Recorded } from '../records/lease-records.ts';
 import { laneFor, type Ticket } from './ticket.ts';
 import { pageSize } from './ticket-scan.ts';
 import type { TicketStore } from './ticket-store.ts';
+
 /**
  * Whether a lease's user has `maxQueuedPerUser` waiters who came before it. It reads only that user's
  * lanes, and only until it has seen so many.

@@ -9,17 +9,17 @@ export interface Ticket extends Contender {
   key: string;
   jobId: string;
   expiresAt: number;
-  /** About how many tickets its queue had ever had, with this one. */
+  /** Roughly its place among all the tickets that its queue has ever had. */
   number: number;
 }
 
 const highestPriority = 999;
 
-/** Tickets sort by priority, highest first; then by user, in a queue with user lanes; then by rank. */
 export function ticketRef({ key, lease }: Recorded): TicketRef {
   return { queue: lease.queue, id: ticketId(key, lease) };
 }
 
+/** Tickets sort by priority, highest first; then by user, in a queue with user lanes; then by rank. */
 export function ticketId(
   key: string,
   { priority, inUserLane, rank }: Pick<Recorded['lease'], 'priority' | 'inUserLane' | 'rank'>,

@@ -151,7 +151,10 @@ function countByQueue(tickets: Ticket[]): Map<string, number> {
   return counts;
 }
 
-/** Turns go on from the last one served. Without fair shares, it is the search for the oldest that goes on. */
+/**
+ * The cursors that a refill has moved. With fair shares, a queue's is the user who was served last.
+ * Without, it is the user at whom the search for the oldest ticket stopped.
+ */
 function movedCursors(gate: Gate, scans: TicketScan[], standing: Standing): Map<string, string> {
   const cursors = new Map(standing.cursors);
   for (const { queue, readThrough } of scans) {

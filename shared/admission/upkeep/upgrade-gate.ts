@@ -2,7 +2,14 @@ import { settle } from '../../core/settle.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { tooContended } from '../contention.ts';
 import { demandOf } from '../gate/entry-key.ts';
-import { type Entry, type Gate, type GateWithPolicy, holds, obeys } from '../gate/gate.ts';
+import {
+  type Entry,
+  type Gate,
+  type GateWithPolicy,
+  holdersOf,
+  holds,
+  obeys,
+} from '../gate/gate.ts';
 import type { GateContents } from '../gate/gate-item.ts';
 import { type GatePolicy, policyOfGate, queueOfKey } from '../gate/gate-policy.ts';
 import { Tally } from '../gate/tally.ts';
@@ -131,7 +138,7 @@ async function underPolicy(
 }
 
 function misfitsOf(gate: Gate, policy: GatePolicy): Set<Entry> {
-  const tally = Tally.of(gate.entries.slice(0, gate.holders));
+  const tally = Tally.of(holdersOf(gate));
   const misfits = new Set<Entry>();
   let room = policy.slots + policy.lookahead - (gate.entries[gate.holders - 1]?.through ?? 0);
   for (const entry of gate.entries.slice(gate.holders)) {
