@@ -24,13 +24,15 @@ const usageQuery = z.strictObject({
   step: step
     .optional()
     .describe('Gives each row and the total a series, such as by `5m`, `1h` or `1d`.'),
-  seriesRows: z.coerce
+  briefRows: z.coerce
     .number<number>()
     .int()
     .min(0)
     .max(20)
     .optional()
-    .describe('With `step`, only this many of the first rows get a series.'),
+    .describe(
+      'With `step`: no row gets a `series`, and this many get a `briefSeries`. It reads half as much.',
+    ),
   ...filters,
   limit: z.coerce.number<number>().int().min(1).max(10_000).default(5000).describe('Of rows.'),
 });
@@ -65,6 +67,10 @@ const usageRow = z.object({
   key: z.string().describe("A user, a queue or a shape's id; or `(none)` or `(other)`."),
   text: z.string().optional().describe("A shape's text."),
   ...figuresOverTime.shape,
+  briefSeries: z
+    .array(z.object({ at: timestamp, slotSeconds: z.number(), waitSeconds: z.number() }))
+    .optional()
+    .describe('As `series`, with only the slot time and the sum of the waits.'),
 });
 
 const usage = z.object({
@@ -103,6 +109,7 @@ export type Usage = z.output<typeof usage>;
 export type UsageRow = z.output<typeof usageRow>;
 export type UsageFigures = z.output<typeof figures>;
 export type UsageSeries = NonNullable<UsageRow['series']>;
+export type BriefSeries = NonNullable<UsageRow['briefSeries']>;
 export type ExportQuery = z.output<typeof exportQuery>;
 export type ExportedQuery = z.output<typeof exportedQuery>;
 export type ExportPage = z.output<typeof exportPage>;

@@ -147,7 +147,7 @@ export const validRequests = {
       by: 'shape',
       sort: 'failed',
       step: '1d',
-      seriesRows: 1,
+      briefRows: 1,
       queue: 'etl',
       limit: 5,
     },

@@ -13,6 +13,7 @@ const questions = {
   'by shape': 'by=shape',
   "one user's shapes": 'by=shape&user=user-7',
   'by user, each day': 'by=user&step=1d',
+  'by user, each day in brief': 'by=user&step=1d&briefRows=5',
   'by queue, each hour': 'by=queue&step=1h',
 };
 
@@ -21,7 +22,7 @@ const questions = {
  * `sync` and the cleanup. The month starts just after midnight, which is the worst case: it is read
  * as 59 minutes, 23 hours and 29 days. Every user runs queries in two queues in each of those.
  */
-export function benchUsage({ users = 1000, shapesPerUser = 4 } = {}) {
+export function benchUsage({ users = 1000, shapesPerUser = 4, perUserDay = 40 } = {}) {
   return withStillServer({ site: localConsole }, async ({ url, consoleLink, clock, cleanUp }) => {
     const service = httpCaller(url, { secret, user: 'gateway', groups: ['sluice-services'] });
     const random = seededRandom(1);
@@ -30,8 +31,8 @@ export function benchUsage({ users = 1000, shapesPerUser = 4 } = {}) {
       Array.from({ length: count }, (_, n) => midnight + (n + 1) * stepMs);
     const load = [
       ...times(59, minuteMs).map((time) => [time, 2]),
-      ...times(23, hourMs).map((time) => [time, 6]),
-      ...times(29, dayMs).map((time) => [time, 40]),
+      ...times(23, hourMs).map((time) => [time, Math.min(6, perUserDay)]),
+      ...times(29, dayMs).map((time) => [time, perUserDay]),
     ];
     let queries = 0;
     for (const [time, perUser] of load) {

@@ -35,6 +35,9 @@ describe('the Usage view', () => {
     await namesIn(region('Users')).toEqual(['nightly-etl', 'ann', 'bob']);
     await textOf('Users').toMatch(/nightly-etl\s+1m 00s\s+75%\s+3\s/);
     await textOf('Totals').toMatch(/Queries\s+8\s+Slot time\s+1m 20s\s+Wait time\s+36 s/);
+    // The step's 36 s of waits are all those of the second row, on an axis of one minute.
+    const annsWaits = region('Wait time').locator('.rank-1');
+    expect(await annsWaits.evaluate((bar) => bar.getBBox().height)).toBeCloseTo(0.6);
     await expectAccessible(page);
 
     await page.getByLabel('Sort by').selectOption('wait-time');

@@ -77,8 +77,12 @@ describe('usage', () => {
     const sorted = await usage(admin, 'sort=unserved&limit=1&step=1d');
     expect(sorted).toMatchObject({ rows: [{ key: 'bob' }], omittedRows: 1 });
     expect(sorted.total.series.reduce((sum, { queries }) => sum + queries, 0)).toBe(3);
-    const { rows } = await usage(admin, 'step=1h&seriesRows=1');
-    expect(rows.map((row) => 'series' in row)).toEqual([true, false]);
+    const { rows } = await usage(admin, 'step=1h&briefRows=1');
+    expect(rows.map((row) => 'briefSeries' in row)).toEqual([true, false]);
+    const [{ series }] = (await usage(admin, 'step=1h')).rows;
+    expect(rows[0].briefSeries).toMatchObject(
+      series.map(({ at, slotSeconds }) => ({ at, slotSeconds })),
+    );
 
     const bobs = `shape=${shapeOf("select 'x' from secrets").id}`;
     expect((await usage(admin, bobs)).shapeText).toBe('select ? from secrets');

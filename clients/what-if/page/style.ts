@@ -60,7 +60,7 @@ polyline.s0:not(:last-of-type) { stroke-width: 3.5; opacity: 0.7; }
 .grid { stroke: var(--rule); }
 .limit { stroke-width: 1.5; stroke-dasharray: 2 4; }
 /* On a narrow screen each row is a card, so that a name and all its figures show together. */
-@media (width < 860px) {
+@media (width < 980px) {
   section { padding: 14px; }
   thead { display: none; }
   tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(60px, 1fr)); gap: 2px 4px; padding: 8px 0; }

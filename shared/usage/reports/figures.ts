@@ -6,7 +6,7 @@ export function figuresOf(tally: Tally): UsageFigures {
   const { queries, failed, canceled, unserved } = tally;
   return {
     queries,
-    slotSeconds: Math.round(tally.slotMs * 1000) / 1e6,
+    slotSeconds: secondsOf(tally.slotMs),
     failed,
     canceled,
     unserved,
@@ -29,5 +29,7 @@ function summary({ sumMs, maxMs, histogram }: Times, count: number): UsageFigure
     max: rounded(maxMs),
   };
 }
+
+export const secondsOf = (ms: number) => Math.round(ms * 1000) / 1e6;
 
 const rounded = (ms: number) => Math.round(ms * 100) / 100;

@@ -14,6 +14,7 @@ import { type PendingByPeriod, RoundStore } from '../rollup/round-store.ts';
 import { type Cell, coarsestView, type Dimension } from '../tallies/cells.ts';
 import { type Period, periodName, roundDown } from '../tallies/periods.ts';
 import { addTally, emptyTally, type Tally, tallyOf } from '../tallies/tally.ts';
+import { BriefSums } from './brief-series.ts';
 import { figuresOf } from './figures.ts';
 import { type Filter, filterFor, passes } from './filter.ts';
 import { periodsOf, rangeOf, stepLength } from './time-range.ts';
@@ -46,7 +47,7 @@ export class UsageReader {
   }
 
   async usage(caller: Caller, query: UsageQuery): Promise<Usage> {
-    const { by, limit, seriesRows, user, queue, shape } = query;
+    const { by, limit, briefRows, user, queue, shape } = query;
     const stepMs = query.step === undefined ? undefined : stepLength(query.step);
     const isQueueTotals = by === 'queue' && user === undefined && shape === undefined;
     const filter = isQueueTotals ? { queue } : filterFor(caller, query);
@@ -56,17 +57,20 @@ export class UsageReader {
     // Rounds are read first: a round that has left them by then is in every rollup.
     const { last, byPeriod: pending } = await this.#rounds.pending();
     const question = { by, filter, pending, periods, stepMs };
-    const { rows, total, dropped } = await this.#totals(question);
+    const brief = stepMs && briefRows !== undefined ? new BriefSums() : undefined;
+    const { rows, total, dropped } = await this.#totals(question, brief);
     const amountOf = usageOrders[query.sort];
     rows.sort(
       (a, b) =>
         amountOf(b) - amountOf(a) || b.slotSeconds - a.slotSeconds || (a.key < b.key ? -1 : 1),
     );
     let top = rows.slice(0, limit);
-    if (stepMs) {
+    if (brief) {
+      for (const row of top.slice(0, briefRows)) row.briefSeries = brief.seriesOf(row.key);
+    } else if (stepMs) {
       const steps = Math.ceil((range.to - range.from) / stepMs) + 1;
-      if (seriesRows === undefined) top = top.slice(0, Math.floor(maxPoints / steps));
-      await this.#addSeries(question, stepMs, top.slice(0, seriesRows));
+      top = top.slice(0, Math.floor(maxPoints / steps));
+      await this.#addSeries(question, stepMs, top);
     }
     const shown = await this.#fitted(top, by);
     // Only a caller that may see a query of a shape learns its text.
@@ -83,7 +87,7 @@ export class UsageReader {
     };
   }
 
-  async #totals(question: Question) {
+  async #totals(question: Question, brief: BriefSums | undefined) {
     const { by, stepMs } = question;
     const byKey = new Map<string, Tally>();
     const byStep = new Map<number, Tally>();
@@ -92,7 +96,10 @@ export class UsageReader {
       dropped += cell.tally.dropped;
       if (!counts(cell, question)) return;
       addTally(tallyOf(byKey, cell[by]), cell.tally);
-      if (stepMs) addTally(tallyOf(byStep, roundDown(startsAt, stepMs)), cell.tally);
+      if (!stepMs) return;
+      const at = roundDown(startsAt, stepMs);
+      addTally(tallyOf(byStep, at), cell.tally);
+      brief?.add(cell[by], at, cell.tally);
     });
     const sum = emptyTally();
     for (const tally of (stepMs ? byStep : byKey).values()) addTally(sum, tally);
@@ -103,7 +110,6 @@ export class UsageReader {
 
   /** It reads the periods again, since the series of every row would not fit in memory. */
   async #addSeries(question: Question, stepMs: number, rows: UsageRow[]): Promise<void> {
-    if (rows.length === 0) return;
     const byKey = new Map(rows.map(({ key }) => [key, new Map<number, Tally>()]));
     await this.#forEachCell(question, (cell, { startsAt }) => {
       const byStep = byKey.get(cell[question.by]);

@@ -27,7 +27,7 @@ export function QueueCharts({
   const { value: usage, error } = useLive(
     name,
     (options) =>
-      api.getUsage({ by: 'queue', queue: name, from, step: '1m', seriesRows: 0 }, options),
+      api.getUsage({ by: 'queue', queue: name, from, step: '1m', briefRows: 0 }, options),
     stepMs,
   );
   const past = (figure: (figures: UsageFigures) => number) =>

@@ -1,4 +1,4 @@
-import type { Usage, UsageFigures, UsageSeries } from '../../../../shared/api/usage-routes.ts';
+import type { Usage } from '../../../../shared/api/usage-routes.ts';
 import { roundDown } from '../../../../shared/usage/tallies/periods.ts';
 
 /** An amount for each step, in a colour that is given by its class. */
@@ -39,10 +39,10 @@ export function stepsOf({ from, to }: Usage, stepMs: number): number[] {
 }
 
 /** A figure at each step. A series leaves out the steps in which no query ended. */
-export function amountsOf(
-  series: UsageSeries | undefined,
+export function amountsOf<Point extends { at: string }>(
+  series: Point[] | undefined,
   steps: number[],
-  figure: (figures: UsageFigures) => number,
+  figure: (point: Point) => number,
 ): number[] {
   const amounts = new Map(series?.map((point) => [Date.parse(point.at), figure(point)]));
   return steps.map((at) => amounts.get(at) ?? 0);

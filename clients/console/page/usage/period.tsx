@@ -7,6 +7,8 @@ export interface Period {
   before?: string | undefined;
 }
 
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+
 const quickRanges = {
   '1 hour': spanMs.hour,
   '24 hours': spanMs.day,
@@ -52,7 +54,7 @@ function TimeField(props: {
   const { label, value, onChange } = props;
   const field = useFieldOf(inBrowserZone(value));
   return (
-    <label title={`In ${Intl.DateTimeFormat().resolvedOptions().timeZone} time`}>
+    <label title={`In ${timeZone} time`}>
       {label}
       <input
         ref={field}

@@ -1,5 +1,5 @@
 import { waitTimeMs } from '../../../../shared/api/usage-orders.ts';
-import type { Usage, UsageFigures } from '../../../../shared/api/usage-routes.ts';
+import type { Usage } from '../../../../shared/api/usage-routes.ts';
 import { roundDuration } from '../../../../shared/core/axis.ts';
 import { duration, moment } from '../format.ts';
 import { Panel } from '../ui/panel.tsx';
@@ -14,8 +14,8 @@ export function UsageCharts(props: { question: Question; usage: Usage }) {
   if (usage.rows.length > chartedRows) names.push('All others');
   return (
     <div class="usage-charts">
-      <OverTime {...props} title="Slot time" figure={({ slotSeconds }) => slotSeconds * 1000} />
-      <OverTime {...props} title="Wait time" figure={waitTimeMs} />
+      <OverTime {...props} title="Slot time" figure="slotSeconds" />
+      <OverTime {...props} title="Wait time" figure="waitSeconds" />
       <ul class="legend">
         {names.map((name, rank) => (
           <li key={rank} class={toneOfRow(rank)} title={name}>
@@ -31,15 +31,17 @@ function OverTime(props: {
   title: string;
   question: Question;
   usage: Usage;
-  figure(figures: UsageFigures): number;
+  figure: 'slotSeconds' | 'waitSeconds';
 }) {
   const { title, question, usage, figure } = props;
   const { step } = question;
   const steps = stepsOf(usage, step.ms);
-  const totals = amountsOf(usage.total.series, steps, figure);
+  const totals = amountsOf(usage.total.series, steps, (point) =>
+    figure === 'slotSeconds' ? point.slotSeconds * 1000 : waitTimeMs(point),
+  );
   const charted = usage.rows
     .slice(0, chartedRows)
-    .map(({ series }) => amountsOf(series, steps, figure));
+    .map(({ briefSeries }) => amountsOf(briefSeries, steps, (point) => point[figure] * 1000));
   const rest = totals.map((total, at) =>
     charted.reduce((left, own) => left - (own[at] ?? 0), total),
   );

@@ -61,7 +61,7 @@ async function ask(question: Question, options: { signal: AbortSignal }): Promis
   }
   // Each shape's text is an item to read.
   const limit = by === 'shape' ? 200 : 1000;
-  const series = { step: `${step.ms / spanMs.minute}m`, seriesRows: chartedRows };
+  const series = { step: `${step.ms / spanMs.minute}m`, briefRows: chartedRows };
   const input = { from, to: before, by, sort, user, queue, shape, limit, ...series };
   return { question, usage: await api.getUsage(input, options) };
 }
