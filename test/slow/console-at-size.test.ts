@@ -65,8 +65,11 @@ describe('at size', () => {
     calls.length = 0;
     const startedAt = performance.now();
     await timed(page, 'Watching it', () => page.waitForTimeout(10_000));
+    // One call for those who run, and one for those who wait.
     const polls = Math.ceil((performance.now() - startedAt) / 2000);
-    expect(calls.filter((name) => name === 'listQueueLeases').length).toBeLessThanOrEqual(polls);
+    expect(calls.filter((name) => name === 'listQueueLeases').length).toBeLessThanOrEqual(
+      2 * polls,
+    );
     console.log(`${calls.length} calls while it was watched`);
     await press('Next');
     await textOf('Waiting').toMatch(/\n51\s+crowd/);

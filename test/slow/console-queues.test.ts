@@ -41,12 +41,12 @@ describe('queues', () => {
     const leases = [await granted(ann), await queued(ann, { jobId: 'next' })];
     const { textOf, press, dialog } = await open(server.consoleLink);
     await textOf('Running').toContain(leases[0].jobId);
-    await press('Revoke');
+    await press(`Revoke job ${leases[0].jobId}`);
     await press('Revoke', dialog);
     await textOf('Running').toContain('revoked');
     expect(await states(ann, leases)).toEqual(['revoked', 'queued']);
 
-    await press('Revoke');
+    await press(`Revoke job ${leases[0].jobId}`);
     await dialog.getByLabel('Free its slot now').check();
     await press('Revoke', dialog);
     await textOf('Running').toContain('next');

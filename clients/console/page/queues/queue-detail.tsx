@@ -1,86 +1,63 @@
 import { useState } from 'preact/hooks';
 import type { QueueStatus } from '../../../../shared/api/queue-routes.ts';
+import { queueTerms } from '../../../../shared/api/queue-wording.ts';
 import type { Viewer } from '../../contract/calls.ts';
-import { api } from '../api.ts';
-import { count, ifAny } from '../format.ts';
+import { plural } from '../format.ts';
 import { href } from '../route.ts';
-import { Dialog } from '../ui/dialog.tsx';
 import { State } from '../ui/states.tsx';
+import { CapacityTree } from './capacity-tree.tsx';
+import { LimitsDialog } from './limits-dialog.tsx';
+import { PauseDialog, PauseNotice, ResumeDialog } from './pause.tsx';
 import { QueueCharts } from './queue-charts.tsx';
 import { QueueLeases } from './queue-leases.tsx';
-import type { QueuesNow } from './use-queues.ts';
 
 export function QueueDetail(props: {
   queue: QueueStatus;
-  samples: QueuesNow['samples'];
+  queues: QueueStatus[];
   viewer: Viewer;
   onChange(): void;
 }) {
-  const { queue, samples, viewer, onChange } = props;
-  const { name, paused, pauseReason } = queue;
+  const { queue, queues, viewer, onChange } = props;
+  const { name, limit, paused, pauses } = queue;
   // The dialog keeps its meaning even if another admin acts while it is open.
-  const [asked, setAsked] = useState<'pause' | 'resume'>();
+  const [asked, setAsked] = useState<'pause' | 'resume' | 'limits'>();
+  const [warnings, setWarnings] = useState<string[]>([]);
   const onClose = () => {
     setAsked(undefined);
     onChange();
   };
   return (
     <div class="stack">
-      <header class="heading">
+      <header class="heading queue-heading">
         <h1>{name}</h1>
         {paused && <State state="paused" />}
-        <span class="muted">{terms(queue)}</span>
+        <span class="muted">{[plural(limit, 'slot'), ...queueTerms(queue)].join(' · ')}</span>
         <a class="button" href={href('jobs', undefined, { queue: name })}>
           Jobs
         </a>
         {viewer.role === 'admin' && (
-          <button type="button" onClick={() => setAsked(paused ? 'resume' : 'pause')}>
-            {paused ? 'Resume' : 'Pause'}
-          </button>
+          <>
+            <button type="button" onClick={() => setAsked('limits')}>
+              Change limits
+            </button>
+            <button type="button" onClick={() => setAsked(paused ? 'resume' : 'pause')}>
+              {paused ? 'Resume' : 'Pause'}
+            </button>
+          </>
         )}
       </header>
-      {paused && (
-        <p class="notice warn">
-          <span>
-            <b>This queue grants nothing until it is resumed.</b> <bdi>{pauseReason}</bdi>
-          </span>
+      <PauseNotice title="This queue grants nothing until it is resumed." pauses={pauses} />
+      {warnings.map((warning) => (
+        <p key={warning} class="notice warn" role="status">
+          Saved, with a warning. {warning}.
         </p>
-      )}
-      <QueueCharts queue={queue} samples={samples} viewer={viewer} />
+      ))}
+      <QueueCharts queue={queue} />
+      <CapacityTree queue={queue} queues={queues} />
       <QueueLeases queue={queue} viewer={viewer} onChange={onChange} />
-      {asked === 'pause' && (
-        <Dialog
-          title={`Pause ${name}`}
-          action={{ label: 'Pause', run: ({ reason }) => api.pauseQueue({ name, reason }) }}
-          onClose={onClose}
-        >
-          <p>Running queries go on. Waiters keep their places, and may still time out.</p>
-          <label>
-            Reason, which waiters are told
-            <input name="reason" maxLength={200} autocomplete="off" />
-          </label>
-        </Dialog>
-      )}
-      {asked === 'resume' && (
-        <Dialog
-          title={`Resume ${name}`}
-          action={{ label: 'Resume', run: () => api.resumeQueue({ name }) }}
-          onClose={onClose}
-        >
-          <p>Its free slots go to the front of the line at once.</p>
-        </Dialog>
-      )}
+      {asked === 'limits' && <LimitsDialog queue={queue} onSaved={setWarnings} onClose={onClose} />}
+      {asked === 'pause' && <PauseDialog queue={queue} onClose={onClose} />}
+      {asked === 'resume' && <ResumeDialog queue={queue} onClose={onClose} />}
     </div>
   );
-}
-
-function terms({ limit, enforce, perUserLimit, capacity }: QueueStatus): string {
-  return [
-    `${count(limit)} at once`,
-    ifAny(perUserLimit, (most) => `${count(most)} for each user`),
-    ifAny(capacity, (its) => `shares ${its.name} (${its.running} of ${its.limit} in use)`),
-    !enforce && 'not enforced',
-  ]
-    .filter(Boolean)
-    .join(' · ');
 }

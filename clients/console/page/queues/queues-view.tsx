@@ -27,7 +27,7 @@ export function QueuesView({ queues, ...rest }: Props) {
 }
 
 function Queues(props: QueuesNow & Omit<Props, 'queues'> & { onChange(): void }) {
-  const { queues, samples, viewer, onChange } = props;
+  const { queues, viewer, onChange } = props;
   // Chosen once, so that the view never changes under the reader.
   const [neediest] = useState(
     () => queues.toSorted((a, b) => b.oldestWaitMs - a.oldestWaitMs || b.running - a.running)[0],
@@ -52,7 +52,7 @@ function Queues(props: QueuesNow & Omit<Props, 'queues'> & { onChange(): void })
         ))}
       </nav>
       {queue ? (
-        <QueueDetail key={name} {...{ queue, samples, viewer, onChange }} />
+        <QueueDetail key={name} {...{ queue, queues, viewer, onChange }} />
       ) : (
         <Empty title={`There is no queue named ${name}`}>Pick one from the list.</Empty>
       )}
