@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { roleGroups } from '../../shared/core/caller.ts';
+import { type Principal, roleGroups } from '../../shared/core/caller.ts';
 import { UnavailableError } from '../sdk/errors.ts';
 import { Sluice, type SluiceOptions } from '../sdk/sluice.ts';
 import { serverFile } from './commands/serve-options.ts';
+import { Failure } from './failure.ts';
 
 export interface ServerOptions {
   url?: string;
@@ -28,7 +29,8 @@ export async function connect(options: ServerOptions, retryForMs = interactiveRe
   const isLocal =
     url.replace(/\/+$/, '').replace('//localhost:', '//127.0.0.1:') === localUrl ||
     (isLoopback(url) && Boolean(process.env.SLUICE_LOCAL_SECRET));
-  const token = options.token || (isLocal ? await localAdminToken(options.dataDir) : undefined);
+  const admin = { user: loginName(), groups: [roleGroups.admin] };
+  const token = options.token || (isLocal ? await localToken(options.dataDir, admin) : undefined);
   return new Sluice({ url, token, retryForMs, keepSlots: options.keepSlots });
 }
 
@@ -47,9 +49,13 @@ function isLoopback(url: string): boolean {
 }
 
 /** Whoever can read the data folder's secret can sign any token, so this gives nothing away. */
-async function localAdminToken(dataDir: string): Promise<string> {
-  const { localSecret, signToken } = await import('../../infra/local/tokens.ts');
-  return signToken(await localSecret(dataDir), { user: loginName(), groups: [roleGroups.admin] });
+export async function localToken(dataDir: string, principal: Principal): Promise<string> {
+  const { existingSecret, signToken } = await import('../../infra/local/tokens.ts');
+  const secret = await existingSecret(dataDir);
+  if (secret !== undefined) return signToken(secret, principal);
+  const remedy =
+    "Run this where `sluice serve` runs, name its folder with --data-dir, or set the server's SLUICE_LOCAL_SECRET.";
+  throw new Failure(`${dataDir} holds no local server's secret to sign a token with. ${remedy}`);
 }
 
 export function loginName(): string {

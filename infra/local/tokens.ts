@@ -6,7 +6,8 @@ import type { Principal } from '../../shared/core/caller.ts';
 
 /** `SLUICE_LOCAL_SECRET`, or else the data folder's own secret, which is made on first use. */
 export async function localSecret(dataDir: string): Promise<string> {
-  if (process.env.SLUICE_LOCAL_SECRET) return process.env.SLUICE_LOCAL_SECRET;
+  const existing = await existingSecret(dataDir);
+  if (existing !== undefined) return existing;
   const path = join(dataDir, 'secret');
   const draft = `${path}.${randomUUID()}`;
   // A link appears whole or not at all, so servers that start together agree on one secret.
@@ -16,6 +17,15 @@ export async function localSecret(dataDir: string): Promise<string> {
   });
   await rm(draft);
   return readFile(path, 'utf8');
+}
+
+/** The secret that a server on this data folder uses, if one ever ran there. It makes none. */
+export async function existingSecret(dataDir: string): Promise<string | undefined> {
+  if (process.env.SLUICE_LOCAL_SECRET) return process.env.SLUICE_LOCAL_SECRET;
+  return readFile(join(dataDir, 'secret'), 'utf8').catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw error;
+    return undefined;
+  });
 }
 
 export function signToken(secret: string, { user, groups }: Principal): Promise<string> {

@@ -1,4 +1,4 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
@@ -105,6 +105,18 @@ describe('identity', () => {
     const { stdout } = await sluice('token', 'ann', '--group', 'bi');
     const me = await json(start(['whoami', '--json'], { SLUICE_TOKEN: stdout }).ended);
     expect(me).toEqual({ user: 'ann', groups: ['bi'], role: 'user' });
+  });
+
+  it('makes no secret of its own where no server keeps one', async () => {
+    const { sluice, cwd } = await cliIn();
+    const refusal = { code: 1, stdout: '', stderr: expect.stringContaining('--data-dir') };
+    expect(await sluice('token', 'ann')).toMatchObject(refusal);
+    expect(await readdir(cwd)).toEqual([]);
+
+    const beside = await cliBesideServer();
+    await rm(join(beside.server.dataDir, 'secret'));
+    expect(await beside.sluice('whoami')).toMatchObject(refusal);
+    expect(await readdir(beside.server.dataDir)).not.toContain('secret');
   });
 
   it("sends the local admin's token to no other server", async () => {

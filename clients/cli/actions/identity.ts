@@ -1,7 +1,5 @@
-import { mkdir } from 'node:fs/promises';
-import { localSecret, signToken } from '../../../infra/local/tokens.ts';
 import { type Role, roleGroups } from '../../../shared/core/caller.ts';
-import { connect, loginName, type ServerOptions } from '../connect.ts';
+import { connect, localToken, loginName, type ServerOptions } from '../connect.ts';
 import { Failure } from '../failure.ts';
 import { print, show } from '../terminal.ts';
 
@@ -12,8 +10,7 @@ export async function printToken(
   if (user === '') throw new Failure("The user's name is empty. For an admin's token, give none.");
   const { dataDir, group = [], role = user ? 'user' : 'admin' } = options;
   const groups = role === 'user' ? group : [...group, roleGroups[role]];
-  await mkdir(dataDir, { recursive: true, mode: 0o700 });
-  print([await signToken(await localSecret(dataDir), { user: user ?? loginName(), groups })]);
+  print([await localToken(dataDir, { user: user ?? loginName(), groups })]);
 }
 
 export async function whoami(options: ServerOptions): Promise<void> {
