@@ -20,16 +20,18 @@ afterAll(() => browser.close());
 /** A server on which no lease or engine expires, however long the page takes. */
 export const startStill = (config = {}) => startSluice({ config, clock: stillClock() });
 
-export async function newPage() {
-  const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
-  page.setDefaultTimeout(patienceMs);
-  onTestFinished(() => page.close());
-  return page;
+/** A page with storage of its own, unless it is opened beside another. */
+export async function newPage(beside) {
+  const viewport = { width: 1360, height: 900 };
+  const context = beside?.context() ?? (await browser.newContext({ viewport }));
+  context.setDefaultTimeout(patienceMs);
+  onTestFinished(() => context.close());
+  return context.newPage();
 }
 
 /** A tab of its own. The test fails if it throws, breaks its policy, or loads from elsewhere. */
-export async function open(link) {
-  const page = await newPage();
+export async function open(link, { beside } = {}) {
+  const page = await newPage(beside);
   const [faults, calls] = [[], []];
   const { origin } = new URL(link);
   page.on('pageerror', (error) => faults.push(error.message));
@@ -69,13 +71,19 @@ export async function openAs(server, caller) {
   return tab;
 }
 
+/** Runs a `sluice` command that serves the console, and gives its process and its link. */
+export async function serving(args, env = {}) {
+  const command = ['--import', 'tsx', 'clients/cli/main.ts', ...args, '--port', '0'];
+  const options = { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'inherit'] };
+  const child = spawn(process.execPath, command, options);
+  const ended = once(child, 'exit');
+  onTestFinished(() => child.kill('SIGKILL') && ended);
+  return { child, link: /http\S+#key=\S+/.exec(await once(child.stdout, 'data'))[0] };
+}
+
 /** Runs `sluice console` against a server, and returns its link. */
-export async function consoleCommand(server) {
-  const args = ['--import', 'tsx', 'clients/cli/main.ts', 'console', '--port', '0'];
-  const env = { ...process.env, SLUICE_URL: server.url, SLUICE_TOKEN: server.adminToken };
-  const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
-  onTestFinished(() => child.kill());
-  return /http\S+/.exec(await once(child.stdout, 'data'))[0];
+export async function consoleCommand({ url, adminToken }) {
+  return (await serving(['console'], { SLUICE_URL: url, SLUICE_TOKEN: adminToken })).link;
 }
 
 /** Fails if axe finds anything serious or critical in what the page shows now. */

@@ -4,7 +4,15 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { listenOnLoopback, stopListening } from '../../infra/local/listen.ts';
 import { ask, granted, oneQueue, queued, totals } from '../admission/lease-calls.ts';
-import { consoleCommand, eventually, newPage, open, openAs, startStill } from '../console/tab.ts';
+import {
+  consoleCommand,
+  eventually,
+  expectAccessible,
+  newPage,
+  open,
+  openAs,
+  startStill,
+} from '../console/tab.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
 import { attemptPath, operator, profile, thread } from '../profiles/fixtures.ts';
 import { scratchFolder, startSluice } from '../support/sluice.ts';
@@ -23,6 +31,46 @@ describe('signing in', () => {
     await page.getByText('not from this run').waitFor();
     await page.goto(server.consoleLink);
     await page.getByText('Nothing runs').waitFor();
+  });
+
+  it('keeps the address that was opened, and leaves other tabs signed in', async () => {
+    const server = await startStill(oneQueue({ limit: 1 }));
+    const ann = server.as('ann');
+    await granted(ann, { jobId: 'wanted' });
+    const address = `${server.url}/#/jobs/wanted`;
+    const expectAt = async ({ page }, user) => {
+      await page.getByRole('heading', { name: 'wanted' }).waitFor();
+      expect(page.url()).toBe(address);
+      expect(await page.locator('.viewer bdi').innerText()).toBe(user);
+    };
+    const signInPage = ({ page }) => page.getByRole('heading', { name: 'Sign in' }).waitFor();
+
+    const byToken = await open(address);
+    const beside = byToken.page;
+    await beside.getByLabel('paste a token').fill(await ann.token);
+    await byToken.press('Sign in');
+    await expectAt(byToken, 'ann');
+    const [byLink, waiting] = [await open(address, { beside }), await open(address, { beside })];
+    await byLink.page.goto(server.consoleLink);
+    await expectAt(byLink, 'admin');
+    await expectAt(waiting, 'admin');
+    await expectAt(byToken, 'ann');
+
+    await waiting.page.goto(`${server.url}/#key=from-an-earlier-run`);
+    await waiting.textOf().toContain('not from this run');
+    for (const colorScheme of ['dark', 'light']) {
+      await waiting.page.emulateMedia({ colorScheme });
+      await expectAccessible(waiting.page);
+    }
+    await byToken.press('Sign out');
+    await signInPage(byToken);
+    await byLink.page.reload();
+    await expectAt(byLink, 'admin');
+
+    await waiting.press('Use the link that other tabs use');
+    await expectAt(waiting, 'admin');
+    await byLink.press('Sign out');
+    await signInPage(waiting);
   });
 
   it('lets no other page call `sluice console`, even with its key, or frame it', async () => {

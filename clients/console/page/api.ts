@@ -1,28 +1,41 @@
 import type { CallOptions } from '../../sdk/core.ts';
-import { UnavailableError } from '../../sdk/errors.ts';
-import { replyError } from '../../sdk/reply-error.ts';
-import { fetchTransport } from '../../sdk/transport.ts';
+import { hasCode, messageOf, UnavailableError } from '../../sdk/errors.ts';
 import type { ConsoleCalls } from '../contract/calls.ts';
-import { credential } from './credential.ts';
+import { noteAnswer } from './contact.ts';
+import { sendCall } from './send-call.ts';
 
-const send = fetchTransport();
+/** The calls that may run late, or twice, and do no harm. Every other call is an action. */
+const harmless = /^(get|list|find|whoami$|createBundle$)/;
+const actionWithinMs = 10_000;
 
 /** The SDK's calls, which the server that sent this page makes for it. */
 export const api = new Proxy({} as ConsoleCalls, {
-  get: (_, name: string) => (input: object, options?: CallOptions) => call(name, input, options),
+  get: (_, name: string) => (input: object, options?: CallOptions) =>
+    (harmless.test(name) ? call : act)(name, input, { signal: options?.signal }),
 });
 
-async function call(name: string, input = {}, options: CallOptions = {}): Promise<unknown> {
-  const { signal = new AbortController().signal } = options;
-  const headers = { authorization: `Bearer ${credential()}`, 'content-type': 'application/json' };
-  const url = `/console/calls/${name}`;
-  const reply = await send(
-    { method: 'POST', url, headers, body: JSON.stringify(input) },
-    signal,
-  ).catch((cause) => {
-    const detail = `Nothing answers at ${location.host}. Check that the server still runs.`;
-    throw new UnavailableError('unavailable', detail, { cause });
-  });
-  if (reply.status !== 200) throw replyError(reply);
-  return JSON.parse(reply.text);
+const call = async (...args: Parameters<typeof sendCall>): Promise<unknown> => {
+  const reply = await sendCall(...args);
+  noteAnswer();
+  return JSON.parse(await reply.text());
+};
+
+/**
+ * A request that lies in a suspended server's socket is served when it wakes, and cannot be taken
+ * back. So an action is sent only once the API has just answered, and `signal` works until then.
+ */
+async function act(name: string, input: object, { signal }: { signal?: AbortSignal }) {
+  const withinMs = actionWithinMs;
+  await call('whoami', {}, { signal, withinMs }).catch(ifUnanswered('Nothing was changed.'));
+  signal?.throwIfAborted();
+  return call(name, input, { withinMs }).catch(
+    ifUnanswered('This was sent, so it may have taken effect, or may yet.'),
+  );
+}
+
+function ifUnanswered(outcome: string) {
+  return (cause: unknown): never => {
+    if (!(cause instanceof UnavailableError) || hasCode(cause, 'throttled')) throw cause;
+    throw new UnavailableError('unavailable', `${outcome} ${messageOf(cause)}`, { cause });
+  };
 }

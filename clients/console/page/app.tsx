@@ -2,20 +2,21 @@ import { useEffect, useErrorBoundary } from 'preact/hooks';
 import { hasCode, messageOf } from '../../sdk/errors.ts';
 import type { Viewer } from '../contract/calls.ts';
 import { api } from './api.ts';
-import { credential, signOut } from './credential.ts';
+import { useLostContact } from './contact.ts';
+import { credential, shareLink } from './credential.ts';
+import { moment } from './format.ts';
+import { Header, views } from './header.tsx';
 import { JobView } from './jobs/job-view.tsx';
 import { JobsView } from './jobs/jobs-view.tsx';
-import { Keyboard } from './keyboard.tsx';
 import { PoolsView } from './pools/pools-view.tsx';
 import { QueuesView } from './queues/queues-view.tsx';
 import { type QueuesNow, useQueues } from './queues/use-queues.ts';
-import { href, type Route, useRoute } from './route.ts';
+import { type Route, useRoute } from './route.ts';
 import { SignIn } from './sign-in.tsx';
+import { LateOutcome } from './ui/late-outcome.tsx';
 import { Empty, Loaded } from './ui/states.tsx';
 import { UsageView } from './usage/usage-view.tsx';
 import { type Live, useLive } from './use-live.ts';
-
-const views = { queues: 'Queues', pools: 'Pools', jobs: 'Jobs', usage: 'Usage' };
 
 export function App() {
   return credential() ? <SignedIn /> : <SignIn />;
@@ -30,42 +31,31 @@ function SignedIn() {
 function Console({ viewer }: { viewer: Viewer }) {
   const route = useRoute();
   const queues = useQueues(route.view === 'queues');
+  const lost = useLostContact();
   const { view, id } = route;
+  useEffect(shareLink, []);
   useEffect(() => {
     const name = Object.entries(views).find(([key]) => key === view)?.[1];
     document.title = [id, name, 'Sluice'].filter(Boolean).join(' · ');
-    scrollTo(0, 0);
   }, [view, id]);
 
-  if (hasCode(queues.error, 'unauthenticated')) return <SignIn cause={queues.error.message} />;
+  const error = lost?.error ?? queues.error;
+  if (hasCode(error, 'unauthenticated')) return <SignIn cause={error.message} />;
   return (
     <>
-      <header class="top">
-        <span class="brand">
-          <img src="/console/icon.svg" alt="" width="20" height="20" />
-          <span class="roomy">Sluice</span>
-        </span>
-        <nav aria-label="Views">
-          {Object.entries(views).map(([key, name]) => (
-            <a key={key} href={href(key)} aria-current={key === view ? 'page' : undefined}>
-              {name}
-            </a>
-          ))}
-        </nav>
-        <span class={`pulse ${queues.error ? 'bad' : 'good'}`} role="status">
-          <span class="roomy">{queues.error ? 'No contact' : viewer.server}</span>
-        </span>
-        <span class="viewer clip roomy" title={viewer.user}>
-          <bdi>{viewer.user}</bdi> <span class="tag">{viewer.role}</span>
-        </span>
-        <Keyboard views={Object.keys(views)} />
-        <button type="button" class="quiet" onClick={signOut}>
-          Sign out
-        </button>
-      </header>
+      <Header view={view} viewer={viewer} isFresh={error === undefined} />
       <main>
+        {lost && (
+          <p class="notice bad failure" role="alert">
+            <span>
+              <b>This is out of date.</b> {messageOf(lost.error)} The last answer came at{' '}
+              {moment(lost.lastAnswerAt)}.
+            </span>
+          </p>
+        )}
         <View key={view} route={route} viewer={viewer} queues={queues} />
       </main>
+      <LateOutcome />
     </>
   );
 }

@@ -1,8 +1,8 @@
 import { render } from 'preact';
 import { App } from './app.tsx';
-import { adoptLink } from './credential.ts';
+import { followLinks } from './credential.ts';
+import { keepScroll } from './keep-scroll.ts';
 
-adoptLink();
-// A new link that is pasted into an open tab changes only the fragment.
-addEventListener('hashchange', () => adoptLink() && location.reload());
+followLinks();
+keepScroll();
 render(<App />, document.body.appendChild(document.createElement('div')));

@@ -1,4 +1,4 @@
-import { signInWith, takesTokens } from './credential.ts';
+import { canJoinOtherTabs, joinOtherTabs, signInWith, takesTokens } from './credential.ts';
 import { onSubmit } from './ui/form.ts';
 
 export function SignIn({ cause }: { cause?: string }) {
@@ -15,6 +15,11 @@ export function SignIn({ cause }: { cause?: string }) {
         Open the link that <code>{takesTokens ? 'sluice serve' : 'sluice console'}</code> printed
         when it started. Each run has a new one.
       </p>
+      {canJoinOtherTabs() && (
+        <button type="button" onClick={joinOtherTabs}>
+          Use the link that other tabs use
+        </button>
+      )}
       {takesTokens && (
         <form onSubmit={onSubmit(({ token = '' }) => signInWith(token))}>
           <label>

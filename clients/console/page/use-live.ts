@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { UnavailableError } from '../../sdk/errors.ts';
-import { delay, now } from '../../sdk/timing.ts';
+import { now } from '../../sdk/timing.ts';
+import { rest, untilVisible } from './contact.ts';
 
 /** A value from the server. After a failure it has the error, and the last value too. */
 export interface Live<Value> {
@@ -9,9 +10,14 @@ export interface Live<Value> {
   refresh(): void;
 }
 
-/** A poll rests for four times as long as its last load took, so a slow server is polled less. */
-const restPerLoad = 4;
+interface Load {
+  tookMs: number;
+  error: unknown;
+}
+
 const retryMs = 3000;
+const restPerLoad = 4;
+const longestRestMs = 60_000;
 
 /**
  * Loads a value, and again every `everyMs` if that is given, but never while the tab is hidden. A
@@ -31,8 +37,9 @@ export function useLive<Value>(
     const stop = new AbortController();
     const { signal } = stop;
     async function poll() {
+      let previous: Load | undefined;
       for (let restMs: number | undefined = 0; restMs !== undefined; ) {
-        await delay(restMs, signal);
+        await rest(restMs, signal);
         await untilVisible(signal);
         const startedAt = now();
         const result = await latest.current({ signal }).then(
@@ -41,10 +48,9 @@ export function useLive<Value>(
         );
         signal.throwIfAborted();
         setLoaded((old) => ({ ...(old?.key === key && old), key, ...result }));
-        const wantedMs =
-          everyMs ?? (result.error instanceof UnavailableError ? retryMs : undefined);
-        restMs =
-          wantedMs && Math.max(wantedMs, Math.min(60_000, restPerLoad * (now() - startedAt)));
+        const last = { tookMs: now() - startedAt, error: result.error };
+        restMs = restAfter(last, previous, everyMs);
+        previous = last;
       }
     }
     // It fails only when it is stopped.
@@ -55,9 +61,15 @@ export function useLive<Value>(
   return { ...(loaded?.key === key && loaded), refresh: () => setRefreshes((count) => count + 1) };
 }
 
-async function untilVisible(signal: AbortSignal): Promise<void> {
-  if (!document.hidden) return;
-  await new Promise((resolve) => {
-    document.addEventListener('visibilitychange', resolve, { once: true, signal });
-  });
+/**
+ * A slow server is polled less. It counts as slow only after two slow loads that ended alike, since
+ * a single one may have waited for a suspended server to wake.
+ */
+function restAfter(last: Load, previous: Load | undefined, everyMs: number | undefined) {
+  const isUnanswered = last.error instanceof UnavailableError;
+  const wantedMs = isUnanswered ? Math.min(everyMs ?? retryMs, retryMs) : everyMs;
+  const endedAlike = previous && !previous.error === !last.error;
+  const slowMs = endedAlike ? Math.min(last.tookMs, previous.tookMs) : 0;
+  const earnedMs = isUnanswered ? slowMs : restPerLoad * slowMs;
+  return wantedMs && Math.max(wantedMs, Math.min(earnedMs, longestRestMs));
 }

@@ -1,28 +1,36 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { Problem } from '../../../shared/core/problem.ts';
 import type { ApiResult } from '../../../shared/http/events.ts';
 import { messageOf, SluiceError } from '../../sdk/errors.ts';
 import type { Sluice } from '../../sdk/sluice.ts';
 import { callNames } from '../contract/calls.ts';
+import { sendBundleFile } from './bundle-file.ts';
 import { consoleCalls } from './calls.ts';
 
 const maxInputBytes = 64 * 1024;
 
-/** Makes one of the page's calls. The request's body is its input, and the reply's its output. */
+/**
+ * Makes one of the page's calls. The request's body is its input, and the reply's its output. It
+ * returns nothing if it has sent the reply itself, as it does a bundle's file.
+ */
 export async function relay(
   client: Sluice,
   name: string,
   request: IncomingMessage,
-  signal: AbortSignal,
-): Promise<ApiResult> {
-  const known = callNames.find((each) => each === name);
+  response: ServerResponse,
+): Promise<ApiResult | undefined> {
+  const known = [...callNames, 'getBundleFile' as const].find((each) => each === name);
   if (!known) throw new Problem('not-found', 'The console makes no call of this name.');
-  const call = consoleCalls(client)[known];
-  const input = await readInput(request);
+  const left = new AbortController();
+  const { signal } = left;
+  response.once('close', () => left.abort());
+  // The API judges the input.
+  const input = (await readInput(request)) as never;
   try {
-    // The API judges the input. The page polls, so it has retries of its own.
-    return jsonResult(200, await call(input as never, { signal, retryForMs: 0 }));
+    if (known === 'getBundleFile') return await sendBundleFile(client, input, response, signal);
+    // The page polls, so it has retries of its own.
+    return jsonResult(200, await consoleCalls(client)[known](input, { signal, retryForMs: 0 }));
   } catch (error) {
     const detail = messageOf(error);
     if (error instanceof SluiceError) {

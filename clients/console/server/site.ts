@@ -1,5 +1,5 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Site } from '../../../infra/local/local-api.ts';
 import { Problem } from '../../../shared/core/problem.ts';
 import type { ApiResult } from '../../../shared/http/events.ts';
@@ -56,10 +56,10 @@ export function consoleSite({ client, clientWith, key }: SiteOptions): Site {
     throw new Problem('unauthenticated', 'That link is not from this run of the server.');
   }
 
-  async function answer(request: IncomingMessage, path: string, signal: AbortSignal) {
+  async function answer(request: IncomingMessage, response: ServerResponse, path: string) {
     assertOwnPage(request);
     const call = request.method === 'POST' && /^\/console\/calls\/(\w+)$/.exec(path)?.[1];
-    if (call) return relay(clientOf(request), call, request, signal);
+    if (call) return relay(clientOf(request), call, request, response);
     const isRead = request.method === 'GET' || request.method === 'HEAD';
     const asset = isRead && (await assetAt(path, { takesTokens: clientWith !== undefined }));
     if (!asset) throw new Problem('not-found', 'The console has nothing at this path.');
@@ -71,12 +71,13 @@ export function consoleSite({ client, clientWith, key }: SiteOptions): Site {
     serve(request, response) {
       const path = /^\/(console\/[^?]*)?(?=\?|$)/.exec(request.url ?? '')?.[0];
       if (!path) return false;
-      const left = new AbortController();
-      response.once('close', () => left.abort());
-      void answer(request, path, left.signal)
+      response.setHeaders(new Headers(safetyHeaders));
+      void answer(request, response, path)
         .catch(problemResult)
-        .then(({ statusCode, headers, body }: ApiResult) => {
-          response.writeHead(statusCode, { ...headers, ...safetyHeaders }).end(body);
+        .then((result: ApiResult | undefined) => {
+          // A file that breaks off has had its headers, and its connection is closed.
+          if (!result || response.headersSent) return;
+          response.writeHead(result.statusCode, result.headers).end(result.body);
         });
       return true;
     },

@@ -1,6 +1,7 @@
 import type { Redaction } from '../../../../shared/config/bundle-settings.ts';
 import { delay } from '../../../sdk/timing.ts';
 import { api } from '../api.ts';
+import { sendCall } from '../send-call.ts';
 import { Choice, Dialog } from '../ui/dialog.tsx';
 import type { Fields } from '../ui/form.ts';
 
@@ -12,8 +13,8 @@ export function BundleDialog({ jobId, onClose }: { jobId: string; onClose(): voi
       await delay(bundle.retryAfterMs, signal);
       bundle = await api.getBundle({ jobId, bundleId: bundle.bundleId }, { signal });
     }
-    // The bucket sends it as an attachment, so the page stays, and no CORS rule is needed.
-    location.assign(bundle.url);
+    const file = await sendCall('getBundleFile', { jobId, bundleId: bundle.bundleId }, { signal });
+    save(file, bundle.fileName);
   }
 
   return (
@@ -34,4 +35,13 @@ export function BundleDialog({ jobId, onClose }: { jobId: string; onClose(): voi
       </Choice>
     </Dialog>
   );
+}
+
+/** The browser reads the file some time after the click, and gives no sign when it has. */
+const savedWithinMs = 60_000;
+
+function save(file: Blob, name: string): void {
+  const href = URL.createObjectURL(file);
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), savedWithinMs);
 }

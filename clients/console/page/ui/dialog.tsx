@@ -2,6 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../sdk/errors.ts';
 import { type Fields, onSubmit } from './form.ts';
+import { reportLateOutcome } from './late-outcome.tsx';
 
 interface DialogProps {
   title: string;
@@ -24,6 +25,7 @@ export function Dialog(props: DialogProps) {
   const { title, onClose, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const cancel = useRef<HTMLButtonElement>(null);
+  const running = useRef<Promise<unknown>>(undefined);
   const titleId = useId();
   const [closed] = useState(() => new AbortController());
   const [status, setStatus] = useState<{ isBusy?: boolean; error?: unknown }>({});
@@ -42,11 +44,20 @@ export function Dialog(props: DialogProps) {
   function submit(fields: Fields) {
     if (!action || status.isBusy) return;
     setStatus({ isBusy: true });
-    action.run(fields, closed.signal).then(close, (error) => setStatus({ error }));
+    running.current = action.run(fields, closed.signal).finally(() => {
+      running.current = undefined;
+    });
+    running.current.then(close, (error) => setStatus({ error }));
+  }
+
+  function onClosed() {
+    closed.abort();
+    if (running.current) reportLateOutcome(title, running.current, closed.signal);
+    onClose();
   }
 
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose} onKeyDown={ignoreHeldEnter}>
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClosed} onKeyDown={ignoreHeldEnter}>
       <form onSubmit={onSubmit(submit)}>
         <h2 id={titleId}>{title}</h2>
         {children}
@@ -70,7 +81,7 @@ export function Dialog(props: DialogProps) {
               class={action.isHarmful ? 'harmful' : 'primary'}
               aria-disabled={status.isBusy}
             >
-              {(status.isBusy && action.busyLabel) || action.label}
+              {status.isBusy ? (action.busyLabel ?? `${action.label}…`) : action.label}
             </button>
           )}
         </footer>
