@@ -7,6 +7,7 @@ import { expr } from '../../shared/platform/expression.ts';
 import { profileJson } from '../../shared/profiles/formats/read-profile.ts';
 import { requestBundle } from '../bundles/open-bundle.ts';
 import { attemptPath, largeProfileText, report, upload } from '../profiles/fixtures.ts';
+import { everyPage } from '../support/every-page.ts';
 import { httpCaller } from '../support/http-caller.ts';
 import { engineShapes } from './engine-profiles.ts';
 import { scratchFolder, stopAll, watchCpu } from './processes.ts';
@@ -106,8 +107,9 @@ export async function benchJobListing({ jobs = 20_000 } = {}) {
     const admin = rig.as('admin', ['sluice-admins']);
     const middle = await fillHistory(rig.store.url, jobs);
     const filters = ['', 'user=user-7', 'queue=LARGE', 'state=failed', 'externalId=x-77'];
+    const searches = ['anyAttempt=true&state=failed', 'search=from+table_3', 'jobId=job-77'];
     const rows = [];
-    for (const filter of [...filters, `until=${middle}`]) {
+    for (const filter of [...filters, `until=${middle}`, ...searches]) {
       const times = [];
       const list = () => admin.get(`/v1/jobs?${filter}`).then(bodyOf);
       for (let n = 0; n < 9; n++) times.push(await elapsedMs(list));
@@ -118,7 +120,11 @@ export async function benchJobListing({ jobs = 20_000 } = {}) {
         medianMs: percentile(times, 0.5),
       });
     }
-    return rows;
+    const start = performance.now();
+    const pages = await everyPage(admin, '/v1/jobs?search=table_0+where+id+%3D+0');
+    const found = pages.flatMap((page) => page.jobs).length;
+    const medianMs = Math.round(performance.now() - start);
+    return [...rows, { jobs, filter: 'search to the oldest job', found, medianMs }];
   } finally {
     rig.stop();
   }
@@ -130,13 +136,15 @@ async function fillHistory(endpoint, jobs) {
   const client = dynamoClient({ endpoint, region: 'us-east-1', credentials });
   const table = new DynamoTable(client, 'sluice');
   const store = new JobStore({ table, settings: { retentionDays: 30 } });
+  const columns = Array.from({ length: 40 }, (_, n) => `a_long_column_${n}`).join(', ');
   const first = Date.now() - jobs * 1000;
   const add = async (n) => {
     const createdAt = first + n * 1000;
     const [queue, outcome] = [n % 10 ? 'SMALL' : 'LARGE', n % 21 ? 'completed' : 'failed'];
     const lease = { createdAt, queue, ending: { at: createdAt + 500, code: 'released', outcome } };
+    const sql = `SELECT ${columns} FROM table_${n % 10} WHERE id = ${n}`;
     await store.upsert(
-      { jobId: `job-${n}`, user: `user-${n % 50}`, externalId: `x-${n}`, createdAt, queue },
+      { sql, jobId: `job-${n}`, user: `user-${n % 50}`, externalId: `x-${n}`, createdAt, queue },
       { set: [expr`#lease0 = ${lease}`], expect: outcome },
     );
   };

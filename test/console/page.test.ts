@@ -48,6 +48,6 @@ it('finds a job by its id, its external id or its SQL, also past the first page'
     expect(await found({ text })).toEqual(['wanted']);
   }
   expect(await found({ text: 'bobs' })).toEqual([]);
-  expect(await found({ until: '2001-01-01T09:00' })).toEqual([]);
+  expect(await found({ before: '2001-01-01T09:00:00Z' })).toEqual([]);
   expect(await found({})).toHaveLength(13);
 });

@@ -1,52 +1,74 @@
 import type { JobSummary } from '../../../../shared/api/job-routes.ts';
 import type { JobState } from '../../../../shared/jobs/job.ts';
+import type { CallOptions, Input } from '../../../sdk/core.ts';
 import { hasCode } from '../../../sdk/errors.ts';
+import { now } from '../../../sdk/timing.ts';
 import type { ConsoleCalls } from '../../contract/calls.ts';
-import { fillPage, type Page } from '../fill-page.ts';
+import type { Query } from '../route.ts';
 
-export interface JobFilter {
-  /** A job's id or external id, or a part of its SQL. */
-  text?: string;
-  user?: string;
-  queue?: string;
-  state?: string;
-  /** A local time, as `2027-01-31T09:00`. */
-  until?: string;
+export interface FoundJobs {
+  rows: JobSummary[];
+  nextCursor?: string;
+  /** Set if the page is short because older jobs have not been looked at. */
+  searchedTo?: string;
+  partlySearched: number;
+  /** Whether the text is the id of a job that the other filters leave out. */
+  isIdHidden?: boolean;
 }
+
+type Api = Pick<ConsoleCalls, 'listJobs'>;
+type Request = Input<'listJobs'>;
 
 const jobsInPage = 50;
-const jobsInSearchRequest = 200;
+/** After this long, a page shows what it has, and how far back it has looked. */
+const patienceMs = 3000;
 
-/** A page of jobs. The API cannot search SQL, so that is done here, on a bounded run of jobs. */
-export async function findJobs(
-  api: Pick<ConsoleCalls, 'listJobs' | 'getJob'>,
-  { text, user, queue, state, until }: JobFilter,
-  cursor: string | undefined,
-  options?: { signal: AbortSignal },
-): Promise<Page<JobSummary>> {
-  const filter = { user, queue, state: state as JobState, until: until && instant(until) };
-  const limit = text ? jobsInSearchRequest : jobsInPage;
-  if (text && !cursor) {
-    const [byId, byExternalId] = await Promise.all([
-      api.getJob({ jobId: text }, options).catch(noSuchJob),
-      api.listJobs({ ...filter, externalId: text, limit }, options),
-    ]);
-    if (byId) return { rows: [byId] };
-    if (byExternalId.jobs.length > 0) return { rows: byExternalId.jobs };
-  }
-  const wanted = plain(text);
-  return fillPage(jobsInPage, cursor, async (at) => {
-    const { jobs, nextCursor } = await api.listJobs({ ...filter, limit, cursor: at }, options);
-    const rows = jobs.filter(({ jobId, sql = '' }) => plain(`${jobId} ${sql}`).includes(wanted));
-    return { rows, nextCursor };
-  });
+/** A page of the jobs that an address asks for. */
+export async function findJobs(api: Api, query: Query, options?: CallOptions): Promise<FoundJobs> {
+  const { text, user, queue, from, before, whileWaiting, cursor } = query;
+  const state = query.state as JobState | undefined;
+  const filter = {
+    ...{ user, queue, state, since: from, until: before, whileWaiting, limit: jobsInPage },
+    anyAttempt: state === 'failed' || undefined,
+    attempt: query.attempt ? Number(query.attempt) : undefined,
+  };
+  if (!text) return follow(api, { ...filter, cursor }, jobsInPage, options);
+
+  const named = cursor ? undefined : await lookUp(api, text, filter, options);
+  const first = named?.rows ?? [];
+  // A search ends with the first reply that has something to show.
+  const wanted = first.length > 0 || named?.isIdHidden ? 0 : 1;
+  const found = await follow(api, { ...filter, search: text, cursor }, wanted, options);
+  const rows = new Map([...first, ...found.rows].map((job) => [job.jobId, job]));
+  return { ...found, rows: [...rows.values()], isIdHidden: named?.isIdHidden };
 }
 
-const plain = (text = '') => text.toLowerCase().replace(/\s+/g, ' ');
+/** The API's filtered pages may be short or empty. This follows them, for a while. */
+async function follow(api: Api, request: Request, wanted: number, options?: CallOptions) {
+  const stopAt = now() + patienceMs;
+  const found: FoundJobs = { rows: [], nextCursor: request.cursor, partlySearched: 0 };
+  do {
+    const page = await api.listJobs({ ...request, cursor: found.nextCursor }, options);
+    found.rows.push(...page.jobs);
+    found.nextCursor = page.nextCursor;
+    found.searchedTo = found.rows.length < jobsInPage ? page.searchedTo : undefined;
+    found.partlySearched += page.partlySearched ?? 0;
+  } while (found.nextCursor && found.rows.length < wanted && now() < stopAt);
+  return found;
+}
 
-/** A text that is not a time is passed on as it is, so that the API says what is wrong. */
-const instant = (localTime: string) => new Date(localTime).toJSON() ?? localTime;
+/** A whole id or external id is found at once, however old its job is. */
+async function lookUp(api: Api, text: string, filter: Request, options?: CallOptions) {
+  const list = (request: Request) => api.listJobs(request, options).then(({ jobs }) => jobs);
+  const [withId, withExternalId] = await Promise.all([
+    list({ jobId: text }).catch(notAnId),
+    list({ ...filter, externalId: text }),
+  ]);
+  const passing = withId.length > 0 ? await list({ ...filter, jobId: text }) : [];
+  return { rows: [...passing, ...withExternalId], isIdHidden: passing.length < withId.length };
+}
 
-function noSuchJob(error: unknown): undefined {
-  if (!hasCode(error, 'not-found', 'invalid-request')) throw error;
+function notAnId(error: unknown): JobSummary[] {
+  if (!hasCode(error, 'invalid-request')) throw error;
+  return [];
 }

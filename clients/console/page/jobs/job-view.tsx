@@ -5,11 +5,14 @@ import { api } from '../api.ts';
 import { compact, duration, ifAny, moment, size } from '../format.ts';
 import { href } from '../route.ts';
 import { Facts } from '../ui/facts.tsx';
+import { LongText } from '../ui/long-text.tsx';
 import { Folded, Panel } from '../ui/panel.tsx';
 import { Empty, Loaded, State } from '../ui/states.tsx';
+import { UserName } from '../ui/user-name.tsx';
 import { useLive } from '../use-live.ts';
 import { AttemptProfile } from './attempt-profile.tsx';
 import { BundleDialog } from './bundle-dialog.tsx';
+import { JobWait } from './job-wait.tsx';
 
 const everyMs = 5000;
 
@@ -29,7 +32,7 @@ export function JobView({ jobId, attempt }: { jobId: string; attempt: string | u
 function JobDetail({ job, asked }: { job: Job; asked: string | undefined }) {
   const { jobId, attempts } = job;
   const [isBundling, setBundling] = useState(false);
-  const shown = attempts.find(({ attempt }) => String(attempt) === asked) ?? attempts.at(-1);
+  const shown = attempts.findLast(({ attempt }) => !asked || String(attempt) === asked);
   return (
     <div class="stack">
       <header class="heading">
@@ -40,7 +43,7 @@ function JobDetail({ job, asked }: { job: Job; asked: string | undefined }) {
           Support bundle
         </button>
       </header>
-      {attempts.length > 1 && (
+      {(attempts.length > 1 || !shown) && (
         <nav class="attempts" aria-label="Attempts">
           {attempts.map(({ attempt, state }) => (
             <a
@@ -54,25 +57,48 @@ function JobDetail({ job, asked }: { job: Job; asked: string | undefined }) {
           ))}
         </nav>
       )}
-      {shown?.error && <pre class="notice bad">{shown.error}</pre>}
-      <div class="pair">
-        <Panel title="SQL">
-          {job.sql ? <pre class="sql">{job.sql}</pre> : <Empty title="No SQL was sent" />}
-        </Panel>
-        <Panel title="Details">{shown && <Facts class="grid" facts={factsOf(job, shown)} />}</Panel>
-      </div>
-      {shown && <AttemptProfile key={shown.attempt} jobId={jobId} attempt={shown} />}
+      {shown ? (
+        <AttemptDetail key={shown.attempt} job={job} attempt={shown} />
+      ) : (
+        <Empty title="No such attempt">This job has no attempt {asked}. Pick one above.</Empty>
+      )}
       {job.metadata && <Folded title="Metadata" text={JSON.stringify(job.metadata, null, 2)} />}
       {isBundling && <BundleDialog jobId={jobId} onClose={() => setBundling(false)} />}
     </div>
   );
 }
 
+function AttemptDetail({ job, attempt }: { job: Job; attempt: AttemptView }) {
+  const { jobId, sql, sqlCut = false } = job;
+  const { error, errorCut = false } = attempt;
+  return (
+    <>
+      {error && <LongText text={error} isCut={errorCut} tone="bad" />}
+      {!error && errorCut && <p class="notice bad">Its record had no room for its error.</p>}
+      <JobWait jobId={jobId} attempt={attempt} />
+      <div class="pair">
+        <Panel title="SQL">
+          {sql ? <LongText text={sql} isCut={sqlCut} /> : <Empty title="No SQL was sent" />}
+        </Panel>
+        <Panel title="Details">
+          <Facts class="grid" facts={factsOf(job, attempt)} />
+        </Panel>
+      </div>
+      <AttemptProfile jobId={jobId} attempt={attempt} />
+    </>
+  );
+}
+
 function factsOf({ user, externalId }: Job, attempt: AttemptView) {
   const { queue, endCode } = attempt;
   return {
-    User: <a href={href('jobs', undefined, { user })}>{user}</a>,
+    User: (
+      <a href={href('jobs', undefined, { user })}>
+        <UserName user={user} />
+      </a>
+    ),
     Queue: queue && <a href={href('queues', queue)}>{queue}</a>,
+    Slots: attempt.slots,
     Rule: attempt.rule,
     Created: moment(attempt.createdAt),
     Waited: ifAny(attempt.waitMs, duration),
@@ -91,6 +117,6 @@ function factsOf({ user, externalId }: Job, attempt: AttemptView) {
     Label: attempt.label,
     Engine: attempt.engine,
     Holder: attempt.holder,
-    'External id': externalId,
+    'Id in the engine': externalId,
   };
 }

@@ -1,38 +1,37 @@
 import type { JobSummary } from '../../../../shared/api/job-routes.ts';
-import { jobStates } from '../../../../shared/api/job-states.ts';
+import { afterFailures, partlySearchedNote } from '../../../../shared/jobs/job-wording.ts';
 import type { Viewer } from '../../contract/calls.ts';
 import { api } from '../api.ts';
 import { duration, moment } from '../format.ts';
-import { href, type Query } from '../route.ts';
-import { onSubmit } from '../ui/form.ts';
+import { href, type Query, setQuery } from '../route.ts';
 import { Meter } from '../ui/meter.tsx';
 import { useCursor } from '../ui/pager.tsx';
 import { Empty, Loaded, State } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
+import { UserName } from '../ui/user-name.tsx';
 import { useLive } from '../use-live.ts';
-import { findJobs } from './find-jobs.ts';
+import { type FoundJobs, findJobs } from './find-jobs.ts';
+import { JobFilters } from './job-filters.tsx';
 
 const everyMs = 5000;
 
 export function JobsView(props: { filter: Query; viewer: Viewer; queueNames: string[] }) {
-  const { filter, viewer, queueNames } = props;
-  const here = href('jobs', undefined, filter);
-  const isFiltered = here !== href('jobs');
-  const { cursor, pager } = useCursor(here);
+  const { filter, viewer } = props;
+  const { pager } = useCursor();
   const page = useLive(
-    `${here} ${cursor}`,
-    (options) => findJobs(api, filter, cursor, options),
+    href('jobs', undefined, filter),
+    (options) => findJobs(api, filter, options),
     // A search reads many jobs, so it is made only when it is asked for.
-    filter.text ? undefined : everyMs,
+    filter.text || filter.whileWaiting ? undefined : everyMs,
   );
   function search(fields: Query) {
-    const there = href('jobs', undefined, fields);
-    if (there === here) page.refresh();
-    else location.assign(there);
+    const before = location.hash;
+    setQuery(fields);
+    if (location.hash === before) page.refresh();
   }
 
   return (
-    <div class="stack">
+    <div class="stack job-list">
       <header class="heading">
         <h1>Jobs</h1>
         <span class="muted">
@@ -40,111 +39,117 @@ export function JobsView(props: { filter: Query; viewer: Viewer; queueNames: str
         </span>
         {pager(page.value?.nextCursor)}
       </header>
-      <form class="filters" onSubmit={onSubmit(search)}>
-        <input
-          type="search"
-          name="text"
-          aria-label="Search"
-          placeholder="Job id, external id or part of the SQL"
-          maxLength={256}
-          ref={following(filter.text)}
-        />
-        {viewer.role !== 'user' && (
-          <input
-            name="user"
-            aria-label="User"
-            placeholder="Any user"
-            ref={following(filter.user)}
-          />
-        )}
-        <Select name="queue" label="Queue" value={filter.queue} options={queueNames} />
-        <Select name="state" label="State" value={filter.state} options={jobStates} />
-        <label>
-          Before
-          <input type="datetime-local" name="until" ref={following(filter.until)} />
-        </label>
-        <button type="submit">Search</button>
-      </form>
+      <JobFilters {...props} onSearch={search} />
+      {filter.whileWaiting && <Meanwhile filter={filter} viewer={viewer} />}
       <section class="panel" aria-label="Jobs">
-        <Loaded live={page}>
-          {({ rows, nextCursor }) => {
-            if (rows.length > 0) {
-              return <Table rows={rows} columns={columnsFor(rows)} keyOf={({ jobId }) => jobId} />;
-            }
-            if (nextCursor) return <Empty title="No match so far">Next looks further back.</Empty>;
-            return isFiltered ? (
-              <Empty title="No job matches">
-                <a href={href('jobs')}>Clear the filters</a>
-              </Empty>
-            ) : (
-              <Empty title="No jobs yet">
-                A job shows here once it asks for a slot: try <code>sluice run -- sleep 10</code>
-              </Empty>
-            );
-          }}
-        </Loaded>
+        <Loaded live={page}>{(found) => <Results found={found} filter={filter} />}</Loaded>
       </section>
     </div>
   );
 }
 
-/** Sets a field when the address changes, as on Back. A poll leaves what is being typed alone. */
-function following(value = '') {
-  return (field: HTMLInputElement | null) => {
-    if (!field || field.dataset.followed === value) return;
-    field.dataset.followed = value;
-    field.value = value;
-  };
+function Meanwhile({ filter, viewer }: { filter: Query; viewer: Viewer }) {
+  const { whileWaiting, attempt } = filter;
+  const showAll = () => setQuery({ whileWaiting: undefined, attempt: undefined });
+  return (
+    <div class="notice busy">
+      <span>
+        {viewer.role === 'user' ? 'Those of your jobs' : 'The jobs'} that held the slots while{' '}
+        <a class="mono" href={href('jobs', whileWaiting, { attempt })}>
+          {whileWaiting}
+        </a>{' '}
+        waited. Short queries on kept slots have no job, and are only in{' '}
+        <a href={href('usage')}>Usage</a>.
+      </span>
+      <button type="button" class="small" onClick={showAll}>
+        Show all
+      </button>
+    </div>
+  );
 }
 
-function Select(props: {
-  name: string;
-  label: string;
-  value?: string;
-  options: readonly string[];
-}) {
-  const { name, label, value = '', options } = props;
+function Results({ found, filter }: { found: FoundJobs; filter: Query }) {
+  const { rows, searchedTo, partlySearched, isIdHidden } = found;
   return (
-    <select
-      name={name}
-      aria-label={label}
-      value={value}
-      onChange={(event) => event.currentTarget.form?.requestSubmit()}
-    >
-      {[...new Set(['', ...options, value])].map((option) => (
-        <option key={option} value={option}>
-          {option || `Any ${name}`}
-        </option>
-      ))}
-    </select>
+    <>
+      {isIdHidden && (
+        <p class="notice warn">
+          The other filters hide the job with this id.
+          <a href={href('jobs', filter.text)}>Open it</a>
+        </p>
+      )}
+      {rows.length > 0 ? (
+        <Table rows={rows} columns={columnsFor(rows)} keyOf={({ jobId }) => jobId} />
+      ) : (
+        <NoJobs filter={filter} hasMore={searchedTo !== undefined} />
+      )}
+      {(searchedTo || partlySearched > 0) && (
+        <footer class="muted">
+          {searchedTo && `Searched back to ${moment(searchedTo)}. Next looks further back. `}
+          {partlySearched > 0 && partlySearchedNote(partlySearched)}
+        </footer>
+      )}
+    </>
+  );
+}
+
+function NoJobs({ filter, hasMore }: { filter: Query; hasMore: boolean }) {
+  if (hasMore) return <Empty title="No match so far" />;
+  if (filter.cursor) return <Empty title="No older job matches" />;
+  if (!Object.values(filter).some(Boolean)) {
+    return (
+      <Empty title="No jobs yet">
+        A job shows here once it asks for a slot: try <code>sluice run -- sleep 10</code>
+      </Empty>
+    );
+  }
+  const { user, text } = filter;
+  return (
+    <Empty title="No job matches">
+      {user && !text && (
+        <>
+          User takes a whole name.{' '}
+          <a href={href('jobs', undefined, { ...filter, user: undefined, text: user })}>
+            Search for this part of one
+          </a>
+          {' · '}
+        </>
+      )}
+      <a href={href('jobs')}>Clear the filters</a>
+    </Empty>
   );
 }
 
 function columnsFor(jobs: JobSummary[]): Column<JobSummary>[] {
   const longestMs = Math.max(...jobs.map(({ waitMs, runMs }) => waitMs + runMs));
-  const time = { width: 5, isNumber: true };
+  const time = { width: 4.5, isNumber: true };
   return [
     { title: 'State', width: 6.5, cell: ({ state }) => <State state={state} /> },
-    {
-      title: 'Query',
-      cell: ({ jobId, sql }) => (
-        <a class="mono plain" href={href('jobs', jobId)} title={sql} data-stop>
-          {sql || jobId}
-        </a>
-      ),
-    },
-    { title: 'User', width: 8.5, isExtra: true, cell: ({ user }) => user },
-    { title: 'Queue', width: 7.5, isExtra: true, cell: ({ queue }) => queue },
-    { title: 'Created', ...time, width: 8, isExtra: true, cell: (job) => moment(job.createdAt) },
-    { title: 'Waited', ...time, isExtra: true, cell: ({ waitMs }) => someTime(waitMs) },
+    { title: 'Query', isLong: true, cell: (job) => <QueryLink job={job} /> },
+    { title: 'User', width: '16%', cell: ({ user }) => <UserName user={user} /> },
+    { title: 'Queue', width: 6, cell: ({ queue }) => queue },
+    { title: 'Created', ...time, width: 7.75, cell: (job) => moment(job.createdAt) },
+    { title: 'Waited', ...time, cell: ({ waitMs }) => someTime(waitMs) },
     { title: 'Ran', ...time, cell: ({ runMs }) => someTime(runMs) },
     {
       title: '',
-      width: 7,
-      isExtra: true,
+      width: 3.5,
       cell: ({ waitMs, runMs }) => <Meter parts={{ warn: waitMs, busy: runMs }} of={longestMs} />,
     },
   ];
+}
+
+function QueryLink({ job }: { job: JobSummary }) {
+  const { jobId, sql, sqlCut, label } = job;
+  const failures = afterFailures(job);
+  const start = sqlCut ? `${sql}…` : sql;
+  return (
+    <a class="mono plain" href={href('jobs', jobId)} title={start} data-stop>
+      {failures && <span class="tag bad">{failures}</span>}
+      {label && <span class="tag">{label}</span>}
+      {start || jobId}
+    </a>
+  );
 }
 
 const someTime = (ms: number) => (ms > 0 ? duration(ms) : undefined);
