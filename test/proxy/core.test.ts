@@ -56,6 +56,29 @@ describe('a proxy', () => {
     expect(await second.guarded.ended).toEqual({ ran: true });
   });
 
+  it("tells a client why its query ended, without what is meant for the API's callers", async () => {
+    const queues = {
+      SMALL: { limit: 1, queueTimeoutSeconds: 0.05 },
+      LARGE: { limit: 0, maxQueued: 0 },
+    };
+    const { server, submit, guard } = await bareProxy({ queues });
+    const requestFor = guard.requestFor.bind(guard);
+    guard.requestFor = (...input) => ({ ...requestFor(...input), ttlSeconds: 2 });
+    const revoked = submit('SELECT 1');
+    const { leaseId } = await revoked.started;
+    const refused = [submit('SELECT 2'), submit('SELECT 3', { cost: 1e12 })];
+    await Promise.all(refused.map(({ guarded }) => guarded.ended));
+    await server.admin.post(`/v1/leases/${leaseId}/revoke`, { reason: 'Too costly. Ask Bo.' });
+    await expect.poll(() => revoked.cancels, patiently).toContain('revoked');
+    revoked.end();
+    const endings = await Promise.all([...refused, revoked].map(({ guarded }) => guarded.ended));
+    expect(endings.map(({ stop }) => stop.message)).toEqual([
+      'SMALL had no slot within 0.05 s.',
+      'queues.LARGE.maxQueued is reached.',
+      'An admin revoked this query (Too costly. Ask Bo.).',
+    ]);
+  });
+
   it('lets no statement follow one that broke a lock cycle, since it has no slot', async () => {
     const { submit } = await bareProxy(oneSlot);
     const next = { user: 'ann', sql: 'SELECT 3', shape: shapeOf('SELECT 3') };

@@ -3,5 +3,5 @@ import type { ServerOptions } from '../connect.ts';
 import { runProxy } from './proxy.ts';
 
 export function proxyPostgres(options: PostgresOptions & ServerOptions): Promise<void> {
-  return runProxy(options, (context) => startPostgresAdapter(context, options));
+  return runProxy(options, options.upstream, (context) => startPostgresAdapter(context, options));
 }

@@ -33,9 +33,18 @@ const reasons: Partial<Record<ErrorCode, StopReason>> = {
   'runtime-exceeded': 'runtime-exceeded',
 };
 
+/** What Sluice tells a caller to do about its lease. The proxy does that, and its client cannot. */
+const aboutTheLease =
+  /^The lease is lost\. | (?:Stop it|Stop the query, and release|Allocate again later|To run the query again, allocate its next attempt)\.$/g;
+
 /** The stop that an error of the SDK stands for. */
 export function stopOf(error: unknown): Stop {
   if (error instanceof Stop) return error;
   const reason = error instanceof SluiceError ? reasons[error.code] : undefined;
-  return new Stop(reason ?? 'unavailable', messageOf(error));
+  if (!reason) return new Stop('unavailable', messageOf(error));
+  const message = messageOf(error).replace(aboutTheLease, '');
+  return new Stop(
+    reason,
+    message.replace(/^An admin revoked this lease/, 'An admin revoked this query'),
+  );
 }
