@@ -6,7 +6,12 @@ import { appliesTo, ranges } from './match-rule.ts';
 
 /** What is allowed in a configuration, but is unlikely to do what its author meant. */
 export function configWarnings(config: Config): string[] {
-  return [...ruleWarnings(config), ...patternWarnings(config), ...queueWarnings(config)];
+  return [
+    ...ruleWarnings(config),
+    ...patternWarnings(config),
+    ...caseWarnings(config),
+    ...queueWarnings(config),
+  ];
 }
 
 function* ruleWarnings({ rules, queues }: Config): Generator<string> {
@@ -71,5 +76,19 @@ function* patternWarnings({ rules, queues }: Config): Generator<string> {
     const group = Array.isArray(direct) && direct.find((each) => patternSigns.test(each));
     if (group)
       yield `queues.${name}.direct: "${group}" looks like a pattern, but this list takes only names`;
+  }
+}
+
+const commonVerbs =
+  /^(?:select|insert|update|delete|merge|copy|call|create|alter|drop|truncate|explain|analyze|describe)$/i;
+
+function* caseWarnings({ rules }: Config): Generator<string> {
+  for (const [index, { when }] of rules.entries()) {
+    for (const value of when.queryType ?? []) {
+      if (typeof value !== 'string' || !commonVerbs.test(value)) continue;
+      const sent = value.toUpperCase();
+      if (when.queryType?.includes(sent)) continue;
+      yield `rules.${index}.when.queryType: "${value}" does not match the "${sent}" that a proxy sends. Case counts`;
+    }
   }
 }

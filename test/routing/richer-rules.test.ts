@@ -75,6 +75,12 @@ describe('warnings', () => {
     expect(configWarnings(configOf({ user: { pattern: 'svc_*' } }))[0]).toContain('"svc_.*"');
   });
 
+  it('warns of a query type that no proxy would send, since case counts', () => {
+    expect(configWarnings(configOf({ queryType: ['INSERT', 'delete', 'export'] }))).toEqual([
+      'rules.0.when.queryType: "delete" does not match the "DELETE" that a proxy sends. Case counts',
+    ]);
+  });
+
   it.each([
     [{ user: { pattern: 'svc_.*' } }, { user: 'svc_a' }, { user: ['svc_a', 'bob'] }],
     [{ user: { pattern: 'a.*' } }, { user: { pattern: 'a.*' } }, { user: { pattern: 'b.*' } }],
