@@ -50,7 +50,9 @@ async function authenticate(request: IncomingMessage, verify: TokenVerifier): Pr
   const claims = token && (await verify(token));
   if (claims) return claims;
   const cause = token ? 'This server did not sign the token, or it has expired' : 'No token came';
-  throw new Problem('unauthenticated', `${cause}. Send "Authorization: Bearer TOKEN".`);
+  const remedy =
+    'Set SLUICE_TOKEN, or send "Authorization: Bearer TOKEN". `sluice token` prints one, in the folder where the server runs.';
+  throw new Problem('unauthenticated', `${cause}. ${remedy}`);
 }
 
 /** Reads to the end even past the limit: a client that is cut off mid-send never sees the reply. */

@@ -12,6 +12,7 @@ import time
 import unittest
 import urllib.parse
 import urllib.request
+from unittest import mock
 
 from sluice_wlm import LeaseLost, NotAdmitted, Sluice, SluiceError, Unavailable
 
@@ -167,6 +168,15 @@ class Leases(unittest.TestCase):
         self.assertEqual(refusal(Sluice(token="wrong")), (SluiceError, "unauthenticated"))
         unreachable = Sluice(relay.url, retry_for_seconds=0.2)
         self.assertEqual(refusal(unreachable), (Unavailable, "unavailable"))
+        with self.assertRaisesRegex(SluiceError, "Set SLUICE_TOKEN"):
+            with mock.patch.dict(os.environ, SLUICE_TOKEN=""), Sluice().lease():
+                self.fail("It ran.")
+        with self.assertRaisesRegex(SluiceError, '"127.0.0.1:4780" is no http or https URL'):
+            Sluice("127.0.0.1:4780")
+
+    def test_the_link_to_the_console_serves_as_the_url(self):
+        with Sluice(f"{URL}/#key=abc").lease(cost=1) as lease:
+            self.assertEqual(lease.queue, "SMALL")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ it('holds leases on the real server, from the installed wheel', async () => {
   const tokens = { SLUICE_TOKEN: await as('ann').token, ADMIN_TOKEN: await admin.token };
   const env = { ...(await installWheel()), SLUICE_URL: url, ...tokens };
   const { stderr } = await python(['-B', resolve('test/python/test_leases.py')], { env });
-  expect(stderr).toMatch(/Ran 8 tests.*\n\nOK/);
+  expect(stderr).toMatch(/Ran 9 tests.*\n\nOK/);
 });
 
 it('signs for AWS as the SDK does', async () => {
@@ -66,7 +66,7 @@ session.set_credentials('dummy', 'dummy', 'dummy')
 with sluice_wlm.Sluice('${url}/prod', aws_session=session).lease(label='é'): pass`;
   const env = { ...(await installWheel()), AWS_REGION: 'eu-west-1' };
   await expect(python(['-c', program], { env })).rejects.toThrow(
-    'The server answered 403 Forbidden',
+    'The server answered 403 (Forbidden). Check the credentials',
   );
 
   const signer = new AwsV4Signer({

@@ -39,8 +39,9 @@ class Connection:
     def __init__(self, url: str, token: str | None, aws_session: Any) -> None:
         parts = urllib.parse.urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise SluiceError("invalid-request", "Give Sluice's http(s) URL, or set SLUICE_URL.")
-        self._url = url.strip().rstrip("/")
+            fault = f'"{url}" is no http or https URL' if url else "There is no URL to call"
+            raise SluiceError("invalid-request", f"{fault}. Give Sluice's, or set SLUICE_URL.")
+        self._url = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
         self._token = token and token.strip()
         if self._token and not re.fullmatch("[!-~]+", self._token):
             raise SluiceError("unauthenticated", "The token holds a space or an odd character.")
@@ -108,9 +109,15 @@ def _error_for(status: int, text: bytes) -> SluiceError:
     except (ValueError, TypeError):
         problem = {}
     # API Gateway and proxies refuse a request by themselves, with no code.
-    theirs = {401: "unauthenticated", 403: "forbidden", 404: "not-found", 429: "throttled"}
-    code = str(problem.get("code") or theirs.get(status, "unavailable"))
-    detail = problem.get("detail") or f"The server answered {status} {problem.get('message', '')}"
+    their_code, advice = {
+        401: ("unauthenticated", "Check the token."),
+        403: ("forbidden", "Check the credentials, and that they may call execute-api:Invoke."),
+        404: ("not-found", "Check that the URL is Sluice's."),
+        429: ("throttled", "Send fewer requests."),
+    }.get(status, ("unavailable", "Try again." if status >= 500 else "Check the URL."))
+    code = str(problem.get("code") or their_code)
+    said = f" ({problem['message']})" if problem.get("message") else ""
+    detail = problem.get("detail") or f"The server answered {status}{said}. {advice}"
     if status >= 500 or code == "throttled":
         return Unavailable(code, detail)
     has_ended = status == 410 or code in ("queue-full", "rejected-by-rule")
