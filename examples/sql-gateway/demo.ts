@@ -1,111 +1,125 @@
 /**
- * `npm run demo [-- FOLDER]`: two tenants use the gateway. The failed query's bundle lands in FOLDER,
- * or else in a temporary one.
+ * `npm run demo` times a dashboard beside heavy queries on DuckDB, without Sluice and then with it.
+ * `npm run demo -- --live` keeps traffic going instead, to be watched in the console.
  */
 
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { rmSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DuckDBInstance } from '@duckdb/node-api';
+import { program } from 'commander';
 import { Sluice } from 'sluice-wlm';
-import { startLocalServer } from '../../infra/local/local-server.ts';
-import { signToken } from '../../infra/local/tokens.ts';
-import { openGateway, type Query } from './gateway.ts';
+import { execute, type Gateway, runAdmitted } from './gateway.ts';
+import { heavySlots, startSluice } from './local-sluice.ts';
+import { createOrders, liveTraffic, measureBurst, type Send, timeDashboard } from './workload.ts';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
-const config = { costThreshold: 5_000_000, queues: { SMALL: { limit: 4 }, LARGE: { limit: 1 } } };
+const { live } = program
+  .name('npm run demo --')
+  .option('--live', 'keep traffic going until Ctrl-C, and print a link to the console')
+  .parse()
+  .opts();
 
-const byRegion = 'SELECT region, count(*) AS orders FROM orders GROUP BY region';
-const buyers = 'SELECT count(DISTINCT customer) AS buyers FROM orders';
-const pairs = `SELECT count(*) AS pairs FROM orders a JOIN orders b USING (customer)
-  WHERE a.amount > b.amount`;
-const broken = `SELECT CAST(region AS INTEGER) FROM orders WHERE region <> 'a secret region'`;
+const interrupted = new AbortController();
+for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupted.abort());
 
-const startedAt = performance.now();
-const say = (text: string) => console.log(`\n${text}`);
-const lastEvents = new Map<string, string>();
-
-function report({ jobId }: Query, event: string): void {
-  if (lastEvents.get(jobId) === event) return;
-  lastEvents.set(jobId, event);
-  const seconds = ((performance.now() - startedAt) / 1000).toFixed(1);
-  console.log(`  ${seconds.padStart(5)}s  ${jobId.padEnd(14)} ${event}`);
-}
-
-const scratch = await mkdtemp(join(tmpdir(), 'sluice-demo-'));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
-process.on('SIGINT', () => process.exit(130));
-
-const databasePath = join(scratch, 'shop.duckdb');
+const folder = await mkdtemp(join(tmpdir(), 'sluice-demo-'));
+process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+const databasePath = join(folder, 'shop.duckdb');
 await createOrders(databasePath);
-const engineKey = randomUUID();
-const enginePath = fileURLToPath(new URL('engine.ts', import.meta.url));
-// This is what `sluice serve --launchers FILE` reads.
-const launchers = {
-  DUCKDB: {
-    command: [process.execPath, ...process.execArgv, enginePath, databasePath, '{port}'],
-    env: { ENGINE_KEY: engineKey },
-    endpoint: 'http://127.0.0.1:{port}',
-    ready: 'http://127.0.0.1:{port}/ready',
-  },
-};
-const dataDir = join(scratch, 'sluice');
-const server = await startLocalServer({ port: 0, dataDir, config, launchers });
-const tokenFor = (user: string, ...groups: string[]) => signToken(server.secret, { user, groups });
-const sluice = new Sluice({ url: server.url, token: await tokenFor('gateway', 'sluice-services') });
-const gateway = await openGateway({ sluice, databasePath, engineKey, report });
+const planner = await DuckDBInstance.create(databasePath, {
+  access_mode: 'READ_ONLY',
+  enable_external_access: 'false',
+});
+const key = randomUUID();
+const server = await startSluice(join(folder, 'sluice'), databasePath, key);
+const sluice = new Sluice({ url: server.url, token: server.token, keepSlots: true });
 
 try {
-  console.log('Sluice is up. A query that costs over 5,000,000 goes to LARGE, which has one slot.');
-
-  say('1. Two tenants send cheap queries. Sluice starts one engine for each, however many ask.');
-  await Promise.all([
-    send('acme', 'regions', byRegion),
-    send('acme', 'buyers', buyers),
-    send('globex', 'regions', byRegion),
-  ]);
-
-  say('2. Both send a costly join. One waits, a cheap query goes by, and the engines are reused.');
-  await Promise.all([
-    send('acme', 'pairs', pairs),
-    send('globex', 'pairs', pairs),
-    send('globex', 'buyers', buyers),
-  ]);
-
-  say('3. A query fails, and its support bundle is saved, with its literals hidden.');
-  await send('acme', 'broken', broken);
-  const folder = process.argv[2] ?? (await mkdtemp(join(tmpdir(), 'sluice-bundle-')));
-  const { path } = await sluice.saveBundle({ jobId: 'acme-broken', folder });
-  console.log(`  Saved ${path}`);
-
-  say('4. What Sluice has recorded:');
-  const { jobs } = await sluice.api.listJobs();
-  console.table(jobs.reverse(), ['jobId', 'user', 'queue', 'state', 'waitMs', 'runMs']);
+  await (live ? showLive() : withGateway(compare));
+} catch (error) {
+  if (!interrupted.signal.aborted) throw error;
 } finally {
-  gateway.close();
-  const { engines } = await sluice.api.listEngines().finally(server.stop);
-  console.log(`Sluice has stopped, and so have its ${engines.length} engines.`);
+  await sluice.close();
+  await server.stop();
 }
 
-async function send(user: string, name: string, sql: string): Promise<void> {
-  const query = { jobId: `${user}-${name}`, user, sql };
-  await gateway.run(query).then(
-    (rows) => report(query, `gives ${JSON.stringify(rows[0])}${rows.length > 1 ? ', …' : ''}`),
-    (error: Error) => report(query, `fails: ${error.message.split('\n')[0]}`),
+/** Asks Sluice for the engine that everyone shares, which the launcher starts if need be. */
+function withGateway(work: (gateway: Gateway, signal: AbortSignal) => Promise<void>) {
+  return sluice.withEngine(
+    { engineType: 'DUCKDB', shareLevel: 'SERVER', signal: interrupted.signal },
+    ({ endpoint, attributes, signal, draining }) => {
+      console.log(`Sluice has started DuckDB, as process ${attributes.pid}, on a million orders.`);
+      const isOver = AbortSignal.any([signal, draining]);
+      // Every query listens to it.
+      setMaxListeners(0, isOver);
+      return work({ sluice, planner, engine: { endpoint, key } }, isOver);
+    },
   );
 }
 
-async function createOrders(path: string): Promise<void> {
-  const database = await DuckDBInstance.create(path);
-  const connection = await database.connect();
-  await connection.run(`CREATE TABLE orders AS SELECT
-      range AS id, range % 40000 AS customer, hash(range) % 10000 / 100 AS amount,
-      ['europe', 'americas', 'asia'][range % 3 + 1] AS region
-    FROM range(1000000)`);
-  connection.closeSync();
-  database.closeSync();
+async function compare(gateway: Gateway, signal: AbortSignal): Promise<void> {
+  const direct: Send = ({ sql }) => execute(gateway.engine, { sql }, signal);
+  const admitted: Send = (query) => runAdmitted(gateway, query, signal);
+  const heavyQueries = 8 * heavySlots;
+  console.log(
+    `A dashboard keeps refreshing while analysts send ${heavyQueries} heavy joins at once.`,
+  );
+  console.log(`Sluice knows them by their plans' cost, and lets ${heavySlots} run at a time.\n`);
+
+  printRow('', 'Dashboard', '', 'Heavy joins');
+  printRow('', 'median', 'p95', 'median', 'last');
+  await timeDashboard(direct, sleep(300));
+  printTimes('Engine idle', await timeDashboard(direct, sleep(1000)));
+  for (const [name, send] of Object.entries({
+    'Without Sluice': direct,
+    'With Sluice': admitted,
+  })) {
+    const { dashboardMs, heavyMs } = await measureBurst(send, heavyQueries);
+    printTimes(name, dashboardMs, heavyMs);
+  }
+  await diagnoseLastJoin();
+  console.log('\nTo watch such traffic in the console: npm run demo -- --live');
+}
+
+async function diagnoseLastJoin(): Promise<void> {
+  const { jobs } = await sluice.api.listJobs({ queue: 'LARGE' });
+  const [job] = jobs.sort((a, b) => (b.waitMs ?? 0) - (a.waitMs ?? 0));
+  if (!job) throw new Error('No query went to LARGE.');
+  const { findings } = await sluice.api.getDiagnosis({ jobId: job.jobId, attempt: 0 });
+  console.log(`\nWhy was ${job.user}'s join slow? Sluice's diagnosis:`);
+  for (const [index, { summary, advice }] of findings.entries()) {
+    console.log(`${index + 1}. ${summary}\n   Try: ${advice}`);
+  }
+}
+
+async function showLive(): Promise<void> {
+  console.log(`Console: ${server.consoleLink}\n`);
+  console.log('A dashboard and four analysts send queries until you press Ctrl-C.');
+  // If the engine is drained or stopped from the console, the traffic moves to a new one.
+  while (!interrupted.signal.aborted) {
+    await withGateway((gateway, signal) =>
+      liveTraffic((query) => runAdmitted(gateway, query, signal), 4 * heavySlots, signal),
+    );
+  }
+}
+
+function printTimes(name: string, dashboardMs: number[], heavyMs?: number[]): void {
+  const dashboard = [0.5, 0.95].map((rank) => `${quantile(dashboardMs, rank).toFixed(0)} ms`);
+  const heavy =
+    heavyMs && [0.5, 1].map((rank) => `${(quantile(heavyMs, rank) / 1000).toFixed(1)} s`);
+  printRow(name, ...dashboard, ...(heavy ?? []));
+}
+
+function printRow(name: string, ...cells: string[]): void {
+  console.log(`${name.padEnd(17)}${cells.map((cell) => cell.padEnd(11)).join('')}`.trimEnd());
+}
+
+function quantile(values: number[], rank: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(rank * values.length) - 1] ?? Number.NaN;
 }
