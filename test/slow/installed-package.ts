@@ -36,19 +36,27 @@ export function compile(folder, ...args) {
 }
 
 /** Runs a `sluice serve` command on a free port until the test ends, and gives its URL. */
-export async function serveIn(cwd, command) {
+export const serveIn = (cwd, command) =>
+  startIn(cwd, `${command} --port 0`, /listening on (http:[^\s,]+)/);
+
+/** Runs a `sluice proxy` command on a free port until the test ends, and gives that port. */
+export const proxyIn = async (cwd, command) =>
+  Number(await startIn(cwd, `${command} --listen 0`, /"listen":"127\.0\.0\.1:(\d+)"/));
+
+/** Resolves with what the pattern captures, in the first line of output that it matches. */
+function startIn(cwd, command, pattern) {
   const stdio = ['ignore', 'pipe', 'inherit'];
-  const server = spawn('sh', ['-c', `${command} --port 0`], { cwd, env, stdio, detached: true });
-  const closed = once(server, 'close');
+  const child = spawn('sh', ['-c', command], { cwd, env, stdio, detached: true });
+  const closed = once(child, 'close');
   onTestFinished(async () => {
-    process.kill(-server.pid, 'SIGTERM');
+    process.kill(-child.pid, 'SIGTERM');
     await closed;
   });
   return new Promise((resolve, reject) => {
     closed.then(() => reject(new Error(`${command} has ended`)));
-    createInterface(server.stdout).on('line', (line) => {
-      const url = /listening on (http:[^\s,]+)/.exec(line)?.[1];
-      if (url) resolve(url);
+    createInterface(child.stdout).on('line', (line) => {
+      const found = pattern.exec(line)?.[1];
+      if (found) resolve(found);
     });
   });
 }

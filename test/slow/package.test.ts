@@ -1,9 +1,10 @@
 import { readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { startPostgres } from '../engines/postgres.ts';
 import { scratchFolder } from '../support/sluice.ts';
-import { compile, install, pack, runIn, serveIn } from './installed-package.ts';
+import { compile, install, pack, proxyIn, runIn, serveIn } from './installed-package.ts';
 
 const program = `
 import { NotAdmittedError, Sluice } from 'sluice-wlm';
@@ -19,6 +20,19 @@ export function misuse() {
   // @ts-expect-error A queue must be named.
   sluice.api.pauseQueue({ reason: 'upgrade' });
 }`;
+
+const engine = `
+import { createServer } from 'node:http';
+
+createServer((request, response) => response.end('engine at ' + request.url))
+  .listen(Number(process.env.PORT), '127.0.0.1');`;
+
+const launchers = "HELLO: { command: [node, engine.js], ready: 'http://127.0.0.1:{port}/' }";
+
+const session = `
+import { Sluice } from 'sluice-wlm';
+
+console.log(await new Sluice().withEngine({ engineType: 'HELLO' }, ({ endpoint }) => endpoint));`;
 
 const stack = `
 import { App, Stack } from 'aws-cdk-lib';
@@ -63,18 +77,34 @@ it.each([
   await install(folder, await source());
   const shell = (script) => runIn(folder, 'sh', '-c', script);
 
-  const url = await serveIn(folder, 'npx sluice serve');
+  const files = { 'engine.js': engine, 'launchers.yaml': launchers, 'session.js': session };
+  for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
+  const url = await serveIn(folder, 'npx sluice serve --launchers launchers.yaml');
+  const node = (file) => shell(`SLUICE_URL=${url} SLUICE_TOKEN=$(npx sluice token) node ${file}`);
   expect(await shell('npx sluice run --cost 1 -- echo hi')).toBe('hi\n');
 
   await writeFile(join(folder, 'program.ts'), program);
   await compile(folder, 'program.ts');
-  const printed = await shell(`SLUICE_URL=${url} SLUICE_TOKEN=$(npx sluice token) node program.js`);
-  expect(printed).toBe('SMALL 4 NotAdmittedError\n');
+  expect(await node('program.js')).toBe('SMALL 4 NotAdmittedError\n');
   expect(await shell(`node -p "typeof require('sluice-wlm').Sluice"`)).toBe('function\n');
 
   await writeFile(join(folder, 'profile.json'), '{"query": "SELECT 1"}');
   await shell('npx sluice profile upload job profile.json');
   expect(await shell('npx sluice bundle job')).toMatch(/^Saved /);
+
+  // The launched engine stands in for Trino, which takes too long to start. test/engines has the real one.
+  const endpoint = (await node('session.js')).trim();
+  const trinoPort = await proxyIn(folder, `npx sluice proxy trino --upstream http://${endpoint}`);
+  const info = await fetch(`http://127.0.0.1:${trinoPort}/v1/info`);
+  expect(await info.text()).toBe('engine at /v1/info');
+
+  const postgres = await startPostgres();
+  onTestFinished(postgres.stop);
+  const port = await proxyIn(folder, `npx sluice proxy postgres --upstream ${postgres.port}`);
+  const client = await postgres.connect({ port });
+  const { rows } = await client.query('SELECT 42 AS answer').finally(() => client.end());
+  expect(rows).toEqual([{ answer: 42 }]);
+  expect(await shell('npx sluice jobs --user postgres')).toContain('SELECT 42 AS answer');
 
   const sdkImports = await importedBy(folder, '--input-type=module', '-e', "import 'sluice-wlm'");
   expect(sdkImports).toEqual(['sluice-wlm']);
