@@ -10,5 +10,5 @@ it('does what the guide to Postgres says', async () => {
   const guide = (await readFile('docs/guides/postgres.md', 'utf8'))
     .replaceAll(/\b6432\b/g, await freePort())
     .replaceAll(/\b5432\b/g, postgres.port);
-  expect(await followGuide(guide, postgres.env())).toBe(2);
+  expect(await followGuide(guide, postgres.env())).toBe(3);
 });
