@@ -179,10 +179,14 @@ const storesRows = (node: JsonObject) => /^(?:Materialize|Sort)$/.test(String(no
 const sidesOf = (node: JsonObject) =>
   objectsOf(node.Plans).filter((child) => !/Plan$/.test(String(child['Parent Relationship'])));
 
-/** A nested loop that looks rows up in an index does not. */
+/** A nested loop that looks rows up in an index does not. Nor does one that calls a function for each row. */
 function comparesAll(node: JsonObject): boolean {
-  const inner = textOf(sidesOf(node)[1]?.['Node Type']) ?? '';
-  return node['Node Type'] === 'Nested Loop' && /^(?:Materialize|Seq Scan|CTE Scan)$/.test(inner);
+  const inner = sidesOf(node)[1];
+  if (node['Node Type'] !== 'Nested Loop' || !inner) return false;
+  const type = textOf(inner['Node Type']) ?? '';
+  if (type !== 'Function Scan') return /^(?:Materialize|Seq Scan|CTE Scan)$/.test(type);
+  // A function runs to its end before its first row is read. If it ran only once, later loops start at once.
+  return amountOf(inner['Actual Startup Time']) < amountOf(inner['Actual Total Time']) / 10;
 }
 
 const detailFields = [

@@ -17,6 +17,15 @@ const parallel = 'SET max_parallel_workers_per_gather = 2; SET parallel_setup_co
 /** A case is `{sql, before, rival}`. Another session runs `rival` first, and keeps its locks for 2 s. */
 export const cases = {
   'tuned/none.scan': { sql: 'SELECT max(md5(md5(note))) FROM orders' },
+  'tuned/exploding-join.function': {
+    sql: 'SELECT count(*) FROM generate_series(1, 5000) a JOIN generate_series(1, 5000) b ON a < b',
+  },
+  'tuned/nested-loop-join.function': {
+    sql: 'SELECT count(*) FROM generate_series(1, 5000) a JOIN generate_series(1, 5000) b ON a + b = 100',
+  },
+  'tuned/none.lateral-function': {
+    sql: 'SELECT count(*) FROM generate_series(1, 20000) a, generate_series(a, a + 500) b WHERE b % 1000 = a % 7',
+  },
   'tuned/none.join': {
     sql: 'SELECT name, sum(price) FROM orders JOIN customers c ON c.id = customer_id GROUP BY 1 ORDER BY 2 LIMIT 5',
   },
