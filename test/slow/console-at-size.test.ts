@@ -79,5 +79,8 @@ describe('at size', () => {
     await timed(own.page, "Finding a user's own", () =>
       own.textOf('Waiting').toMatch(/5,000\s+ann\s+the-last/),
     );
+
+    const many = await openAs(server, crowd);
+    await many.rowsOf('Waiting').toBe(50);
   });
 });

@@ -8,7 +8,7 @@ import { aborted, clientOf, latch } from '../sdk/support.ts';
 import { inTurn } from '../support/repeat.ts';
 import { startSluice } from '../support/sluice.ts';
 
-const iamUser = (name) => `arn:aws:iam::123456789012:user/analytics/${name}`;
+const iamUser = (name) => `arn:aws:sts::123456789012:assumed-role/DataEngineering/${name}`;
 const column = (region, title) => region.locator(`td[data-label="${title}"]`).allInnerTexts();
 
 /** The texts of the cells that do not show all that they hold. */

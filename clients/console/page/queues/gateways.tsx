@@ -22,7 +22,7 @@ export function Gateways({ kept }: { kept: KeptSlotsView[] }) {
     figure('Local line', ({ waiting }) => count(waiting)),
     figure('Oldest', ({ waiting, oldestWaitMs }) => (waiting ? duration(oldestWaitMs) : undefined)),
     { title: 'Why they wait', isLong: true, cell: ({ reason }) => reason },
-    figure('Reported', ({ reportedAt }) => `${timeSince(reportedAt)} ago`),
+    { ...figure('Report age', ({ reportedAt }) => timeSince(reportedAt)), width: 5.75 },
   ];
   const note = 'Their queries are listed below once they are a second old.';
   return (

@@ -17,9 +17,16 @@ export function LeaseTable(props: {
   const hasLocal = leases.some(({ localPosition }) => localPosition);
   const columns: (Column<QueueLease> | false)[] = [
     areWaiting && { title: 'Place', width: hasLocal ? 5.5 : 3.75, isNumber: true, cell: placeOf },
-    { title: 'User', cell: ({ user }) => <UserName user={user} /> },
-    { title: 'Job', cell: jobLink },
-    leases.some(({ label }) => label) && { title: 'Label', cell: ({ label }) => label },
+    {
+      title: 'User',
+      width: '17%',
+      cell: ({ user }) => (
+        <span class="wraps">
+          <UserName user={user} />
+        </span>
+      ),
+    },
+    { title: 'Job', cell: jobOf },
     leases.some(hasSize) && { title: 'Takes', width: 7.5, cell: leaseSize },
     leases.some(({ priority }) => priority) && {
       title: 'Priority',
@@ -32,8 +39,12 @@ export function LeaseTable(props: {
       cell: ({ cost }) => ifAny(cost, compact),
     },
     areWaiting
-      ? { title: 'Why it waits', ...sentence, cell: reasonOf }
-      : { title: 'Holder', ...sentence, cell: holderOf },
+      ? { title: 'Why it waits', width: '27%', isLong: true, cell: reasonOf }
+      : {
+          title: 'Holder',
+          isLong: leases.some(({ wouldWaitFor }) => wouldWaitFor),
+          cell: holderOf,
+        },
     { title: areWaiting ? 'Waited' : 'Held', ...figure, cell: ({ since }) => timeSince(since) },
     { title: '', width: 4.75, isNumber: true, cell: button },
   ];
@@ -41,13 +52,12 @@ export function LeaseTable(props: {
 }
 
 const figure = { width: 4.5, isNumber: true };
-const sentence = { width: '30%', isLong: true };
 
 function placeOf({ position, localPosition }: QueueLease): string | undefined {
   return localPosition ? `local ${count(localPosition)}` : ifAny(position, count);
 }
 
-function jobLink({ jobId, attempt, revoked }: QueueLease) {
+function jobOf({ jobId, attempt, label, revoked }: QueueLease) {
   const address = href('jobs', jobId, { attempt: attempt > 0 ? `${attempt}` : undefined });
   return (
     <>
@@ -55,6 +65,7 @@ function jobLink({ jobId, attempt, revoked }: QueueLease) {
       <a class="mono" href={address} title={jobId}>
         {jobId}
       </a>
+      {label && <small class="wraps muted">{label}</small>}
     </>
   );
 }
