@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { ask, granted, oneQueue, queued, release, renew } from '../admission/lease-calls.ts';
-import { eventually, expectAccessible, open, startStill } from '../console/tab.ts';
+import { eventually, expectAccessible, open, openAs, startStill } from '../console/tab.ts';
 import { atOnce } from '../support/repeat.ts';
 
 const columns = (count) => Array.from({ length: count }, (_, n) => `a_long_column_${n}`).join(', ');
@@ -45,6 +45,20 @@ it("names on a job's page the pause or the cap that held it, and links to who ra
   await page.getByRole('link', { name: 'Who ran meanwhile' }).click();
   await listed(tab).toEqual(['paused']);
   await expectAccessible(page);
+});
+
+it("lets a user cancel their own waiting query from its job's page", async () => {
+  const server = await startStill(oneQueue({ limit: 0 }));
+  const ann = server.as('ann');
+  const lease = await queued(ann);
+  const { page, visit, textOf, press } = await openAs(server, ann);
+  await visit(`jobs/${lease.jobId}`);
+  await textOf('Wait').toContain('so far');
+  await press('Cancel');
+  await press('Stop the query');
+  await textOf().toContain('canceled');
+  expect((await renew(ann, lease)).status).toBe(410);
+  await eventually(() => page.getByRole('button', { name: 'Cancel' }).count()).toBe(0);
 });
 
 it('finds jobs by text, state and time, with an address for each page in any zone', async () => {

@@ -70,6 +70,6 @@ function View(props: { route: Route; viewer: Viewer; queues: Live<QueuesNow> }) 
   const queueNames = queues.value?.queues.map(({ name }) => name) ?? [];
   if (view === 'usage') return <UsageView query={query} viewer={viewer} queueNames={queueNames} />;
   if (view !== 'jobs') return <Empty title="There is no such view">Pick one above.</Empty>;
-  if (id) return <JobView key={id} jobId={id} attempt={query.attempt} />;
+  if (id) return <JobView key={id} jobId={id} attempt={query.attempt} viewer={viewer} />;
   return <JobsView filter={query} viewer={viewer} queueNames={queueNames} />;
 }

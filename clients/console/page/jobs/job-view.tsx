@@ -1,8 +1,10 @@
 import { useState } from 'preact/hooks';
 import type { AttemptView, JobView as Job } from '../../../../shared/api/job-routes.ts';
 import { hasCode } from '../../../sdk/errors.ts';
+import type { Viewer } from '../../contract/calls.ts';
 import { api } from '../api.ts';
 import { compact, duration, ifAny, moment, size } from '../format.ts';
+import { StopLeaseButton } from '../queues/stop-lease.tsx';
 import { href } from '../route.ts';
 import { Facts } from '../ui/facts.tsx';
 import { LongText } from '../ui/long-text.tsx';
@@ -15,8 +17,13 @@ import { BundleDialog } from './bundle-dialog.tsx';
 import { JobWait } from './job-wait.tsx';
 
 const everyMs = 5000;
+const leaseStates: Partial<Record<Job['state'], 'queued' | 'granted'>> = {
+  queued: 'queued',
+  running: 'granted',
+};
 
-export function JobView({ jobId, attempt }: { jobId: string; attempt: string | undefined }) {
+export function JobView(props: { jobId: string; attempt: string | undefined; viewer: Viewer }) {
+  const { jobId, attempt, viewer } = props;
   // Even a job that has ended may get another attempt, or its profile.
   const job = useLive(jobId, (options) => api.getJob({ jobId }, options), everyMs);
   if (hasCode(job.error, 'not-found', 'invalid-request')) {
@@ -26,11 +33,21 @@ export function JobView({ jobId, attempt }: { jobId: string; attempt: string | u
       </Empty>
     );
   }
-  return <Loaded live={job}>{(value) => <JobDetail job={value} asked={attempt} />}</Loaded>;
+  return (
+    <Loaded live={job}>
+      {(value) => <JobDetail job={value} asked={attempt} viewer={viewer} onChange={job.refresh} />}
+    </Loaded>
+  );
 }
 
-function JobDetail({ job, asked }: { job: Job; asked: string | undefined }) {
-  const { jobId, attempts } = job;
+function JobDetail(props: {
+  job: Job;
+  asked: string | undefined;
+  viewer: Viewer;
+  onChange(): void;
+}) {
+  const { job, asked, viewer, onChange } = props;
+  const { jobId, user, attempts } = job;
   const [isBundling, setBundling] = useState(false);
   const shown = attempts.findLast(({ attempt }) => !asked || String(attempt) === asked);
   return (
@@ -39,6 +56,13 @@ function JobDetail({ job, asked }: { job: Job; asked: string | undefined }) {
         <h1 class="mono">{jobId}</h1>
         <State state={job.state} />
         <span class="muted" />
+        {shown?.leaseId && (
+          <StopLeaseButton
+            lease={{ leaseId: shown.leaseId, jobId, user, state: leaseStates[shown.state] }}
+            viewer={viewer}
+            onChange={onChange}
+          />
+        )}
         <button type="button" class="primary" onClick={() => setBundling(true)}>
           Support bundle
         </button>
