@@ -3,7 +3,7 @@ import { maxOf, sumOf, worst } from '../json/fields.ts';
 import { busyTime, type Operator, type Query } from '../model/query.ts';
 import { cutText, firstThatFit, trimmed } from './fit.ts';
 
-/** About 10,000 operators, or 5,000 with a line of detail each. */
+/** About 9,000 operators with a short detail each. */
 const maxBytes = 2_600_000;
 const maxDetailLength = 2000;
 
