@@ -15,13 +15,7 @@ import { useLive } from '../use-live.ts';
 const stepMs = spanMs.minute;
 
 /** A queue's figures as they are now, each over a chart of its last hour of usage. */
-export function QueueCharts({
-  queue,
-}: {
-  queue: QueueStatus;
-  samples?: unknown;
-  viewer?: unknown;
-}) {
+export function QueueCharts({ queue }: { queue: QueueStatus }) {
   const { name, running, queued, limit, oldestWaitMs } = queue;
   const from = instant(Date.now() - spanMs.hour);
   const { value: usage, error } = useLive(

@@ -4,7 +4,6 @@ import { type Live, useLive } from '../use-live.ts';
 
 export interface QueuesNow {
   queues: QueueStatus[];
-  samples?: undefined;
 }
 
 export const watchedEveryMs = 2000;
