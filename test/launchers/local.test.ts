@@ -177,3 +177,11 @@ it("takes an earlier server's engine for ended, though its process ids are in us
   const handle = `${process.ppid} ${bystander.pid} engine`;
   expect(await launcher.inspect(handle)).toMatchObject({ state: 'ended' });
 });
+
+it('says so if the folder that a command is to run in does not exist', async () => {
+  const { ann, listing } = await startWith({ cwd: join(await scratchFolder(), 'nowhere') });
+  await ann.acquire();
+  await expect
+    .poll(listing, patiently)
+    .toMatchObject({ gone: [{ error: expect.stringContaining('`cwd` does not exist') }] });
+});

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { byEngineType, endpointSchema, readyUrlSchema, warmListSchema } from '../definitions.ts';
 import {
@@ -120,6 +121,8 @@ export class CommandLauncher implements Launcher {
   async #spawn({ engineId, env: told }: Launch): Promise<string> {
     if (this.#isClosed) throw new Error('Sluice is stopping.');
     const { command, cwd, graceSeconds } = this.#definition;
+    // Node would report this as a missing /bin/sh.
+    if (cwd && !existsSync(cwd)) throw new Error('The folder in its `cwd` does not exist.');
     const port = await this.#unusedPort();
     // The server's own variables hold the secret that signs an admin's token.
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('SLUICE_'));
