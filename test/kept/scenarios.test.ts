@@ -28,6 +28,14 @@ describe('keeping only where it pays', () => {
       await site.sleep(60_000);
       expect(callsOf(gateway)).toBe(calls);
     }));
+
+  it('counts an idle slot as taken, for a caller that may not wait', () =>
+    onSite(small(1), async (site) => {
+      const gateway = await warmGateway(site);
+      await site.query(gateway, 1);
+      await site.query(site.gateway(), 1, { ...plain(), queueTimeoutSeconds: 0 });
+      expect(site.refusals).toEqual(['queue-timeout']);
+    }));
 });
 
 describe("a queue's settings", () => {
@@ -109,6 +117,18 @@ describe("a queue's settings", () => {
       await site.configure(small(1, { fairShare: true }));
       await site.sleep(700);
       expect(parted.classes).toBe(maxClasses);
+    }));
+
+  it('finishes closing when a new rule rejects its last waiters', () =>
+    onSite(small(1), async (site) => {
+      const gateway = await warmGateway(site);
+      await pause(site);
+      await site.sleep(500);
+      for (const _ of Array(3)) void site.query(gateway, 1);
+      const closed = gateway.keeper.close().then(() => 'closed');
+      await site.configure({ ...small(1), rules: [{ name: 'no', when: {}, reject: 'No.' }] });
+      expect(await Promise.race([closed, site.sleep(10_000)])).toBe('closed');
+      expect(site.refusals).toEqual(Array(3).fill('rejected-by-rule'));
     }));
 
   it('holds to maxRunSeconds, the queue timeout and maxQueued', () =>

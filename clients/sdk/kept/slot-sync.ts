@@ -119,7 +119,7 @@ export class SlotSync implements Syncing {
 
   review(slotClass: SlotClass, now: number): void {
     if (!this.#calls.isRunning) this.#calls.wake(this.#dueFor(slotClass, now));
-    if (this.#onIdle && this.#isIdle()) this.#onIdle();
+    this.#closeIfIdle();
   }
 
   async close(): Promise<void> {
@@ -133,6 +133,10 @@ export class SlotSync implements Syncing {
     this.queues.close();
     await this.#calls.drain(this.#world.retryForMs);
     this.#calls.stop();
+  }
+
+  #closeIfIdle(): void {
+    if (this.#onIdle && this.#isIdle()) this.#onIdle();
   }
 
   #isIdle(): boolean {
@@ -274,6 +278,7 @@ export class SlotSync implements Syncing {
       const isPinned = route && query.hasRecord && route.queue !== query.route.queue;
       this.queues.reroute(query, (isPinned && this.router?.pinned(query.route)) || route, now);
     }
+    this.#closeIfIdle();
   }
 
   #fail(error: unknown, parts: Part[], sentAt: number): void {
