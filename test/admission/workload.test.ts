@@ -94,12 +94,15 @@ describe('policy', () => {
   });
 
   it("puts a waiter next, though it comes behind a capped user's backlog", async () => {
-    const { ann, bob, as } = await start(oneQueue({ limit: 2, perUserLimit: 1 }));
+    const { ann, bob, as, admin } = await start(oneQueue({ limit: 2, perUserLimit: 1 }));
     await granted(ann);
     await granted(as('cy'));
     await flood(ann, 80);
     expect((await queued(bob)).position).toBe(1);
     expect((await queued(as('cy'))).position).toBeLessThanOrEqual(4);
+    // A listing steps over that backlog too. It takes ann's query to end first, and then cy's.
+    const { leases } = (await admin.get('/v1/queues/q/leases?state=queued&limit=4')).body;
+    expect(leases.map(({ user }) => user)).toEqual(['ann', 'bob', 'ann', 'cy']);
   });
 
   it.each([{}, { fairShare: true }])(

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { mapLimited } from '../../shared/core/map-limited.ts';
-import { ask, oneQueue, queued } from '../admission/lease-calls.ts';
+import { ask, oneQueue, queued, release } from '../admission/lease-calls.ts';
 import { open, openAs, startStill } from '../console/tab.ts';
 import { attemptPath, largeProfileText, upload } from '../profiles/fixtures.ts';
 import { inTurn } from '../support/repeat.ts';
@@ -82,5 +82,18 @@ describe('at size', () => {
 
     const many = await openAs(server, crowd);
     await many.rowsOf('Waiting').toBe(50);
+
+    // Far back, places follow the line without a count of those ahead.
+    const list = async (query) => (await server.admin.get(`/v1/queues/q/leases?${query}`)).body;
+    const front = await list('state=queued&limit=500');
+    let cursor = front.nextCursor;
+    await inTurn(2, async () => {
+      cursor = (await list(`state=queued&limit=500&cursor=${cursor}`)).nextCursor;
+    });
+    await inTurn(3, (i) => release(crowd, front.leases[100 + i]));
+    expect(await list(`limit=1&cursor=${cursor}`)).toMatchObject({
+      places: 'estimated',
+      leases: [{ position: 1498 }],
+    });
   });
 });
