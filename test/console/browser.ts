@@ -17,3 +17,6 @@ export function launchChromium() {
   ];
   return chromium.launch({ executablePath, args });
 }
+
+/** A phone, half a laptop's screen, and all of it. */
+export const widths = [390, 900, 1440];

@@ -93,5 +93,5 @@ export async function expectAccessible(page) {
   const found = violations
     .filter(({ impact }) => impact === 'serious' || impact === 'critical')
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
-  expect(found).toEqual([]);
+  expect.soft(found, page.url()).toEqual([]);
 }
