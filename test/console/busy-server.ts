@@ -79,25 +79,29 @@ export async function startBusyServer(dataDir) {
   const admin = as('admin', ['sluice-admins']);
   const service = as('gateway', ['sluice-services']);
 
-  await logLastHour(service, clock);
-  await runJobs(admin, clock);
+  await logLastDay(service, clock);
   await startEngines(as, admin);
+  await runJobs(admin, clock);
+  await poolCalls(as(workloads[3].user)).acquire({ engineType: 'FLINK' });
+  await poolCalls(as(workloads[2].user)).acquire({ subdomain: 'notebook' });
   await admin.post('/v1/queues/etl/pause', { reason: 'The warehouse is being upgraded' });
   await server.cleanUp();
   const stopGateway = await startGateway(server.url, service);
   return { ...server, now: clock.now(), stop: () => stopGateway().finally(server.stop) };
 }
 
-function logLastHour(service, clock) {
-  return inTurn(19, (step) => {
-    const load = 4 + Math.round(6 * Math.sin(step / 7) ** 2);
+/** A batch of queries for every three minutes of the last hour, and for each hour before. */
+function logLastDay(service, clock) {
+  return inTurn(41, (step) => {
+    const minutesAgo = step < 19 ? 3 + 3 * step : 60 * (step - 17);
+    const load = (step < 19 ? 1 : 8) * (4 + Math.round(6 * Math.sin(step / 7) ** 2));
     const queries = Array.from({ length: load }, (_, i) => ({
       ...workloads[(i * i + step * (i % 2)) % workloads.length],
       queue: i % 4 === 3 ? 'etl' : 'LARGE',
-      waitMs: Math.max(0, load - 6) * 900 * (i % 5),
+      waitMs: Math.min(Math.max(0, load - 6), 9) * 900 * (i % 5),
       runMs: 9000 + 7000 * ((i + step) % 6),
     }));
-    return sendLog(service, queries, clock.now() - (57 - 3 * step) * 60_000);
+    return sendLog(service, queries, clock.now() - minutesAgo * 60_000);
   });
 }
 
@@ -140,8 +144,6 @@ async function startEngines(as, admin) {
   const [, idle, draining] = await inTurn(3, (i) => inTurn([9, 2, 5][i], () => pools[i].connect()));
   await pools[1].end(idle[1]);
   await poolCalls(admin).drain(draining[0]);
-  await pools[2].acquire({ subdomain: 'notebook' });
-  await pools[3].acquire({ engineType: 'FLINK' });
   await inTurn(3, () =>
     pools[4].connect({ shareLevel: 'GROUP', engineType: 'TRINO', poolSize: 2 }),
   );
