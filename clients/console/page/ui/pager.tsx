@@ -6,7 +6,7 @@ import { setQuery, useRoute } from '../route.ts';
 const cursorBefore = new Map<string, string | undefined>();
 
 /** Pages through a listing of the API. The address holds the `page` and its `cursor`. */
-export function useCursor(_key?: string) {
+export function useCursor() {
   const { cursor, page } = useRoute().query;
   const number = cursor ? Math.max(2, Number.parseInt(page ?? '', 10) || 0) : 1;
   const turnTo = (to: number, at: string | undefined) =>

@@ -9,8 +9,6 @@ export interface Column<Row> {
   isNumber?: boolean;
   /** A sentence or SQL: it wraps, and has a whole line of a card. */
   isLong?: boolean;
-  /** Has no effect, since no screen leaves a column out. */
-  isExtra?: boolean;
 }
 
 /** The least room, in `rem`, in which a column with no width of its own can be read. */
