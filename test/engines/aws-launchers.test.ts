@@ -200,6 +200,15 @@ describe('ECS', () => {
     expect(aws.faults.DescribeTasks).toEqual([]);
     expect((await listing('late')).gone).toBeUndefined();
   });
+
+  it('does not ask ECS to stop a task that it has forgotten, which it would refuse', async () => {
+    const { engineId, attributes } = await connect({ engineType: 'TRINO', subdomain: 'forgotten' });
+    aws.forgotten.add(attributes.taskArn);
+    await sluice.cleanUp();
+    await eventually(() => listing('forgotten')).toMatchObject({ gone: [{ engineId }] });
+    await sluice.cleanUp();
+    expect(aws.denied).toEqual([]);
+  });
 });
 
 describe('EMR Serverless', () => {

@@ -13,7 +13,8 @@ export const awsError = (status, type) =>
 /**
  * Stands between the worker and moto, for what moto does not do. It holds each call to the worker's
  * policy, honours `clientToken`, gives containers a health, and lets a job run live until it is cancelled.
- * `faults[action]` is a list of functions, each of which answers one call in its place.
+ * `faults[action]` is a list of functions, each of which answers one call in its place. A task in
+ * `forgotten` is unknown, as one is an hour after it has stopped.
  */
 export async function startAwsProxy(moto, { permissions, passedRoles }) {
   const proxy = await startStoreProxy(moto.url);
@@ -23,6 +24,7 @@ export async function startAwsProxy(moto, { permissions, passedRoles }) {
     used: [],
     denied: [],
     faults: {},
+    forgotten: new Set(),
     health: 'HEALTHY',
     jobState: {},
   };
@@ -31,7 +33,7 @@ export async function startAwsProxy(moto, { permissions, passedRoles }) {
 
   async function tagsOf(action, input, path) {
     if (action === 'CancelJobRun') return (await emr(path)).jobRun.tags ?? {};
-    if (action !== 'StopTask') return {};
+    if (action !== 'StopTask' || aws.forgotten.has(input.task)) return {};
     const asked = { cluster: input.cluster, tasks: [input.task], include: ['TAGS'] };
     return tagMap((await moto.call('ecs', 'DescribeTasks', asked)).tasks[0].tags);
   }
@@ -62,6 +64,7 @@ export async function startAwsProxy(moto, { permissions, passedRoles }) {
     if (reply.status !== 200 || !['GetJobRun', 'DescribeTasks'].includes(action)) return reply;
     const body = JSON.parse(reply.body);
     if (body.jobRun) body.jobRun = alive(body.jobRun);
+    body.tasks &&= body.tasks.filter(({ taskArn }) => !aws.forgotten.has(taskArn));
     for (const task of body.tasks ?? []) task.containers[0].healthStatus = aws.health;
     return jsonReply(body);
   }

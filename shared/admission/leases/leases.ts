@@ -156,11 +156,9 @@ export class Leases {
       records.getMany(named.map(({ ref }) => ref)),
       config.using(() => settle([...gateNames].map((name) => gates.read(name)))),
     ]);
-    const known = named.flatMap(
-      (
-        { leaseId },
-        i, // Only its gateway renews the slot of a query that runs on a kept one.
-      ) => (found[i] && !found[i].lease.gateway ? [{ leaseId, ...found[i] }] : []),
+    // Only its gateway renews the slot of a query that runs on a kept one.
+    const known = named.flatMap(({ leaseId }, i) =>
+      found[i] && !found[i].lease.gateway ? [{ leaseId, ...found[i] }] : [],
     );
     const reports = await this.#call(now, known, known.length < leaseIds.length ? 0 : waitSeconds);
     return new Map(known.map(({ leaseId }, index) => [leaseId, reports[index]]));

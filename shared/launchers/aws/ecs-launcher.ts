@@ -100,6 +100,8 @@ export class EcsLauncher implements Launcher {
   }
 
   async stop(task: string): Promise<void> {
+    // ECS refuses to stop a task that it does not know. If it is only late, cleanup will find it.
+    if ((await this.#describe([task])).length === 0) return;
     const { cluster } = this.#definition;
     const reason = 'Sluice has no more use for this engine';
     await this.#ecs.send(new StopTaskCommand({ cluster, task, reason }));
