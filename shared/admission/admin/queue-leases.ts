@@ -81,9 +81,12 @@ function inLocalLines(classes: LocalLines['classes'], recorded: Recorded[]) {
       return jobIds.map((jobId) => [jobId, line] as const);
     }),
   );
+  // Those of one millisecond stay in the order in which their gateway lists them.
+  const order = new Map([...lineOf.keys()].map((jobId, index) => [jobId, index]));
+  const orderOf = ({ ref }: Recorded) => order.get(ref.jobId) ?? 0;
   return recorded
     .filter(({ lease }) => !lease.ending && grantTime(lease) === undefined)
-    .sort((a, b) => a.lease.createdAt - b.lease.createdAt)
+    .sort((a, b) => a.lease.createdAt - b.lease.createdAt || orderOf(a) - orderOf(b))
     .map((each) => {
       const line = lineOf.get(each.ref.jobId);
       return { ...each, localPosition: line && ++line.length };
