@@ -47,7 +47,7 @@ export const views = {
   paused: ['queues/etl', 'Paused by'],
   pools: ['pools', 'launch failed'],
   engine: ['pools', 'launch failed', 'engine-pool-0'],
-  jobs: ['jobs', 'fct_orders'],
+  jobs: ['jobs?queue=LARGE', 'fct_orders'],
   job: ['jobs/retried', 'Phase 02'],
   bundle: ['jobs/retried', 'Phase 02', 'Support bundle'],
   'failed-attempt': ['jobs/retried?attempt=0', 'OUT_OF_MEMORY'],
