@@ -388,7 +388,13 @@ describe('slots', () => {
       errorName: 'ADMINISTRATIVELY_KILLED',
       message: expect.stringContaining('too costly'),
     });
-    const [before, after] = [await infoOf(queryId), await infoOf((await next).id)];
+    const after = await infoOf((await next).id);
+    // After it has shown a task as ended, Trino may show it as aborting once more.
+    let before;
+    await eventually(async () => {
+      before = await infoOf(queryId);
+      return before.finalQueryInfo;
+    }).toBe(true);
     const taskEnds = before.outputStage.tasks.map(({ stats }) => Date.parse(stats.endTime));
     expect(Math.max(spanOf(before)[1], ...taskEnds)).toBeLessThanOrEqual(spanOf(after)[0]);
   });
