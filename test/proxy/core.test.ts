@@ -75,7 +75,7 @@ describe('a proxy', () => {
     expect(endings.map(({ stop }) => stop.message)).toEqual([
       'SMALL had no slot within 0.05 s.',
       'queues.LARGE.maxQueued is reached.',
-      'An admin revoked this query (Too costly. Ask Bo.).',
+      'This query was revoked (Too costly. Ask Bo.).',
     ]);
   });
 

@@ -39,7 +39,8 @@ async function ofFile(file: string, { attempt }: DiagnoseOptions): Promise<Diagn
 
 function describe({ findings, cannotJudge }: Diagnosis): string[] {
   const paragraphs = [...findings.map(describeFinding), ...(cannotJudge ? [[cannotJudge]] : [])];
-  if (paragraphs.length === 0) return ['No findings: nothing in it lost notable time.'];
+  if (paragraphs.length === 0)
+    return ['No findings: it shows none of the faults that Sluice looks for.'];
   return paragraphs.flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
 }
 

@@ -43,8 +43,5 @@ export function stopOf(error: unknown): Stop {
   const reason = error instanceof SluiceError ? reasons[error.code] : undefined;
   if (!reason) return new Stop('unavailable', messageOf(error));
   const message = messageOf(error).replace(aboutTheLease, '');
-  return new Stop(
-    reason,
-    message.replace(/^An admin revoked this lease/, 'An admin revoked this query'),
-  );
+  return new Stop(reason, message.replace(/^This lease /, 'This query '));
 }

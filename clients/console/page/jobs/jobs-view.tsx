@@ -126,14 +126,14 @@ function columnsFor(jobs: JobSummary[]): Column<JobSummary>[] {
   return [
     { title: 'State', width: 6.5, cell: ({ state }) => <State state={state} /> },
     { title: 'Query', isLong: true, cell: (job) => <QueryLink job={job} /> },
-    { title: 'User', width: '16%', cell: ({ user }) => <UserName user={user} /> },
+    { title: 'User', width: '13%', cell: ({ user }) => <UserName user={user} /> },
     { title: 'Queue', width: 6, cell: ({ queue }) => queue },
     { title: 'Created', ...time, width: 7.75, cell: (job) => moment(job.createdAt) },
-    { title: 'Waited', ...time, cell: ({ waitMs }) => someTime(waitMs) },
-    { title: 'Ran', ...time, cell: ({ runMs }) => someTime(runMs) },
+    { title: 'Waited', ...time, cell: ({ waitMs }) => duration(waitMs) },
+    { title: 'Ran', ...time, cell: ({ runMs }) => (runMs > 0 ? duration(runMs) : undefined) },
     {
       title: '',
-      width: 3.5,
+      width: 3,
       cell: ({ waitMs, runMs }) => <Meter parts={{ warn: waitMs, busy: runMs }} of={longestMs} />,
     },
   ];
@@ -151,5 +151,3 @@ function QueryLink({ job }: { job: JobSummary }) {
     </a>
   );
 }
-
-const someTime = (ms: number) => (ms > 0 ? duration(ms) : undefined);

@@ -18,7 +18,7 @@ const legend = { busy: 'Working', bad: 'Skewed', other: 'Waiting for I/O', idle:
 /** The threads of each phase over time, the slowest on top, so that skew stands out as a spike. */
 export function Timeline({ outline }: { outline: Outline }) {
   const { phases, spanMs, threadCount, cannotJudge } = outline;
-  const { rows, pager } = useSlice(phases, phasesInPage);
+  const { rows, pager } = useSlice(phases, phasesInPage, 'phases');
   const shown = phases.reduce((sum, phase) => sum + phase.threads.length, 0);
   if (threadCount === 0 || (cannotJudge && spanMs === 0)) {
     return (

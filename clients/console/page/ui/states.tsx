@@ -52,6 +52,7 @@ const tones: Record<string, string | undefined> = {
   queued: 'warn',
   paused: 'warn',
   draining: 'warn',
+  silent: 'warn',
   failed: 'bad',
   rejected: 'bad',
   revoked: 'bad',

@@ -28,7 +28,7 @@ export function UsageFilters(props: { question: Question; viewer: Viewer; queueN
           ref={userField}
           type="search"
           aria-label="User"
-          placeholder="Any user, or a whole name"
+          placeholder="Any user"
           onInput={({ currentTarget }) => {
             if (!currentTarget.value) setQuery({ user: undefined });
           }}
