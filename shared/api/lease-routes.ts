@@ -208,7 +208,10 @@ export const leaseRoutes = {
     params,
     body: z.strictObject({
       reason: textSchema(500).optional(),
-      force: z.boolean().default(false).describe('Free the slot now, though its query may run on.'),
+      force: z
+        .boolean()
+        .default(false)
+        .describe('Free the slot now, though its query may run on. `ifWaiting` overrides it.'),
       ifWaiting,
     }),
     replies: { 200: revokedSchema },

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { jobKey } from '../../shared/jobs/job-item.ts';
 import { stillClock } from '../support/clocks.ts';
 import { stallNext } from '../support/store-faults.ts';
 import { granted, oneQueue, queued, release, renew, states, totals } from './lease-calls.ts';
@@ -58,7 +59,54 @@ describe('canceling', () => {
     expect((await canceling).body.code).toBe('lease-granted');
     expect(await states(ann, [second])).toEqual(['granted']);
   });
+
+  it('never frees a slot that is in use with ifWaiting, even by force', async () => {
+    const { ann, bob, admin } = await start({ limit: 1 });
+    const [running, next] = [await granted(ann), await queued(bob)];
+    await cancel(ann, running);
+    await admin.post(`/v1/leases/${running.leaseId}/revoke`, { ifWaiting: true, force: true });
+    expect(await states(bob, [next])).toEqual(['queued']);
+  });
+
+  it.each([0, 10])(
+    'leaves the count right when cancels race a release (lookahead %i)',
+    async (lookahead) => {
+      const { ann } = await start({ limit: 1, lookahead });
+      for (const body of [{}, { ifWaiting: true }]) {
+        const [first, second, third] = [await granted(ann), await queued(ann), await queued(ann)];
+        await Promise.all([
+          cancel(ann, second, body),
+          release(ann, first),
+          cancel(ann, second, body),
+          cancel(ann, first, body),
+        ]);
+        expect(await states(ann, [second, third])).not.toEqual(['granted', 'granted']);
+        await release(ann, second);
+        expect(await states(ann, [third])).toEqual(['granted']);
+        expect(await totals(ann)).toMatchObject({ running: 1, queued: 0 });
+        await release(ann, third);
+      }
+    },
+  );
+
+  it('ends a waiter whose record is full', async () => {
+    const { ann, platform } = await start({ limit: 1 });
+    await granted(ann);
+    const waiter = await queued(ann, { label: 'x'.repeat(256) });
+    await fillRecord(platform.table, waiter.jobId);
+    expect((await cancel(ann, waiter, { ifWaiting: true })).status).toBe(200);
+    expect(await states(ann, [waiter])).toEqual(['revoked']);
+  });
 });
+
+/** Pads a job's record until the table refuses another byte. */
+async function fillRecord(table, jobId) {
+  const item = await table.get(jobKey(jobId));
+  for (let size = 0, step = 2 ** 18; step >= 1; step /= 2) {
+    const padded = { ...item, padding: 'x'.repeat(size + step) };
+    if (await table.put(padded).catch(() => false)) size += step;
+  }
+}
 
 it("keeps each admin's pause and reason, with its time, until the queue is resumed", async () => {
   const { admin, cy, ann, clock } = await start({ limit: 1 });
@@ -91,6 +139,7 @@ describe('changing limits', () => {
     const { admin, ann } = await start({ limit: 1, maxQueued: 5 }, { capacities });
     const leases = [await granted(ann), await queued(ann)];
     const config = (await admin.get('/v1/config')).body;
+    const before = structuredClone(config);
     const { body } = await change(
       admin,
       ['queues.q.limit', 1, 2],
@@ -103,6 +152,8 @@ describe('changing limits', () => {
     config.queues.q = { direct: true, limit: 2, perUserLimit: 2 };
     config.capacities.inner.limit = 4;
     expect((await admin.get('/v1/config')).body).toEqual(config);
+    expect((await admin.get('/v1/config/versions/1')).body.config).toEqual(before);
+    expect((await admin.get('/v1/config/versions/2')).body.config).toEqual(config);
     expect(await totals(ann)).toMatchObject({
       weight: 2,
       capacities: [{ name: 'inner', limit: 4, weight: 3 }, { name: 'all' }],
@@ -134,6 +185,7 @@ describe('changing limits', () => {
     for (const [refused, cause] of [
       [['queues.SMALL.limit', 100, 1], 'must be one of queues.q.limit'],
       [['queues.q.limit', 1, null], 'must be a number'],
+      [['queues.q.maxQueued', null, 2], 'queues.q.maxQueued is there twice'],
       [['queues.q.limit', 1, 201], 'at most 200'],
       [['queues.q.perUserLimit', null, 0], 'queues.q.perUserLimit'],
     ]) {

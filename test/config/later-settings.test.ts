@@ -77,6 +77,15 @@ describe("a configuration with a later release's settings", () => {
     await granted(admin);
   });
 
+  it('gains no default through a change of limits', async () => {
+    const { admin, table } = await startAfterLaterRelease({});
+    const stored = JSON.parse(storedJson(documentSchema.parse({})));
+    const changes = [{ path: 'queues.SMALL.maxQueued', from: null, to: 2 }];
+    await admin.post('/v1/queues/SMALL/limits', { changes });
+    stored.queues.SMALL.maxQueued = 2;
+    expect(documentIn(await table.get(currentKey))).toEqual(stored);
+  });
+
   it('is refused if a known setting has a new value, since its default may be laxer', async () => {
     const { admin } = await startAfterLaterRelease({ bundles: { minRedaction: 'everything' } });
     expect(await ask(admin)).toMatchObject({

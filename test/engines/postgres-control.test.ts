@@ -127,6 +127,31 @@ describe('cancelling', () => {
     expect(await first.value('SELECT 1')).toBe(1);
   });
 
+  it("follows its user's cancel in Sluice, while it waits and while it runs", async () => {
+    const { server, connect, active } = await guarded(slots(1));
+    const [runner, waiter] = [await connect(), await connect()];
+    const ann = server.as('ann');
+    const ran = runner.errorOf('SELECT pg_sleep(603)');
+    await eventually(() => active('pg_sleep(603)')).toBe(1);
+    const waited = waiter.errorOf('CREATE TABLE canceled ()');
+    const listed = async () => (await ann.get('/v1/queues/SMALL/leases')).body.leases;
+    await eventually(listed).toMatchObject([{ state: 'granted' }, { state: 'queued' }]);
+    const [running, waiting] = await listed();
+    const cancelAs = async (caller, { leaseId }, ifWaiting) =>
+      (await caller.post(`/v1/leases/${leaseId}/cancel`, { ifWaiting })).status;
+    const canceled = { code: '57014', message: expect.stringContaining('canceled by ann') };
+
+    expect(await cancelAs(server.as('bob'), running, false)).toBe(404);
+    expect(await cancelAs(ann, running, true)).toBe(412);
+    expect(await cancelAs(ann, waiting, true)).toBe(200);
+    expect(await waited).toMatchObject(canceled);
+    expect(await active('pg_sleep(603)')).toBe(1);
+    expect(await cancelAs(ann, running, false)).toBe(200);
+    expect(await ran).toMatchObject(canceled);
+    expect(await active('pg_sleep(603)')).toBe(0);
+    expect(await waiter.value("SELECT to_regclass('canceled')")).toBeNull();
+  });
+
   it('follows a client that has gone, and drops what it had sent behind', async () => {
     const { postgres, connect, connectRaw, active } = await guarded(slots(1));
     const [client, next] = [await connectRaw(), await connect()];

@@ -43,11 +43,14 @@ export function withLimits(
   changes: LimitChange[],
 ): StoredDocument | undefined {
   const settings = settingsOf(config, queue);
-  const due = changes.flatMap(({ path, from, to }) => {
+  const due = changes.flatMap(({ path, from, to }, index) => {
     const setting = settings.get(path);
     if (!setting) {
       const known = [...settings.keys()].join(', ');
       throw new Problem('invalid-request', `changes: each path must be one of ${known}.`);
+    }
+    if (changes.findIndex((each) => each.path === path) < index) {
+      throw new Problem('invalid-request', `changes: ${path} is there twice.`);
     }
     if (to === null && setting.key === 'limit') {
       throw new Problem('invalid-request', `${path}: must be a number.`);

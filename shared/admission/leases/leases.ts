@@ -114,7 +114,8 @@ export class Leases {
       ? await revokeWaiter(this.#stores, this.#keeper, { caller, ref, ending })
       : await records.end(ref, requiredOwner(caller), ending);
     if (!recorded) throw noSuchLease();
-    await withdraw(this.#stores, this.#keeper, recorded, force);
+    // With `ifWaiting`, an entry that holds a slot by now may have a query running on it.
+    await withdraw(this.#stores, this.#keeper, recorded, force && !ifWaiting);
     const { lease } = recorded;
     if (lease.ending && lease.ending.code !== 'revoked') throw endedProblem(lease, lease.ending);
     return { state: 'revoked', leaseId } as const;

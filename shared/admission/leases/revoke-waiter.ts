@@ -1,18 +1,12 @@
 import { type Caller, mayActFor } from '../../core/caller.ts';
 import { Problem } from '../../core/problem.ts';
-import { grantTime, type LeaseEnding, stateAfter } from '../../jobs/job.ts';
-import { leaseAttribute } from '../../jobs/job-item.ts';
-import { JobStore } from '../../jobs/job-store.ts';
+import { grantTime, type LeaseEnding } from '../../jobs/job.ts';
 import type { LeaseRef } from '../../jobs/lease-id.ts';
-import { storableText } from '../../masking/storable-text.ts';
-import { condition, expr } from '../../platform/expression.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
 import { holds } from '../gate/gate.ts';
 import type { Recorded } from '../records/lease-records.ts';
 import type { GateKeeper } from '../upkeep/gate-keeper.ts';
 import { withdraw } from '../upkeep/withdraw.ts';
-
-const maxReasonLength = 500;
 
 /**
  * Ends a lease's record unless it has got its slot, and returns that record.
@@ -29,7 +23,9 @@ export async function revokeWaiter(
   const found = await stores.records.get(ref);
   if (!found || !mayActFor(caller, found.user)) return undefined;
   const waits = !found.lease.ending && grantTime(found.lease) === undefined;
-  if (waits && (await leavesLine(stores, keeper, found))) await endUngranted(stores, ref, ending);
+  if (waits && (await leavesLine(stores, keeper, found))) {
+    await stores.records.endUngranted(found, ending);
+  }
   const recorded = await stores.records.get(ref);
   if (!recorded || recorded.lease.ending) return recorded;
   throw new Problem('lease-granted', 'This query has got its slot since, and was left to run.');
@@ -41,15 +37,4 @@ async function leavesLine(stores: AdmissionStores, keeper: GateKeeper, recorded:
   const gate = await withdraw(stores, keeper, recorded);
   const entry = gate?.byKey.get(recorded.key);
   return !(gate && entry && holds(gate, entry));
-}
-
-async function endUngranted(stores: AdmissionStores, ref: LeaseRef, ending: LeaseEnding) {
-  const at = leaseAttribute(ref.attempt);
-  const error = ending.error && storableText(ending.error, maxReasonLength);
-  const set = [expr`${at}.#ending = ${{ ...ending, error }}`];
-  const when = condition('record.endUngranted', {
-    notEnded: expr`attribute_not_exists(${at}.#ending)`,
-    notGranted: expr`${at}.#queued = ${true} AND attribute_not_exists(${at}.#grantedAt)`,
-  });
-  await new JobStore(stores).change(ref.jobId, { set, expect: stateAfter.revoked }, when);
 }

@@ -42,6 +42,8 @@ export interface Recorded {
 /** The record after a change, or `undefined` if the change did not apply. */
 type Changed = Promise<Recorded | undefined>;
 
+type News = Pick<LeaseRecord, 'grantedAt' | 'hold'>;
+
 /** Admission's part of the job records. */
 export class LeaseRecords {
   readonly #platform: Platform;
@@ -188,14 +190,21 @@ export class LeaseRecords {
   /**
    * Ends a lease, unless it has ended already: the first ending stands. `news` is what the record
    * may not have heard of. It fails only if the id names no lease of this user's.
-   * A record that has no room for the error takes only the mark of a cut, or else nothing.
    */
-  async end(
-    ref: LeaseRef,
-    user: string | undefined,
-    ending: LeaseEnding,
-    news: Pick<LeaseRecord, 'grantedAt' | 'hold'> = {},
-  ): Changed {
+  end(ref: LeaseRef, user: string | undefined, ending: LeaseEnding, news: News = {}): Changed {
+    return this.#end(ref, ending, condition('record.end', { isNamed: isNamedBy(ref, user) }), news);
+  }
+
+  /** Ends a lease that waits. It fails once the lease was granted or has ended. */
+  endUngranted({ ref, lease }: Recorded, ending: LeaseEnding): Changed {
+    const at = leaseAttribute(ref.attempt);
+    const notGranted = expr`${at}.#queued = ${true} AND attribute_not_exists(${at}.#grantedAt)`;
+    const when = condition('record.endUngranted', { isOpen: isOpen(ref, lease), notGranted });
+    return this.#end(ref, ending, when, {});
+  }
+
+  /** A record that has no room for the error takes only the mark of a cut, or else nothing. */
+  async #end(ref: LeaseRef, ending: LeaseEnding, when: Condition, news: News): Changed {
     const { grantedAt, hold } = news;
     const at = leaseAttribute(ref.attempt);
     const set = [expr`${at}.#ending = if_not_exists(${at}.#ending, ${storedEnding(ending)})`];
@@ -207,13 +216,12 @@ export class LeaseRecords {
     }
     if (hold) set.push(expr`${at}.#hold = ${hold}`);
     const changes = { set, expect: ending.outcome ?? stateAfter[ending.code] };
-    const when = condition('record.end', { isNamed: isNamedBy(ref, user) });
     const changed = await (ending.error
       ? this.#tryChange(ref, changes, when)
       : this.#change(ref, changes, when));
     if (changed === 'full') {
       const error = ending.error === cutMark ? undefined : cutMark;
-      return this.end(ref, user, { ...ending, error }, news);
+      return this.#end(ref, { ...ending, error }, when, news);
     }
     if (changed?.lease.ending?.at === ending.at) this.#count(changed.lease);
     return changed;
