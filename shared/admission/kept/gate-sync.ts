@@ -174,7 +174,7 @@ export class GateSync {
   }
 
   async #fileTickets(gate: Gate, kept: KeptClass, ticketed: Set<string>): Promise<void> {
-    const { gates, ticketsOf } = this.#stores;
+    const { ticketsOf } = this.#stores;
     const queue = kept.queue.name;
     const filedBefore = gate.ticketsEverFiled.get(queue) ?? 0;
     const tickets = kept.request.asks
@@ -183,11 +183,7 @@ export class GateSync {
     if (tickets.length === 0) return;
     await settle(tickets.map((ticket) => ticketsOf(gate.name).put(ticket)));
     const ids = tickets.map(({ id }) => id);
-    for (let tries = 0; !(await gates.announce(gate.name, queue, ...ids)); tries++) {
-      if (tries === maxTries) throw tooContended(gate.name);
-      await gates.read(gate.name);
-      await this.#latest();
-    }
+    await this.#keeper.announce(gate.name, queue, ids);
   }
 
   /** The tickets that would be next, if this gateway has a slot that they might want. */

@@ -189,7 +189,7 @@ export class LeaseFollower {
   }
 
   async #fileTicket({ gate, policy }: GateWithPolicy, tracked: TrackedLease): Promise<void> {
-    const { gates, ticketsOf, clock } = this.#stores;
+    const { ticketsOf, clock } = this.#stores;
     const store = ticketsOf(gate.name);
     const queue = queueOfKey(policy, tracked.key);
     const isRefusedIn = async (gate: Gate) =>
@@ -208,13 +208,7 @@ export class LeaseFollower {
     const guess = (gate.ticketsEverFiled.get(tracked.lease.queue) ?? 0) + 1;
     const ticket = ticketFor(tracked, waiterExpiry(tracked.lease, clock.now()), guess);
     await store.put(ticket);
-    let announced = await gates.announce(gate.name, ticket.queue, ticket.id);
-    for (let tries = 0; !announced; tries++) {
-      if (tries === maxRounds) throw tooContended(gate.name);
-      await gates.read(gate.name);
-      await this.#keeper.withPolicy(gate.name);
-      announced = await gates.announce(gate.name, ticket.queue, ticket.id);
-    }
+    const announced = await this.#keeper.announce(gate.name, ticket.queue, [ticket.id]);
     ticket.number = announced.ticketsEverFiled.get(ticket.queue) ?? guess;
     tracked.outside = ticket;
     tracked.filedAtSeq = announced.seq;

@@ -1,5 +1,6 @@
 import { SharedRuns } from '../../core/shared-runs.ts';
 import type { AdmissionStores } from '../admission-stores.ts';
+import { tooContended } from '../contention.ts';
 import { slotsOf } from '../gate/entry-key.ts';
 import { type Gate, type GateWithPolicy, hasLapsed, obeys } from '../gate/gate.ts';
 import { policyOfGate } from '../gate/gate-policy.ts';
@@ -10,6 +11,7 @@ import { upgradeGate } from './upgrade-gate.ts';
 
 /** Enough rounds to fill the largest gate from empty. What is left falls to the next caller. */
 const maxRounds = 16;
+const maxAnnounceTries = 25;
 
 /** Keeps gates moving. Any request may do this for any gate, and cleanup is only a backstop. */
 export class GateKeeper {
@@ -40,6 +42,18 @@ export class GateKeeper {
     const policy = policyOfGate(await this.#stores.config.current(), name);
     const gate = this.#stores.watch.recent(name);
     return gate && obeys(gate, policy) ? { gate, policy } : this.#upgrades.run(name);
+  }
+
+  /** Counts tickets that have been put. A gate that is missing or frozen is first written anew. */
+  async announce(name: string, queue: string, ticketIds: string[]): Promise<Gate> {
+    const { gates } = this.#stores;
+    for (let tries = 0; tries < maxAnnounceTries; tries++) {
+      const announced = await gates.announce(name, queue, ...ticketIds);
+      if (announced) return announced;
+      await gates.read(name);
+      await this.withPolicy(name);
+    }
+    throw tooContended(name);
   }
 
   /** Takes out what has lapsed. If there was any, the gate is refilled. */
