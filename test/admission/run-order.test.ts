@@ -48,3 +48,22 @@ describe("the places in a queue's listing", () => {
     expect(await second()).toEqual([[4, 'j5']]);
   });
 });
+
+describe('the pages of a line with fair shares', () => {
+  it.each([
+    ['all', 3],
+    ['one', 1],
+  ])('pass over nobody when %s of the page before have left', async (_, leaving) => {
+    const { as, admin } = await start({ limit: 1, fairShare: true });
+    for (const reader of [admin, as('ann')]) {
+      await inTurn(8, () => ask(as('ann')));
+      const all = (await reader.get(waiting)).body.leases;
+      const { leases, nextCursor } = (await reader.get(`${waiting}&limit=3`)).body;
+      for (const lease of leases.slice(0, leaving)) await release(admin, lease);
+      const second = (await reader.get(`${waiting}&limit=3&cursor=${nextCursor}`)).body.leases;
+      expect(places(second)).toEqual(
+        all.slice(3, 6).map(({ position, jobId }) => [position - leaving, jobId]),
+      );
+    }
+  });
+});

@@ -13,22 +13,26 @@ export interface TicketCursor {
   gone?: number;
   /** Where to go on, if they are listed in the order of their ids. */
   fromId?: string;
+  /** The last that was listed, if they are listed in the order in which they will run. */
+  lastId?: string;
 }
 
 export function writeCursor({ afterSeq, tickets }: Cursor): string {
-  const { seen = 0, gone, fromId = '' } = tickets ?? {};
-  return `${afterSeq}~${seen}${gone === undefined ? '' : `.${gone}`}~${fromId}`;
+  const { seen = 0, gone, fromId = '', lastId } = tickets ?? {};
+  const id = lastId === undefined ? fromId : `_${lastId}`;
+  return `${afterSeq}~${seen}${gone === undefined ? '' : `.${gone}`}~${id}`;
 }
 
 export function readCursor(text = '0~0~'): Cursor {
-  const [, afterSeq, seen, gone, fromId] =
-    /^(\d{1,15})~(\d{1,9})(?:\.(\d{1,15}))?~(\d[\w.~-]{0,99})?$/.exec(text) ?? [];
+  const [, afterSeq, seen, gone, isLast, id] =
+    /^(\d{1,15})~(\d{1,9})(?:\.(\d{1,15}))?~(_)?(\d[\w.~-]{0,99})?$/.exec(text) ?? [];
   if (afterSeq === undefined) {
     throw new Problem(
       'invalid-request',
       'cursor: send the nextCursor of the page before, unchanged.',
     );
   }
-  const tickets = { seen: Number(seen), gone: gone ? Number(gone) : undefined, fromId };
-  return { afterSeq: Number(afterSeq), tickets: fromId || tickets.seen > 0 ? tickets : undefined };
+  const place = isLast ? { lastId: id } : { fromId: id };
+  const tickets = { seen: Number(seen), gone: gone ? Number(gone) : undefined, ...place };
+  return { afterSeq: Number(afterSeq), tickets: id || tickets.seen > 0 ? tickets : undefined };
 }

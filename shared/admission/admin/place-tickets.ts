@@ -48,16 +48,19 @@ async function inRunOrder(
   inGate: QueueInGate,
   { limit, after, onlyUser, isShown }: Wanted,
 ): Promise<PlacedTickets> {
-  const from = after?.seen ?? 0;
-  const to = from + limit;
   // One user's tickets may be anywhere in the line.
-  const depth = onlyUser === undefined ? to + 1 : Infinity;
+  const depth = onlyUser === undefined ? (after?.seen ?? 0) + limit + 1 : Infinity;
   const inside = waitersInside(inGate.gate);
   const shown = runOrder(inGate, await frontOfLanes(stores, inGate, depth, isShown))
     .map((ticket, index) => ({ ...ticket, position: inside + index + 1 }))
     .filter(isShown);
-  const next = shown.length > to ? { seen: to } : undefined;
-  return { tickets: shown.slice(from, to), places: 'estimated', next };
+  const last = shown.findIndex(({ id }) => id === after?.lastId);
+  const from = last < 0 ? leastAhead(inGate, after) : last + 1;
+  const tickets = shown.slice(from, from + limit);
+  const next = { seen: from + limit, gone: ticketsGone(inGate), lastId: tickets.at(-1)?.id };
+  // Waiters that came ahead may have pushed the page past what was read of the lanes.
+  const hasMore = shown.length > next.seen || (next.seen >= depth && tickets.length === limit);
+  return { tickets, places: 'estimated', next: hasMore ? next : undefined };
 }
 
 /** Enough of each lane for the first `depth` places: no ticket passes another of its own lane. */
@@ -119,7 +122,7 @@ async function inFiledOrder(
   return { tickets, places, next: fromId ? next : undefined };
 }
 
-/** How many tickets are before a page now. Far back, it takes all who have left to have been ahead. */
+/** How many tickets are before a page now. Far back, it is an estimate. */
 async function ticketsAhead(
   stores: AdmissionStores,
   inGate: QueueInGate,
@@ -128,12 +131,17 @@ async function ticketsAhead(
   const { gate, queue } = inGate;
   if (queue.hasUserLanes) return { ahead: 0, places: 'unknown' };
   if (!after) return { ahead: 0, places: 'exact' };
-  const gone = ticketsGone(inGate);
-  const estimate = Math.max(after.seen - (gone - (after.gone ?? gone)), 0);
+  const estimate = leastAhead(inGate, after);
   if (estimate > maxRecounted) return { ahead: estimate, places: 'estimated' };
   const before = await stores.ticketsOf(gate.name).page(queue.name, maxInRead, '0', after.fromId);
   const ahead = stillWaiting(stores, gate, before.tickets).length;
   return { ahead, places: before.more ? 'estimated' : 'exact' };
+}
+
+/** How many of those that a listing has passed still wait, if all who have left were among them. */
+function leastAhead(inGate: QueueInGate, after: TicketCursor | undefined): number {
+  const gone = ticketsGone(inGate);
+  return Math.max((after?.seen ?? 0) - (gone - (after?.gone ?? gone)), 0);
 }
 
 function ticketsGone({ gate, queue: { name } }: QueueInGate): number {
