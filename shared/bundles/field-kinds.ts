@@ -20,7 +20,7 @@ const fieldsByKind: Record<FieldKind, string> = {
     phaseName name kind type resource ruleAction queryType clientType queryLabel errorOrigin tag label
     logger thread string_val wouldWaitFor filePath operationType className methodName fileName`,
   name: `user address errorNode nodeTag application datasetPath queueName ruleName engineName host
-    queue capacity rule engine holder node first last email deployment`,
+    queue capacity rule engine holder node first last email deployment heldBy`,
   id: `errorId queueId ruleId dremioVersion version versionQualifier layoutId materializationId
     externalId leaseId`,
   'json-plan': 'jsonPlan',
@@ -50,7 +50,7 @@ const fieldsByKind: Record<FieldKind, string> = {
     millisTakenSubstituting layoutProfiles allowApproxStats majorVersion minorVersion patchVersion
     buildNumber errorType exception cause parsingError lineNumber isNativeMethod bool_val num_val
     float_val attempts attempt attemptCount waitMs runMs priority cost memoryLimitBytes reported
-    direct timeLostMs levelValue findings failedAttempts sqlCut errorCut heldBy limit behindOthers
+    direct timeLostMs levelValue findings failedAttempts sqlCut errorCut limit behindOthers
     limitsChanged`,
 };
 

@@ -1,4 +1,5 @@
 import type { Redaction } from '../config/bundle-settings.ts';
+import { keepingMark } from '../core/cut-text.ts';
 import { TextRedactor } from '../masking/literals/text-redactor.ts';
 import type { Format } from '../profiles/formats/format.ts';
 import { digitsOf, parseExact, writeExact } from '../profiles/json/exact-json.ts';
@@ -110,6 +111,8 @@ export class Redactor {
       case 'json-plan':
       case 'json-options':
         return text;
+      case 'prose':
+        return keepingMark(text, (start) => this.#texts.redact(start, kind));
       default:
         return this.#texts.redact(text, kind);
     }

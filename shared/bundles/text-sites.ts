@@ -53,7 +53,8 @@ export function findSites(
       const listed = isFreeForm ? undefined : fieldKinds.get(key);
       if (listed === 'unknown' && typeof value === 'number') continue;
       if (!isFreeForm && trusted?.has(key)) continue;
-      const kind = isFreeForm ? outer : (listed ?? 'unknown');
+      const isNameOfOuter = key === 'name' && outer === 'name';
+      const kind = isFreeForm || isNameOfOuter ? outer : (listed ?? 'unknown');
       // A listed field's number may be too long for a double, as an id is.
       const isSite = visit(value, kind) && (listed !== 'unknown' || typeof value === 'string');
       if (isSite || !listed) sites.push({ holder, key, kind, isUnlisted: !listed });

@@ -53,9 +53,12 @@ export class JobList {
     };
 
     const listing = { ...narrowestIndex(filter), ...stretchOf(query, rivals) };
-    const stoppedAt = await (query.jobId === undefined
+    let stoppedAt = await (query.jobId === undefined
       ? this.#walk(listing, page, judge)
       : this.#lookUp(query.jobId, listing, judge));
+    if (stoppedAt && !page.isFull && listing.index !== 'byUser' && !hasRole(caller, 'service')) {
+      stoppedAt = await this.#visitNextOf(caller.user, { ...listing, before: stoppedAt }, judge);
+    }
     return {
       jobs: page.items,
       nextCursor: stoppedAt && Buffer.from(stoppedAt).toString('base64url'),
@@ -98,6 +101,14 @@ export class JobList {
       examined += entries.length;
     } while (!page.isFull && examined < maxJobsExamined && clock.now() < stopAt);
     return before;
+  }
+
+  /** A cursor names the job that a page stopped at, so that must be one which its reader may see. */
+  async #visitNextOf(user: string, stretch: Listing, visit: (job: Job) => void) {
+    const own = { ...stretch, index: 'byUser', values: [user] } as const;
+    const [next] = (await newestEntries(this.#platform.table, own, 1)).entries;
+    if (next) await this.#lookUp(next.sk, own, visit);
+    return next?.listedAt;
   }
 
   async #lookUp(jobId: string, { from, before }: Listing, visit: (job: Job) => void) {

@@ -1,3 +1,4 @@
+import { keepingMark } from '../core/cut-text.ts';
 import { replaceInexactNumbers } from '../core/json-numbers.ts';
 import type { Found } from './credentials/found.ts';
 import { credentialsInSql, type TextKind } from './credentials/in-sql.ts';
@@ -63,7 +64,9 @@ class Masker {
   }
 
   mask(value: unknown, depth = 0, key = ''): unknown {
-    if (typeof value === 'string') return this.#text(value, sqlKeys.has(key) ? 'sql' : 'prose');
+    if (typeof value === 'string') {
+      return keepingMark(value, (text) => this.#text(text, sqlKeys.has(key) ? 'sql' : 'prose'));
+    }
     if (typeof value !== 'object' || value === null) return value;
     if (depth > maxDepth) return this.#hide(value);
     if (!Array.isArray(value)) return this.#object(value as Record<string, unknown>, depth);

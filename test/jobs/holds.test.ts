@@ -115,6 +115,31 @@ describe('the limit that held a job', () => {
     });
   });
 
+  it('is named in a bundle just when its queue is, even by a common word', async () => {
+    const server = await startServer(
+      oneQueue(
+        { limit: 5 },
+        {
+          capacities: {
+            all: { limit: 9, shares: { memory: 1 } },
+            memory: { limit: 1, shares: { q: 1 } },
+          },
+        },
+      ),
+    );
+    const { ann } = server;
+    const [holder, waiter] = [await granted(ann), await queued(ann)];
+    await grantAfter(server, waiter, () => release(ann, holder));
+    for (const redaction of ['credentials', 'literals', 'identifiers']) {
+      const bundle = await openBundle(ann, waiter.jobId, { redaction });
+      const { job, findings } = bundle.json('diagnosis.json');
+      const { heldBy } = job.attempts[0];
+      expect(heldBy).toMatchObject({ kind: 'capacity', limit: 1 });
+      expect(heldBy.name === 'memory').toBe(redaction !== 'identifiers');
+      expect(findings[0].heldBy).toEqual(heldBy);
+    }
+  });
+
   it('is absent for a newcomer that was only expected to wait', async () => {
     const { ann, bob, admin } = await startServer(oneQueue({ limit: 5, perUserLimit: 1 }));
     await granted(ann);

@@ -1,9 +1,13 @@
 import { describe, expect, it } from 'vitest';
+import { cutText } from '../../shared/core/cut-text.ts';
 import { granted, oneQueue, release } from '../admission/lease-calls.ts';
 import { startServer } from '../admission/start-servers.ts';
+import { openBundle } from '../bundles/open-bundle.ts';
 import { cliBesideServer } from '../cli/support.ts';
 import { attemptPath, profile } from '../profiles/fixtures.ts';
 import { clientOf } from '../sdk/support.ts';
+import { everyPage } from '../support/every-page.ts';
+import { failEach } from '../support/store-faults.ts';
 
 const columns = (count) => Array.from({ length: count }, (_, n) => `a_long_column_${n}`).join(', ');
 const list = async (caller, filter) =>
@@ -43,6 +47,28 @@ describe('finding jobs', () => {
       expect(await found(admin, { jobId: 'wide', ...hiding })).toEqual([]);
     }
     expect(await found(bob, { jobId: 'wide' })).toEqual([]);
+  });
+
+  it("names no other user's job in the cursor of a page that stops early", async () => {
+    const { ann, bob, clock, proxy } = await startServer(oneQueue({ limit: 9 }));
+    for (const [user, jobId] of [
+      [bob, 'own'],
+      [bob, 'other-id'],
+      [ann, 'secret-1'],
+      [ann, 'secret-2'],
+    ]) {
+      clock.advance(1000);
+      await granted(user, { jobId, externalId: jobId === 'other-id' ? 'other' : 'shared' });
+    }
+    failEach(
+      proxy,
+      ({ action }) => action === 'BatchGetItem',
+      (forward) => forward().finally(() => clock.advance(3000)),
+    );
+    const pages = await everyPage(bob, '/v1/jobs?externalId=shared&limit=1');
+    const cursors = pages.map(({ nextCursor = '' }) => Buffer.from(nextCursor, 'base64url'));
+    expect(cursors.join()).not.toContain('secret');
+    expect(pages.flatMap(({ jobs }) => jobs)).toMatchObject([{ jobId: 'own' }]);
   });
 
   it('finds a failed attempt whatever came after it, at no further write', async () => {
@@ -86,6 +112,22 @@ describe('finding jobs', () => {
       [sql.slice(0, 1000), true],
       ['Whole…', undefined],
     ]);
+  });
+
+  it("keeps the mark of a client's cut that falls inside a secret", async () => {
+    const { ann } = await startServer(oneQueue({ limit: 9 }));
+    const text = cutText(`ALTER USER bob PASSWORD '${'p'.repeat(50)}' VALID UNTIL 'never'`, 60);
+    const ending = { outcome: 'failed', error: text };
+    await release(ann, await granted(ann, { jobId: 'job', sql: text }), ending);
+    const { body } = await ann.get('/v1/jobs/job');
+    const marks = { sqlCut: true, attempts: [{ errorCut: true }] };
+    expect(body).toMatchObject(marks);
+    expect(JSON.stringify(body)).not.toContain('ppp');
+    for (const redaction of ['credentials', 'literals', 'identifiers']) {
+      const bundle = await openBundle(ann, 'job', { redaction });
+      expect(bundle.json('log_attempt_0.json').message).toMatch(/… \[cut short\]$/);
+      expect(bundle.json('diagnosis.json').job).toMatchObject(marks);
+    }
   });
 
   it('is in the CLI, with what held a job and who ran meanwhile', async () => {

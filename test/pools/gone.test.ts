@@ -49,3 +49,11 @@ it('follows one engine by its id while it runs, is silent and has gone, for its 
   expect((await as('eve').http.get(path)).status).toBe(404);
   expect((await tom.http.get('/v1/engines?engineId=nonsense')).status).toBe(404);
 });
+
+it("marks an engine's error that it has cut", async () => {
+  const { tom } = await startPools();
+  const error = 'no memory '.repeat(300);
+  await tom.stopped(await tom.start(), { error });
+  const { gone } = (await tom.http.get('/v1/engines')).body;
+  expect(gone[0].error).toBe(`${error.slice(0, 2000)}… [cut short]`);
+});

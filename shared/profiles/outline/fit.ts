@@ -15,7 +15,7 @@ export function firstThatFit<Item>(
   return end < 0 ? items : items.slice(0, end);
 }
 
-export function cutText(text: string | undefined, length: number): string | undefined {
+export function withEllipsis(text: string | undefined, length: number): string | undefined {
   return text && text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 }
 

@@ -3,7 +3,7 @@ import type { AdmissionFacts } from '../diagnosis/admission-facts.ts';
 import { whatMatters, whyUntimed } from '../diagnosis/diagnose.ts';
 import { skewedThreads } from '../diagnosis/skew-rule.ts';
 import { engineNames, type Query } from '../model/query.ts';
-import { cutText } from './fit.ts';
+import { withEllipsis } from './fit.ts';
 import { planTree } from './plan-tree.ts';
 import { timeline } from './timeline.ts';
 
@@ -21,7 +21,7 @@ export function outlineOf(query: Query, facts: AdmissionFacts = {}): Outline {
       .slice(0, maxStages),
     ...timeline(query, skewedThreads(query, whatMatters(query, facts))),
     ...planTree(query),
-    planText: cutText(query.planText, maxPlanLength),
+    planText: withEllipsis(query.planText, maxPlanLength),
   };
 }
 

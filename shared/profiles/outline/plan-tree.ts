@@ -1,7 +1,7 @@
 import type { OperatorOutline, Outline } from '../../api/outline.ts';
 import { maxOf, sumOf, worst } from '../json/fields.ts';
 import { busyTime, type Operator, type Query } from '../model/query.ts';
-import { cutText, firstThatFit, trimmed } from './fit.ts';
+import { firstThatFit, trimmed, withEllipsis } from './fit.ts';
 
 /** About 9,000 operators with a short detail each. */
 const maxBytes = 2_600_000;
@@ -100,7 +100,7 @@ function operatorOutline(operator: Operator): OperatorOutline {
   const spills = runs.flatMap(({ spill }) => spill ?? []);
   return {
     ...{ id, depth: 0, name, table, estimatedRows },
-    detail: cutText(operator.detail, maxDetailLength) || undefined,
+    detail: withEllipsis(operator.detail, maxDetailLength) || undefined,
     threads: runs.length,
     ...(runs.length > 0 && {
       timeMs: trimmed(maxOf(runs, (run) => busyTime(run) + run.waitMs)),

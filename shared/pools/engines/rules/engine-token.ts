@@ -1,7 +1,7 @@
 import { digest } from '../../../core/digest.ts';
 import type { Random } from '../../../core/random.ts';
 import { maskCredentials } from '../../../masking/mask-credentials.ts';
-import { storableText } from '../../../masking/storable-text.ts';
+import { storableError } from '../../../masking/storable-text.ts';
 import type { Engine } from '../../slots/rules/slot.ts';
 
 /** Tokens have a fixed form, so that they can be found in text when only their digests are stored. */
@@ -28,7 +28,7 @@ export function withoutTokens(text: string): string {
 }
 
 export function shownError(error: string): string {
-  return storableText(withoutTokens(error), maxErrorLength);
+  return storableError(withoutTokens(error), maxErrorLength);
 }
 
 /** The end of an engine's output. It is masked first, since a cut could hide a secret. */
