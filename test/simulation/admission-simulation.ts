@@ -47,9 +47,10 @@ export async function simulateAdmission(seed, { maxSkewMs = 1000, ...options } =
 
   async function revoke() {
     const { leaseId } = random.pick(ledger.queries) ?? {};
+    const ifWaiting = seed % 3 === 0;
     if (leaseId)
       await world.request(
-        ({ leases }) => leases.revoke(admin, leaseId, { force: false }),
+        ({ leases }) => leases.revoke(admin, leaseId, { force: ifWaiting, ifWaiting }),
         'revoke',
       );
   }
