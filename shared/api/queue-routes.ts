@@ -150,7 +150,7 @@ export const queueRoutes = {
   },
   getQueueLimits: {
     method: 'GET',
-    path: '/v1/queues/{name}/limits',
+    path: '/v1/config/queues/{name}/limits',
     lambda: 'control',
     role: 'service',
     summary: "Give a queue's limits, and those of the capacities that it draws on.",
@@ -159,7 +159,7 @@ export const queueRoutes = {
   },
   changeQueueLimits: {
     method: 'POST',
-    path: '/v1/queues/{name}/limits',
+    path: '/v1/config/queues/{name}/limits',
     lambda: 'control',
     role: 'admin',
     summary:

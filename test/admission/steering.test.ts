@@ -131,7 +131,7 @@ describe('changing limits', () => {
     all: { limit: 9, shares: { inner: 3 } },
   };
   const change = (caller, ...changes) =>
-    caller.post('/v1/queues/q/limits', {
+    caller.post('/v1/config/queues/q/limits', {
       changes: changes.map(([path, from, to]) => ({ path, from, to })),
     });
 

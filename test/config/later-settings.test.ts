@@ -70,7 +70,7 @@ describe("a configuration with a later release's settings", () => {
   it('keeps them through a change of limits', async () => {
     const { admin, table } = await startAfterLaterRelease(later);
     const changes = [{ path: 'queues.q.limit', from: 1, to: 2 }];
-    expect((await admin.post('/v1/queues/q/limits', { changes })).status).toBe(200);
+    expect((await admin.post('/v1/config/queues/q/limits', { changes })).status).toBe(200);
     const queues = { q: { ...later.queues.q, limit: 2 } };
     expect(documentIn(await table.get(currentKey))).toMatchObject({ ...later, queues });
     await granted(admin);
@@ -81,7 +81,7 @@ describe("a configuration with a later release's settings", () => {
     const { admin, table } = await startAfterLaterRelease({});
     const stored = JSON.parse(storedJson(documentSchema.parse({})));
     const changes = [{ path: 'queues.SMALL.maxQueued', from: null, to: 2 }];
-    await admin.post('/v1/queues/SMALL/limits', { changes });
+    await admin.post('/v1/config/queues/SMALL/limits', { changes });
     stored.queues.SMALL.maxQueued = 2;
     expect(documentIn(await table.get(currentKey))).toEqual(stored);
   });

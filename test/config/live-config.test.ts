@@ -165,7 +165,7 @@ describe('the configuration', () => {
       body: { code: 'config-managed' },
     });
     const changes = [{ path: 'queues.SMALL.limit', from: 100, to: 5 }];
-    const refused = await admin.post('/v1/queues/SMALL/limits', { changes });
+    const refused = await admin.post('/v1/config/queues/SMALL/limits', { changes });
     expect(refused.body.code).toBe('config-managed');
     expect((await admin.post('/v1/queues/SMALL/pause', {})).status).toBe(200);
     await liveConfig.adopt({ author: 'the stack', managed: false });

@@ -162,7 +162,7 @@ it('changes limits and pauses beside another admin, and loses nothing of theirs'
     { path: 'queues.q.limit', from: 1, to: 0 },
     { path: 'queues.q.maxQueued', from: null, to: 7 },
   ];
-  await cy.post('/v1/queues/q/limits', { changes });
+  await cy.post('/v1/config/queues/q/limits', { changes });
   await inDialog().toMatch(/cy last changed.*Slots: was 1, is now 0.*was no limit, is now 7/s);
   expect(await dialog.getByRole('button', { name: 'Save' }).count()).toBe(0);
   await expectAccessible(page);

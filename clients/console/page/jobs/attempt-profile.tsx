@@ -71,7 +71,7 @@ function PlanText({ outline: { engine, planText } }: { outline: Outline }) {
   return (
     <details class="panel">
       <summary>The plan, as {engine} printed it</summary>
-      <LongText text={planText} />
+      <LongText text={planText} isCut={planText.endsWith('…')} />
     </details>
   );
 }

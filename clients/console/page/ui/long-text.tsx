@@ -7,12 +7,12 @@ const foldedLength = 1200;
 /** SQL, an error or a plan, with its line breaks. A long one shows its start until it is opened. */
 export function LongText(props: {
   text: string;
-  /** Whether its end is missing. Sluice ends a text that it has cut with `…`. */
+  /** Whether its end is missing. */
   isCut?: boolean;
   /** A tone, such as `bad`, draws it as a notice. */
   tone?: string;
 }) {
-  const { text, isCut = text.endsWith('…'), tone } = props;
+  const { text, isCut, tone } = props;
   const [isOpen, setOpen] = useState(false);
   const start = text.slice(0, foldedLength).split('\n', foldedLines).join('\n');
   const isLong = start.length < text.trimEnd().length;

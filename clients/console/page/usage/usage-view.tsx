@@ -88,7 +88,7 @@ function Answered({ question, usage, asked }: Answer & { asked: Question }) {
           note={shape}
           tools={<a href={hrefWith(question, { shape: undefined })}>Show every shape</a>}
         >
-          {shapeText && <LongText text={shapeText} isCut={false} />}
+          {shapeText && <LongText text={shapeText} />}
         </Panel>
       )}
       {usage.rows.length === 0 ? (
