@@ -11,6 +11,7 @@ export function configWarnings(config: Config): string[] {
     ...patternWarnings(config),
     ...caseWarnings(config),
     ...queueWarnings(config),
+    ...capacityWarnings(config),
   ];
 }
 
@@ -50,6 +51,12 @@ function* queueWarnings({ queues, rules }: Config): Generator<string> {
     else if (perUserLimit !== undefined && perUserLimit >= limit) {
       yield `queues.${name}.perUserLimit: has no effect, since it is not below the queue's limit`;
     }
+  }
+}
+
+function* capacityWarnings({ capacities }: Config): Generator<string> {
+  for (const [name, { limit }] of Object.entries(capacities)) {
+    if (limit === 0) yield `capacities.${name}.limit: at 0, nothing is granted`;
   }
 }
 

@@ -160,6 +160,12 @@ describe('changing limits', () => {
     });
   });
 
+  it('warns of a capacity that can grant nothing', async () => {
+    const { admin } = await start({ limit: 1 }, { capacities });
+    const { body } = await change(admin, ['capacities.all.limit', 9, 0]);
+    expect(body.warnings).toEqual(['capacities.all.limit: at 0, nothing is granted']);
+  });
+
   it("loses no other admin's change, even one that lands between its read and its write", async () => {
     const { admin, cy, proxy } = await start({ limit: 1 });
     async function race(own, other) {

@@ -30,7 +30,8 @@ export function queueLimits(state: ConfigState, queue: string): QueueLimits {
 }
 
 export function limitWarnings({ config }: ConfigState, queue: string): string[] {
-  return configWarnings(config).filter((warning) => warning.startsWith(`queues.${queue}.`));
+  const paths = [...settingsOf(config, queue).keys()];
+  return configWarnings(config).filter((each) => paths.some((path) => each.startsWith(`${path}:`)));
 }
 
 /**
