@@ -1,5 +1,7 @@
 import { matchRoute } from '../../infra/local/match-route.ts';
 import { routes } from '../../shared/api/routes.ts';
+import { validRequests } from '../api/valid-requests.ts';
+import { syncRequest } from '../kept/sync-request.ts';
 import { poolCalls } from '../pools/pool-calls.ts';
 import { attemptPath, profile, report, thread } from '../profiles/fixtures.ts';
 import { httpCaller } from '../support/http-caller.ts';
@@ -60,6 +62,10 @@ async function leaseCalls({ admin, allocate, clock, refreshConfig }, count) {
   await count('release', () => release(lease));
   await count('release, repeated', () => release(lease));
   await count('delete lease', () => admin.delete(leasePath(held[0])));
+  await count('cancel', () => admin.post(leasePath(held[3], '/cancel'), {}));
+  await count('sync, with a slot, a job and a log', () =>
+    admin.post('/v1/sync', syncRequest('free')),
+  );
   await count('revoke', () => admin.post(leasePath(held[1], '/revoke'), {}));
   await count('revoke by force', () => admin.post(leasePath(held[2], '/revoke'), { force: true }));
 
@@ -76,8 +82,14 @@ async function leaseCalls({ admin, allocate, clock, refreshConfig }, count) {
 
 async function controlCalls({ admin }, count) {
   const queuePaths = ['queues', 'queues/full', 'queues/full/leases'];
-  const configPaths = ['config', 'config/versions', 'config/versions/1'];
-  for (const path of ['health', 'whoami', 'jobs', 'jobs/job', ...queuePaths, ...configPaths]) {
+  const configPaths = [
+    'config',
+    'config/versions',
+    'config/versions/1',
+    'config/queues/free/limits',
+  ];
+  const jobPaths = ['jobs', 'jobs/job', 'usage', 'queries'];
+  for (const path of ['health', 'whoami', ...jobPaths, ...queuePaths, ...configPaths]) {
     await count(`GET /v1/${path}`, () => admin.get(`/v1/${path}`));
   }
   await count('explain', () => admin.post('/v1/routing/explain', { cost: 1 }));
@@ -90,6 +102,8 @@ async function controlCalls({ admin }, count) {
   await count('PUT /v1/config, one limit', () =>
     admin.put('/v1/config', config, { 'if-match': headers.etag }),
   );
+  const changes = [{ path: 'queues.free.limit', from: 101, to: 102 }];
+  await count('change a limit', () => admin.post('/v1/config/queues/free/limits', { changes }));
 }
 
 async function engineCalls({ admin }, count) {
@@ -118,6 +132,10 @@ async function jobCalls({ admin }, count) {
   await count('get profile, ended', () => admin.get(`${path}/profile`));
   await count('get profile, cached', () => admin.get(`${path}/profile`));
   await count('get diagnosis', () => admin.get(`${path}/diagnosis`));
+  await count('get outline', () => admin.get(`${path}/outline`));
+  await count('Trino event', () =>
+    admin.post('/v1/events/trino', validRequests.postTrinoEvent().body),
+  );
   const records = [{ timestamp: Date.now(), message: 'Query started' }];
   await count('append logs', () => admin.post(`${path}/logs`, { records }));
   const bundles = '/v1/jobs/job/support-bundle';
