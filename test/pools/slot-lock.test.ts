@@ -114,7 +114,7 @@ describe('a failed launch', () => {
     const held = tom.acquire({ waitSeconds: 25 });
     await untilSessions(tom, 2);
     await tom.stopped(launch, { error: `OutOfMemoryError${' at x'.repeat(100_000)}` });
-    expect((await held).lastError).toMatch(/^OutOfMemoryError.{1984}$/);
+    expect((await held).lastError).toMatch(/^OutOfMemoryError.{1984}… \[cut short\]$/);
     pass(2);
     await tom.acquire();
     const lastError = expect.stringContaining('OutOfMemoryError');
