@@ -48,10 +48,10 @@ export async function runQuery(world, ledger, query, { temper, sleepers }) {
     world.insist(({ leases }) => leases.renew(caller, leaseId, waitSeconds), `${query.name} renew`);
 
   while (answer.reply) {
-    const { state, heldMs, expiresInMs, retryAfterMs, wakeKey } = answer.reply;
+    const { state, heldMs, expiresInMs, position, retryAfterMs, wakeKey } = answer.reply;
     const until = answer.sentAt + heldMs + expiresInMs;
     if (state === 'granted') ledger.granted(query, until);
-    else ledger.queued(query, answer.sentAt, until);
+    else ledger.queued(query, answer.sentAt, until, position);
     if (fate === 'dies' && time.now() >= fateAt)
       return ledger.dies(query, request.ttlSeconds * 1000);
 

@@ -48,11 +48,12 @@ export class AdmissionLedger {
     this.#checkLimits(query);
   }
 
-  queued(query, sentAt, until) {
+  queued(query, sentAt, until, position) {
     query.waitsUntil = until;
     query.toldToWaitAt = this.#now();
     query.queuedAt ??= this.#now();
-    query.stillWaitedAt = sentAt;
+    const isWideAndNext = query.slots > 1 && position === 1;
+    if (!isWideAndNext) query.passableAt = sentAt;
     this.#world.check(
       sentAt > query.holdsUntil || this.#now() > query.holdsUntil || sentAt < query.grantedAt,
       () => `${query.name} was told to wait while it held a slot`,
@@ -127,7 +128,7 @@ export class AdmissionLedger {
 
   /**
    * Nobody may have passed this waiter: no later arrival of its own rank, and nobody of a lower
-   * priority, apart from one whom a refill was already moving in.
+   * priority, apart from one whom a refill was already moving in, or a wide one that was next.
    */
   #checkOrder(waiter, sentAt) {
     const { perUserLimit, fairShare } = this.#eras.at(-1).config.queues[waiter.queue];
@@ -137,7 +138,7 @@ export class AdmissionLedger {
         other.grantedAt < sentAt &&
         (other.user === waiter.user || !perUserLimit) &&
         (other.priority < waiter.priority
-          ? (other.stillWaitedAt ?? other.arrivedAt) > waiter.queuedAt + 10 * this.#world.maxHopMs
+          ? (other.passableAt ?? other.arrivedAt) > waiter.queuedAt + 10 * this.#world.maxHopMs
           : other.priority === waiter.priority &&
             other.arrivedAt > waiter.queuedAt &&
             (other.user === waiter.user || !fairShare)),

@@ -17,6 +17,10 @@ describe('admission, simulated', () => {
     expect(Math.min(grants, faults)).toBeGreaterThan(200);
   });
 
+  it('lets a wide waiter that is next stay ahead of a higher priority', async () => {
+    expect((await simulateAdmission(27_808)).grants).toBeGreaterThan(1);
+  });
+
   it('goes on granting through changes and a pause, on 60 servers', async () => {
     expect((await simulateFleet(4)).grants).toBeGreaterThan(200);
   });
